@@ -1,0 +1,120 @@
+"""What every analyser reports and both doors show. Nothing here knows a file's syntax, LSP or the terminal."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+
+class Severity(StrEnum):
+    ERROR = "error"  # fails when it is reached
+    WARNING = "warning"  # trains wrongly, or is likely to fail
+    INFO = "info"
+    HINT = "hint"
+
+
+class Role(StrEnum):
+    """What a finding in a log is to its run."""
+
+    ROOT = "root"
+    CONSEQUENCE = "consequence"
+    WARNING = "warning"
+
+
+class Span(NamedTuple):
+    """Lines and columns start at 1, lines end at `\\n` only, columns count code points, and the end is exclusive.
+
+    A byte order mark is not part of the text.
+    """
+
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+
+
+@dataclass(frozen=True, slots=True)
+class Related:
+    path: Path
+    span: Span
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class Edit:
+    path: Path
+    span: Span
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Fix:
+    """Edits that do not overlap and are applied together. Safe means that a program that worked does the same."""
+
+    title: str
+    safe: bool
+    edits: tuple[Edit, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    """A traceback frame, as the log spells it."""
+
+    file: str
+    line: int
+    function: str
+
+
+@dataclass(frozen=True, slots=True)
+class SourceLine:
+    path: Path
+    line: int
+
+
+@dataclass(frozen=True, slots=True)
+class Advice:
+    """What follows a log finding's message, each list with its best entry first. All of it is plain text."""
+
+    causes: tuple[str, ...] = ()
+    steps: tuple[str, ...] = ()
+    links: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class LogDetails:
+    role: Role
+    run: int = 1  # counted from 1 in the order of the file
+    frame: Frame | None = None
+    source: SourceLine | None = None
+    ranks: tuple[int, ...] = ()
+    count: int = 1
+    advice: Advice = Advice()
+    # The finding's first line around its start, and the column of the excerpt's first character,
+    # so that showing a finding never reads a large log a second time.
+    excerpt: str = ""
+    excerpt_column: int = 1
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """`message` is plain text and may quote the user's file: a door escapes it for its medium."""
+
+    path: Path
+    rule: str
+    severity: Severity
+    message: str
+    span: Span
+    related: tuple[Related, ...] = ()
+    fixes: tuple[Fix, ...] = ()
+    log: LogDetails | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class RuleInfo:
+    """A rule or a log cause, as `trainlint rules` lists it. `page` is the Markdown that `trainlint explain` shows."""
+
+    name: str
+    kind: Literal["script", "log", "checkpoint", "launch"]
+    summary: str
+    fixable: bool
+    page: str
