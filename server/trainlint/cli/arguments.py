@@ -1,0 +1,61 @@
+"""What can be said on the command line."""
+
+import argparse
+from typing import NoReturn
+
+from trainlint import __version__
+from trainlint.errors import InputError
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see `{self.prog} --help`)")
+
+
+def parse_arguments(argv: list[str]) -> argparse.Namespace:
+    """Raises InputError."""
+    parser = _Parser(
+        prog="trainlint",
+        description="Finds the risky line in a training script and the root cause in a training log.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"trainlint {__version__}")
+    parser.set_defaults(verbose=False)
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+
+    check = commands.add_parser(
+        "check",
+        help="check scripts, logs and folders",
+        description="Check scripts, logs and folders.",
+        epilog="Exit status: 0 with no error or warning, 1 with one, 2 for a wrong call or a file left unchecked.",
+        allow_abbrev=False,
+    )
+    check.add_argument("paths", nargs="*", metavar="PATH", help="a file, a folder, or - for standard input (default .)")
+    check.add_argument("--format", choices=("text", "json"), default="text", help="how findings are printed")
+    check.add_argument("--select", action="extend", type=_names, metavar="RULE,...", help="report only these rules")
+    check.add_argument("--ignore", action="extend", type=_names, metavar="RULE,...", help="do not report these rules")
+    check.add_argument("--fix", action="store_true", help="apply the safe fixes, and report what remains")
+    check.add_argument("--unsafe-fixes", action="store_true", help="also fixes that may change what a program does")
+    check.add_argument("--diff", action="store_true", help="print the fixes as a patch, and write nothing")
+    check.add_argument("--stdin-filename", metavar="PATH", help="the file that standard input stands for")
+    check.add_argument("--verbose", action="store_true", help="give the traceback of a fault in trainlint")
+
+    explain = commands.add_parser("explain", help="show the page of a rule or a log cause")
+    explain.add_argument("rule", metavar="RULE")
+
+    rules = commands.add_parser("rules", help="list the rules and the log causes")
+    rules.add_argument("--format", choices=("text", "json"), default="text")
+
+    server = commands.add_parser("server", help="speak LSP on standard input and output")
+    server.add_argument("--stdio", action="store_true", help="accepted, since many editors pass it")
+
+    if argv[:1] == ["check"]:  # on its own it takes options between paths, which a subcommand cannot
+        return check.parse_intermixed_args(argv[1:], argparse.Namespace(command="check"))
+    return parser.parse_args(argv)
+
+
+def _names(value: str) -> list[str]:
+    names = value.replace("，", ",").replace(",", " ").split()
+    if not names:
+        raise argparse.ArgumentTypeError("needs the name of a rule")
+    return names

@@ -1,0 +1,22 @@
+"""`trainlint explain` and `trainlint rules`."""
+
+import json
+
+from trainlint.link.catalog import all_rules
+from trainlint.settings import known_rules
+
+
+def explain(name: str) -> None:
+    known_rules([name], "explain", all_rules)
+    print(all_rules()[name].page.rstrip())
+
+
+def list_rules(form: str) -> None:
+    rules = list(all_rules().values())
+    if form == "json":
+        rows = [{"name": r.name, "kind": r.kind, "summary": r.summary, "fixable": r.fixable} for r in rules]
+        print(json.dumps(rows, indent=2))
+        return
+    widest = max(len(rule.name) for rule in rules)
+    for rule in rules:
+        print(f"{rule.name:{widest}}  {rule.kind:6}  {'fix' if rule.fixable else '':3}  {rule.summary}")

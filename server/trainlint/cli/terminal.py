@@ -1,0 +1,93 @@
+"""Standard output and standard error: colour, widths, and text that is safe to show."""
+
+import io
+import logging
+import os
+import sys
+import unicodedata
+from pathlib import Path
+from typing import TextIO
+
+from trainlint.errors import InputError
+from trainlint.wording import printable
+
+_STYLES = {
+    "bold": "1",
+    "dim": "2",
+    "error": "1;31",
+    "warning": "1;33",
+    "info": "1;36",
+    "hint": "1;32",
+    "gutter": "1;34",
+    "removed": "31",
+    "added": "32",
+}
+
+
+class Painter:
+    """All text that may come from the user's files reaches a stream through this."""
+
+    def __init__(self, stream: TextIO) -> None:
+        terminal = stream.isatty()
+        capable = terminal and os.environ.get("TERM") != "dumb" and (os.name != "nt" or "WT_SESSION" in os.environ)
+        self._colour = not os.environ.get("NO_COLOR") and (capable or bool(os.environ.get("FORCE_COLOR")))
+        self.columns = (os.get_terminal_size(stream.fileno()).columns if terminal else 0) or None
+
+    def __call__(self, text: str, style: str | None = None) -> str:
+        text = printable(text)
+        return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if self._colour and style and text else text
+
+
+def width(text: str) -> int:
+    """How many cells of a terminal the text takes."""
+    if text.isascii():
+        return len(text)
+    return sum(
+        0 if unicodedata.category(c) in ("Mn", "Me", "Cf") else 2 if unicodedata.east_asian_width(c) in "WF" else 1
+        for c in text
+    )
+
+
+def shown_path(path: Path) -> str:
+    """Relative to the working folder where the file lies under it."""
+    folder = Path.cwd()
+    return str(path.relative_to(folder) if path.is_relative_to(folder) else path)
+
+
+def say(line: str) -> None:
+    print(printable(line).replace("\n", "\\n"), file=sys.stderr)
+
+
+def complain(error: InputError) -> None:
+    say(f"trainlint: {error.reason}" if error.path is None else f"trainlint: {shown_path(error.path)}: {error.reason}")
+
+
+def write_source(data: bytes, text: str) -> None:
+    """A script or a patch: its very bytes for a pipe or a file, and something safe for a terminal."""
+    if sys.stdout.isatty():
+        sys.stdout.write(printable(text.replace("\r\n", "\n")))
+    else:
+        sys.stdout.flush()
+        sys.stdout.buffer.write(data)
+
+
+def prepare_streams() -> None:
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # a locale that has no Chinese is no reason to stop
+
+
+class LogHandler(logging.Handler):
+    """Our own faults, one line each unless tracebacks are asked for."""
+
+    def __init__(self, verbose: bool) -> None:
+        super().__init__()
+        self._verbose = verbose
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if self._verbose:
+            print(printable(f"trainlint: {self.format(record)}"), file=sys.stderr)
+        elif record.exc_info and (error := record.exc_info[1]) is not None:
+            say(f"trainlint: {record.getMessage()}: {type(error).__name__}: {error} (--verbose gives the traceback)")
+        else:
+            say(f"trainlint: {record.getMessage()}")

@@ -1,0 +1,180 @@
+"""`--format text`: each finding with its source line, related places and fix, or for a log its advice."""
+
+import difflib
+import textwrap
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from pathlib import Path
+from typing import TextIO
+
+from trainlint.cli.snippets import Snippet, snippet, visible
+from trainlint.cli.terminal import Painter, shown_path
+from trainlint.findings import Finding, Fix, LogDetails, Role, Span
+from trainlint.text import apply_edits
+from trainlint.wording import advice_sections, describe_frame, describe_repeats
+from trainlint.workspace.files import Workspace
+
+MAX_ADDED_LINES = 6
+MAX_COLUMNS = 120
+
+_ROLE_ORDER = {Role.ROOT: 0, Role.CONSEQUENCE: 1, Role.WARNING: 2}
+
+
+def print_text(findings: Sequence[Finding], workspace: Workspace, stream: TextIO) -> None:
+    page = _Page(workspace, Painter(stream))
+    by_path: defaultdict[Path, list[Finding]] = defaultdict(list)
+    for finding in findings:
+        by_path[finding.path].append(finding)
+    for path in sorted(by_path, key=lambda path: (_has_no_cause(by_path[path]), path)):
+        for line in page.file(path, by_path[path]):
+            print(line, file=stream)
+
+
+def _has_no_cause(findings: list[Finding]) -> bool:
+    """The log of the rank that failed first comes before those of the ranks that it took down."""
+    return all(finding.log is not None and finding.log.role is not Role.ROOT for finding in findings)
+
+
+class _Page:
+    def __init__(self, workspace: Workspace, paint: Painter) -> None:
+        self._workspace = workspace
+        self._paint = paint
+        self._gutter = 0
+
+    def file(self, path: Path, findings: list[Finding]) -> Iterator[str]:
+        spans = [span for f in findings for span in (f.span, *(related.span for related in f.related))]
+        self._gutter = max(len(str(span.line)) for span in spans) + 1
+        in_log = [(finding, finding.log) for finding in findings if finding.log is not None]
+        if in_log:
+            yield from self._log(path, in_log)
+            return
+        for finding in sorted(findings, key=lambda finding: (finding.span, finding.rule)):
+            yield from self._script_finding(finding)
+            yield ""
+
+    def _script_finding(self, finding: Finding) -> Iterator[str]:
+        yield from self._heading(finding)
+        yield from self._place(finding.path, finding.span, finding.severity, "^")
+        for related in finding.related:
+            yield from self._labelled("note", "info", related.message)
+            yield from self._place(related.path, related.span, "gutter", "-")
+        for number, fix in enumerate(finding.fixes):
+            yield from self._labelled(
+                ("or" if number else "fix") + ("" if fix.safe else " (unsafe)"), "hint", fix.title
+            )
+            if number == 0:
+                yield from self._preview(fix, finding.path)
+
+    def _log(self, path: Path, findings: list[tuple[Finding, LogDetails]]) -> Iterator[str]:
+        findings.sort(key=lambda pair: (-pair[1].run, _ROLE_ORDER[pair[1].role], pair[0].span))
+        several = any(log.run > 1 for _, log in findings)
+        for run, members in groupby(findings, key=lambda pair: pair[1].run):
+            if several:
+                yield self._paint(f"{shown_path(path)}, run {run}", "bold")
+                yield ""
+            for role, alike in groupby(members, key=lambda pair: pair[1].role):
+                for finding, log in alike:
+                    yield from (self._consequence if role is Role.CONSEQUENCE else self._log_finding)(finding, log)
+                yield from [""] * (role is Role.CONSEQUENCE)
+
+    def _log_finding(self, finding: Finding, log: LogDetails) -> Iterator[str]:
+        span = finding.span
+        yield from self._heading(finding)
+        yield self._arrow(finding.path, span)
+        if log.excerpt:
+            start = max(span.column - log.excerpt_column, 0)
+            end = span.end_column - log.excerpt_column if span.end_line == span.line else None
+            shown = snippet(log.excerpt, start, end, in_log=True, cut_before=log.excerpt_column > 1)
+            yield from self._snippet(span.line, shown, finding.severity, "^")
+        if log.frame is not None:
+            yield from self._remark("Your code", describe_frame(log.frame))
+        if log.source is not None:
+            yield from self._remark("In this project", f"{shown_path(log.source.path)}:{log.source.line}")
+        if repeats := describe_repeats(log):
+            yield from self._remark("Printed", ("by " if log.ranks else "") + repeats)
+        for related in finding.related:
+            yield from self._remark(f"{shown_path(related.path)}:{related.span.line}", related.message)
+        margin = " " * (self._gutter + 5)
+        for title, entries in advice_sections(log):
+            yield from self._remark(title, "")
+            for entry in entries:
+                yield from self._wrapped(margin, len(margin), entry, margin + "   " * (len(entries) > 1))
+        yield ""
+
+    def _consequence(self, finding: Finding, log: LogDetails) -> Iterator[str]:
+        repeats = describe_repeats(log)
+        text = f"{_location(finding.path, finding.span)}: {finding.message}" + (f" ({repeats})" if repeats else "")
+        yield from self._labelled("consequence", "dim", text)
+
+    def _heading(self, finding: Finding) -> Iterator[str]:
+        return self._labelled(f"{finding.severity}[{finding.rule}]", finding.severity, finding.message, "bold")
+
+    def _labelled(self, label: str, style: str, text: str, text_style: str | None = None) -> Iterator[str]:
+        return self._wrapped(self._paint(f"{label}:", style) + " ", len(label) + 2, text, "  ", text_style)
+
+    def _remark(self, title: str, text: str) -> Iterator[str]:
+        lead = f"{' ' * self._gutter} {self._paint('=', 'gutter')} {self._paint(f'{title}:', 'bold')} "
+        return self._wrapped(lead, self._gutter + len(title) + 5, text, " " * (self._gutter + 5))
+
+    def _wrapped(self, lead: str, lead_width: int, text: str, margin: str, style: str | None = None) -> Iterator[str]:
+        """Wrapped on a terminal only, so that `grep` finds whole sentences."""
+        for paragraph in text.split("\n"):
+            lines = [visible(paragraph)]
+            if self._paint.columns is not None:
+                room = max(min(self._paint.columns, MAX_COLUMNS) - len(margin), 20)
+                first = " " * max(lead_width - len(margin), 0)
+                wrapper = textwrap.TextWrapper(room, first, break_long_words=False, break_on_hyphens=False)
+                lines = wrapper.wrap(lines[0]) or [""]
+                lines[0] = lines[0].removeprefix(first)
+            for line in lines:
+                yield (lead + self._paint(line, style)).rstrip()
+                lead, lead_width = margin, len(margin)
+
+    def _arrow(self, path: Path, span: Span) -> str:
+        return f"{' ' * self._gutter}{self._paint('-->', 'gutter')} {self._paint(_location(path, span))}"
+
+    def _place(self, path: Path, span: Span, style: str, mark: str) -> Iterator[str]:
+        yield self._arrow(path, span)
+        text = self._workspace.read_text(path)
+        if text is not None and span.line <= len(lines := text.split("\n")):
+            end = span.end_column - 1 if span.end_line == span.line else None
+            yield from self._snippet(span.line, snippet(lines[span.line - 1], span.column - 1, end), style, mark)
+
+    def _snippet(self, number: int, shown: Snippet, style: str, mark: str) -> Iterator[str]:
+        yield self._row("", "|", "")
+        yield self._row(str(number), "|", shown.text)
+        yield self._row("", "|", " " * shown.indent + mark * shown.carets, style)
+
+    def _row(self, number: str, sign: str, text: str, style: str | None = None) -> str:
+        sign = self._paint(sign, "gutter" if sign == "|" else style)
+        return f"{self._paint(number.rjust(self._gutter), 'gutter')} {sign} {self._paint(text, style)}".rstrip()
+
+    def _preview(self, fix: Fix, home: Path) -> Iterator[str]:
+        paths = sorted({edit.path for edit in fix.edits}, key=lambda path: (path != home, path))
+        for path in paths:
+            edits = [edit for edit in fix.edits if edit.path == path]
+            if (text := self._workspace.read_text(path)) is None:
+                continue
+            try:
+                old, new = text.split("\n"), apply_edits(text, edits).split("\n")
+            except ValueError:  # --fix refuses such a fix, and says why
+                continue
+            if path != home:
+                yield self._arrow(path, edits[0].span)
+            for change, old_start, old_end, new_start, new_end in difflib.SequenceMatcher(None, old, new).get_opcodes():
+                if change != "equal":
+                    yield from self._changed(old, range(old_start, old_end), "-", "removed")
+                    yield from self._changed(new, range(new_start, new_end), "+", "added")
+
+    def _changed(self, lines: list[str], indexes: range, sign: str, style: str) -> Iterator[str]:
+        filled = [index for index in indexes if lines[index].strip()]
+        shown = filled if len(filled) <= MAX_ADDED_LINES else filled[: MAX_ADDED_LINES // 2]
+        for index in shown:
+            yield self._row(str(index + 1), sign, snippet(lines[index], 0, None).text, style)
+        if len(shown) < len(filled):
+            yield self._row("", sign, f"... and {len(filled) - len(shown)} more lines, which --diff shows", style)
+
+
+def _location(path: Path, span: Span) -> str:
+    return f"{shown_path(path)}:{span.line}:{span.column}".replace("\n", "\\n")

@@ -1,0 +1,140 @@
+"""Runs the analysers on files under their settings. Both doors check through this, so they cannot disagree."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from trainlint.errors import InputError
+from trainlint.findings import Finding
+from trainlint.settings import Settings
+from trainlint.workspace.files import Workspace
+from trainlint.workspace.walking import project_root
+
+if TYPE_CHECKING:
+    from trainlint.scripts import Project
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(slots=True)
+class Report:
+    """`problems` are the files that could not be checked."""
+
+    findings: list[Finding] = field(default_factory=list)
+    problems: list[InputError] = field(default_factory=list)
+
+    def add(self, other: "Report") -> None:
+        self.findings += other.findings
+        self.problems += other.problems
+
+
+class ScriptChecker:
+    """Keeps each project's analysis between checks. One thread at a time may use it."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self._projects: dict[tuple[Path, int | None], Project] = {}
+        self._project_of: dict[Path, Project] = {}
+
+    def check(self, scripts: Iterable[tuple[Path, Settings]]) -> Report:
+        report = Report()
+        groups: defaultdict[tuple[Path, Settings], list[Path]] = defaultdict(list)
+        for path, settings in scripts:
+            try:
+                self.workspace.text(path)
+            except InputError as error:
+                report.problems.append(error)
+            else:
+                groups[project_root(path), settings].append(path)
+        for (root, settings), paths in groups.items():
+            report.add(_guarded(partial(self._analyse, root, settings), paths, settings))
+        return report
+
+    def set_text(self, path: Path, text: str | None) -> None:
+        """Lay a text over a file, or with None go back to the stored one."""
+        self.workspace.set_buffer(path, text)
+        self._invalidate(path)
+
+    def reload(self, path: Path) -> None:
+        """The file has changed on disk, or has come or gone."""
+        self.workspace.forget(path)
+        self._invalidate(path)
+
+    def dependencies(self, path: Path) -> frozenset[Path]:
+        """The files that the script's last findings rest on."""
+        project = self._project_of.get(path)
+        return frozenset() if project is None else project.dependencies(path)
+
+    def release(self, path: Path) -> None:
+        """The script will not be checked again. A project is let go with the last of its scripts."""
+        self._project_of.pop(path, None)
+        self._projects = {key: kept for key, kept in self._projects.items() if kept in self._project_of.values()}
+
+    def _invalidate(self, path: Path) -> None:
+        for project in self._projects.values():
+            project.invalidate(path)
+
+    def _analyse(self, root: Path, settings: Settings, paths: Sequence[Path]) -> list[Finding]:
+        from trainlint.scripts import Options, Project
+
+        key = root, settings.worker_threshold
+        # Taken out while it works: a project that has crashed is in no state to be used again.
+        project = self._projects.pop(key, None)
+        if project is None:
+            options = Options() if settings.worker_threshold is None else Options(max_workers=settings.worker_threshold)
+            project = Project(root, self.workspace, options)
+        findings = project.check(paths, settings)
+        self._projects[key] = project
+        self._project_of.update(dict.fromkeys(paths, project))
+        return findings
+
+
+def jobs_of(logs: Sequence[Path]) -> list[list[Path]]:
+    """The logs of a folder, with those of one job together."""
+    if not logs:
+        return []
+    from trainlint.logs import group_jobs
+
+    return group_jobs(logs)
+
+
+def check_job(
+    workspace: Workspace, paths: Sequence[Path], settings: Settings, checkpoint: Callable[[], None] = lambda: None
+) -> Report:
+    """Diagnose the logs of one job. `checkpoint` is called between chunks, and may raise a BaseException to stop."""
+    from trainlint.logs import LogFile, UnreadableLogError, diagnose
+
+    def analyse(paths: Sequence[Path]) -> list[Finding]:
+        try:
+            return diagnose([LogFile(path, partial(workspace.chunks, path, checkpoint)) for path in paths])
+        except OSError as error:
+            raise InputError.from_os(error, paths[0]) from error
+        except UnreadableLogError as error:
+            raise InputError(str(error).removeprefix(f"{paths[0]}: "), paths[0]) from error
+
+    return _guarded(analyse, paths, settings)
+
+
+def _guarded(analyse: Callable[[Sequence[Path]], list[Finding]], paths: Sequence[Path], settings: Settings) -> Report:
+    """Where files fail together, try them one by one, so that only the one at fault goes unchecked."""
+    try:
+        findings = analyse(paths)
+    except Exception as error:
+        if len(paths) > 1:
+            logger.info("checking %d files together failed; checking each alone", len(paths), exc_info=True)
+            report = Report()
+            for path in paths:
+                report.add(_guarded(analyse, [path], settings))
+            return report
+        if isinstance(error, InputError):
+            return Report(problems=[error])
+        logger.info("checking %s failed", paths[0], exc_info=True)
+        reason = f"not checked, through a fault in trainlint: {type(error).__name__}: {error}"
+        return Report(problems=[InputError(reason, paths[0])])
+    return Report(
+        [replace(f, severity=settings.severity.get(f.rule, f.severity)) for f in findings if f.rule in settings]
+    )

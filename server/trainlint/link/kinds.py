@@ -1,0 +1,62 @@
+"""Which analyser a file is for."""
+
+import re
+import warnings
+from enum import Enum
+from pathlib import Path
+
+from trainlint.errors import InputError
+from trainlint.workspace.decoding import decode
+from trainlint.workspace.walking import SCRIPT_SUFFIXES
+
+HEAD_BYTES = 1 << 16
+
+# Read as logs these would come out clean, which would be a false comfort.
+_NOT_CHECKED = {".ipynb": "notebooks", ".sh": "shell scripts"}
+_SHEBANG = re.compile(r"#![^\n]*python")
+_IMPORT = re.compile(
+    r"^(?:import [\w.]+(?: as \w+|(?:, ?[\w.]+)*)\s*(?:#.*)?$|from [\w.]+ import [\w(*])", re.MULTILINE
+)
+_TRACEBACK = re.compile(r"^[^\"'#\n]*Traceback \(most recent call last\)", re.MULTILINE)
+
+
+class Kind(Enum):
+    SCRIPT = "script"
+    LOG = "log"
+
+
+def kind_by_name(path: Path) -> Kind | None:
+    if path.name.endswith(SCRIPT_SUFFIXES):
+        return Kind.SCRIPT
+    from trainlint import logs
+
+    return Kind.LOG if logs.is_log_name(path) else None
+
+
+def kind_of(path: Path, head: bytes) -> Kind:
+    """By its name, or else by its first bytes. Raises InputError for a file that no analyser reads."""
+    kind = kind_by_name(path)
+    if kind is Kind.SCRIPT:
+        return kind
+    if path.suffix in _NOT_CHECKED:
+        raise InputError(f"trainlint reads Python scripts and logs, not {_NOT_CHECKED[path.suffix]}", path)
+    from trainlint import logs
+
+    if not head.startswith(b"\x1f\x8b") and not logs.looks_like_text(head):
+        raise InputError("is a binary file, not a script or a log", path)
+    return kind or (Kind.SCRIPT if is_python(decode(head).text) else Kind.LOG)
+
+
+def is_python(head: str) -> bool:
+    """Whether a text, which may be cut short or half typed, is a program and not a program's output."""
+    import ast
+
+    if _SHEBANG.match(head):
+        return True
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(head)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return _IMPORT.search(head) is not None and _TRACEBACK.search(head) is None
+    # `Killed` and `loss: nan` parse too.
+    return any(not isinstance(statement, ast.Expr | ast.AnnAssign | ast.Assign) for statement in tree.body)

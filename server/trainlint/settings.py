@@ -1,0 +1,183 @@
+"""Settings: their meaning, their checking, and where a file gets them from."""
+
+import os
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cache
+from pathlib import Path
+
+from trainlint.errors import InputError, unknown_name
+from trainlint.findings import Severity
+from trainlint.workspace.files import Workspace
+
+FILE_NAMES = ("trainlint.toml", "pyproject.toml")
+KEYS = ("select", "ignore", "worker-threshold", "exclude", "severity")
+
+# Called only when a rule is named, since the names cost the import of every analyser.
+RuleNames = Callable[[], Collection[str]]
+
+
+@dataclass(frozen=True, slots=True)
+class Exclusion:
+    """Patterns as in `.gitignore`, relative to a folder."""
+
+    folder: Path
+    patterns: tuple[str, ...]
+
+    def covers(self, path: Path, is_folder: bool) -> bool:
+        if not path.is_relative_to(self.folder):
+            return False
+        return _matcher(self.patterns)(path.relative_to(self.folder).as_posix() + "/" * is_folder)
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    """None stands for "not set"."""
+
+    select: frozenset[str] | None = None
+    ignore: frozenset[str] = frozenset()
+    worker_threshold: int | None = None
+    exclude: tuple[Exclusion, ...] = ()
+    severity: Mapping[str, Severity] = field(default_factory=dict, hash=False)
+
+    def __contains__(self, rule: object) -> bool:
+        """Whether the rule is on."""
+        return rule not in self.ignore and (self.select is None or rule in self.select)
+
+    def excludes(self, path: Path, is_folder: bool = False) -> bool:
+        return any(exclusion.covers(path, is_folder) for exclusion in self.exclude)
+
+    def under(self, top: "Settings") -> "Settings":
+        """These settings with others laid over them. A rule that the upper ones select is on, whatever lies below."""
+        return Settings(
+            select=self.select if top.select is None else top.select,
+            ignore=top.ignore | (self.ignore if top.select is None else frozenset()),
+            worker_threshold=self.worker_threshold if top.worker_threshold is None else top.worker_threshold,
+            exclude=self.exclude + top.exclude,
+            severity={**self.severity, **top.severity},
+        )
+
+
+class SettingsFiles:
+    """Finds the nearest settings file above a folder, and reads it once."""
+
+    def __init__(self, workspace: Workspace, rule_names: RuleNames) -> None:
+        self._workspace = workspace
+        self._rule_names = rule_names
+        self._by_folder: dict[Path, Settings | InputError] = {}
+
+    def forget(self) -> None:
+        self._by_folder.clear()
+
+    def for_folder(self, start: Path) -> Settings | InputError:
+        found: Settings | InputError | None = None
+        passed = []
+        for folder in (start, *start.parents):
+            passed.append(folder)
+            found = self._by_folder[folder] if folder in self._by_folder else self._read(folder)
+            if found is not None:
+                break
+        if found is None:
+            found = Settings()
+        self._by_folder.update(dict.fromkeys(passed, found))
+        return found
+
+    def _read(self, folder: Path) -> Settings | InputError | None:
+        for path in (folder / name for name in FILE_NAMES):
+            try:
+                if os.path.isfile(path) and (table := self._table(path)) is not None:
+                    return parse(table, folder, self._rule_names)
+            except InputError as error:
+                return InputError(error.reason, path)
+        return None
+
+    def _table(self, path: Path) -> object:
+        shared = path.name == "pyproject.toml"
+        text = self._workspace.read_text(path) if shared else self._workspace.text(path)
+        if text is None or (shared and "trainlint" not in text):  # another tool's faults are not ours to report
+            return None
+        import tomllib
+
+        try:
+            document = tomllib.loads(text)
+        except (tomllib.TOMLDecodeError, RecursionError) as error:
+            raise InputError(f"not valid TOML: {error}") from error
+        tool = document.get("tool")
+        if isinstance(tool, dict) and "trainlint" in tool and (shared or len(document) == 1):
+            return tool["trainlint"]
+        return None if shared else document
+
+
+def parse(table: object, folder: Path, rule_names: RuleNames) -> Settings:
+    """Check a table of settings, from a file or an editor. Raises InputError."""
+    if not isinstance(table, dict):
+        raise InputError("the settings must be a table of keys and values")
+    settings = Settings()
+    for key, value in table.items():
+        match key:
+            case "select":
+                settings = replace(settings, select=known_rules(_strings(key, value), key, rule_names))
+            case "ignore":
+                settings = replace(settings, ignore=known_rules(_strings(key, value), key, rule_names))
+            case "worker-threshold":
+                if type(value) is not int or value < 1:
+                    raise InputError(f"{key} must be a whole number, 1 or more, not {value!r}")
+                settings = replace(settings, worker_threshold=value)
+            case "exclude":
+                settings = replace(settings, exclude=_exclusions(_strings(key, value), folder))
+            case "severity":
+                settings = replace(settings, severity=_severities(value, rule_names))
+            case _:
+                raise InputError(unknown_name("setting", key, KEYS, f"the settings are {', '.join(KEYS)}"))
+    return settings
+
+
+def known_rules(names: Iterable[str], where: str, rule_names: RuleNames) -> frozenset[str]:
+    """Raises InputError for the first name that is no rule."""
+    given = list(names)
+    for name in given:
+        if name not in rule_names():
+            raise InputError(f"{where}: {unknown_name('rule', name, rule_names(), '`trainlint rules` lists them')}")
+    return frozenset(given)
+
+
+def _strings(key: str, value: object) -> list[str]:
+    if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
+        raise InputError(f'{key} must be a list of strings, as in ["a", "b"], not {value!r}')
+    return value
+
+
+def _severities(value: object, rule_names: RuleNames) -> dict[str, Severity]:
+    if not isinstance(value, dict):
+        raise InputError(f'severity must be a table, as in {{ unvalidated-load = "warning" }}, not {value!r}')
+    known_rules(value, "severity", rule_names)
+    levels = [level.value for level in Severity]
+    for rule, level in value.items():
+        if level not in levels:
+            otherwise = f"use {', '.join(levels)}, or turn the rule off with ignore"
+            raise InputError(f"severity of {rule}: {unknown_name('level', str(level), levels, otherwise)}")
+    return {rule: Severity(level) for rule, level in value.items()}
+
+
+def _exclusions(patterns: list[str], folder: Path) -> tuple[Exclusion, ...]:
+    if not patterns:
+        return ()
+    # `./old` is what a shell completes to, and in `.gitignore` it would match nothing.
+    exclusion = Exclusion(folder, tuple(p[1:] if p.startswith("./") else p for p in patterns))
+    try:
+        _matcher(exclusion.patterns)
+    except ValueError as error:
+        raise InputError(f"exclude: {error}") from error
+    return (exclusion,)
+
+
+@cache
+def _matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
+    import re
+
+    from pathspec import GitIgnoreSpec
+
+    try:
+        return GitIgnoreSpec.from_lines(patterns).match_file
+    except re.error as error:
+        raise ValueError(f"not a valid pattern: {error.msg}") from error

@@ -1,0 +1,66 @@
+"""Plain text that both doors show alike."""
+
+import re
+from collections.abc import Sequence
+
+from trainlint.findings import Finding, Frame, LogDetails
+
+# Controls (a tab and a line feed aside), line separators, what reorders text, and lone surrogates.
+_UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """Spell out what a terminal would act on, as Python does: `\\x1b`."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + ("" if number == 1 else "es" if noun.endswith("x") else "s")
+
+
+def full_message(finding: Finding) -> str:
+    """The message, and for a log what to make of it."""
+    if finding.log is None:
+        return finding.message
+    lines = [finding.message]
+    for title, entries in advice_sections(finding.log):
+        lines += [f"{title}:", *(f"  {entry}" for entry in entries)]
+    return "\n".join(lines)
+
+
+def advice_sections(log: LogDetails) -> list[tuple[str, list[str]]]:
+    advice = log.advice
+    sections = [
+        ("Likely cause" if len(advice.causes) == 1 else "Likely causes", _numbered(advice.causes)),
+        ("What to try", _numbered(advice.steps)),
+        ("See", list(advice.links)),
+    ]
+    return [(title, entries) for title, entries in sections if entries]
+
+
+def describe_frame(frame: Frame) -> str:
+    return f"{frame.file}:{frame.line}" + (f", in {frame.function}" if frame.function else "")
+
+
+def describe_repeats(log: LogDetails) -> str:
+    """Such as `ranks 0-3, 7; 5 times`. Empty where there is nothing to say."""
+    parts = []
+    if log.ranks:
+        parts.append(("rank " if len(log.ranks) == 1 else "ranks ") + _ranges(log.ranks))
+    if log.count > 1:
+        parts.append(f"{log.count:,} times")
+    return "; ".join(parts)
+
+
+def _numbered(entries: Sequence[str]) -> list[str]:
+    return list(entries) if len(entries) == 1 else [f"{n}. {entry}" for n, entry in enumerate(entries, 1)]
+
+
+def _ranges(numbers: Sequence[int]) -> str:
+    runs: list[list[int]] = []
+    for number in sorted(set(numbers)):
+        if runs and runs[-1][1] == number - 1:
+            runs[-1][1] = number
+        else:
+            runs.append([number, number])
+    return ", ".join(str(first) if first == last else f"{first}-{last}" for first, last in runs)

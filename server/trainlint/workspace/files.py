@@ -1,0 +1,140 @@
+"""The user's files as the analysers see them: open buffers laid over the disk."""
+
+import os
+import stat
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import IO
+
+from trainlint.errors import InputError
+from trainlint.workspace.decoding import Source, decode
+from trainlint.workspace.walking import project_scripts
+
+CHUNK_BYTES = 1 << 20
+MAX_SOURCE_BYTES = 10 << 20
+
+_Stamp = tuple[int, int, int] | None
+
+
+class Workspace:
+    """Remembers each text that it has read, so that findings, fixes and output all rest on the same one.
+
+    Paths are absolute. One thread at a time may use it.
+    """
+
+    def __init__(self) -> None:
+        self._buffers: dict[Path, str] = {}
+        self._streams: dict[Path, IO[bytes]] = {}
+        self._sources: dict[Path, Source] = {}
+        self._stamps: dict[Path, _Stamp] = {}
+        self._listings: dict[Path, list[Path]] = {}
+
+    def set_buffer(self, path: Path, text: str | None) -> None:
+        """Lay a text over the file, or with None take it away again."""
+        if text is None:
+            self._buffers.pop(path, None)
+        else:
+            self._buffers[path] = text
+
+    def set_stream(self, path: Path, stream: IO[bytes]) -> None:
+        """Let a seekable stream stand in for the file, as for standard input."""
+        self._streams[path] = stream
+
+    def is_stream(self, path: Path) -> bool:
+        return path in self._streams
+
+    def forget(self, path: Path) -> None:
+        """The file has changed on disk, or has come or gone."""
+        self._sources.pop(path, None)
+        self._stamps.pop(path, None)
+        exists = os.path.exists(path)
+        self._listings = {
+            root: scripts
+            for root, scripts in self._listings.items()
+            if not path.is_relative_to(root) or (path in scripts) == exists
+        }
+
+    def changed_on_disk(self) -> set[Path]:
+        """Files that differ from what was read or listed. File watchers miss changes on network file systems."""
+        changed = {path for path, stamp in self._stamps.items() if _stamp(path) != stamp}
+        for root, scripts in self._listings.items():
+            changed |= set(scripts) ^ set(project_scripts(root))
+        return changed
+
+    def stored(self, path: Path) -> Source:
+        """The file beneath any buffer. Raises InputError."""
+        if path not in self._sources:
+            self._stamps[path] = _stamp(path)
+            try:
+                data = self.head(path, MAX_SOURCE_BYTES + 1)
+            except OSError as error:
+                raise InputError.from_os(error, path) from error
+            if len(data) > MAX_SOURCE_BYTES:
+                raise InputError(f"too large for a script: the limit is {MAX_SOURCE_BYTES >> 20} MB", path)
+            source = decode(data)
+            if "\0" in source.text:
+                raise InputError("is a binary file, not text", path)
+            self._sources[path] = source
+        return self._sources[path]
+
+    def text(self, path: Path) -> str:
+        """Raises InputError."""
+        return self._buffers[path] if path in self._buffers else self.stored(path).text
+
+    def read_text(self, path: Path) -> str | None:
+        try:
+            return self.text(path)
+        except InputError:
+            return None
+
+    def scripts_under(self, root: Path) -> Sequence[Path]:
+        if root not in self._listings:
+            self._listings[root] = project_scripts(root)
+        return self._listings[root]
+
+    def head(self, path: Path, size: int) -> bytes:
+        """The first stored bytes. Raises OSError."""
+        if (stream := self._streams.get(path)) is not None:
+            stream.seek(0)
+            return stream.read(size)
+        with _open_regular(path) as file:
+            return file.read(size)
+
+    def chunks(self, path: Path, checkpoint: Callable[[], None] = lambda: None) -> Iterator[bytes]:
+        """The file's bytes, or its buffer in UTF-8, piece by piece. `checkpoint` may raise to end the work."""
+        for chunk in self._chunks(path):
+            checkpoint()
+            yield chunk
+
+    def _chunks(self, path: Path) -> Iterator[bytes]:
+        if (text := self._buffers.get(path)) is not None:
+            for start in range(0, len(text), CHUNK_BYTES):
+                yield text[start : start + CHUNK_BYTES].encode("utf-8", "replace")
+        elif (stream := self._streams.get(path)) is not None:
+            offset = 0
+            while chunk := (stream.seek(offset), stream.read(CHUNK_BYTES))[1]:  # two readers may take turns
+                offset += len(chunk)
+                yield chunk
+        else:
+            with _open_regular(path) as file:
+                while chunk := file.read(CHUNK_BYTES):
+                    yield chunk
+
+
+def _open_regular(path: Path) -> IO[bytes]:
+    """Opening a pipe that nobody writes to would wait for ever."""
+    try:
+        mode = os.stat(path).st_mode
+    except ValueError as error:  # a name from the user's code, with a null character in it
+        raise OSError(str(error)) from error
+    if not stat.S_ISREG(mode):
+        raise OSError("not a regular file")
+    return open(path, "rb")
+
+
+def _stamp(path: Path) -> _Stamp:
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return None
+    return status.st_mtime_ns, status.st_size, status.st_ino
