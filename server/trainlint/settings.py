@@ -66,9 +66,6 @@ class SettingsFiles:
         self._rule_names = rule_names
         self._by_folder: dict[Path, Settings | InputError] = {}
 
-    def forget(self) -> None:
-        self._by_folder.clear()
-
     def for_folder(self, start: Path) -> Settings | InputError:
         found: Settings | InputError | None = None
         passed = []

@@ -20,12 +20,14 @@ def counted(number: int, noun: str) -> str:
 
 def full_message(finding: Finding) -> str:
     """The message, and for a log what to make of it."""
-    if finding.log is None:
-        return finding.message
-    lines = [finding.message]
-    for title, entries in advice_sections(finding.log):
+    return "\n".join([finding.message, *(() if finding.log is None else advice_lines(finding.log))])
+
+
+def advice_lines(log: LogDetails) -> list[str]:
+    lines: list[str] = []
+    for title, entries in advice_sections(log):
         lines += [f"{title}:", *(f"  {entry}" for entry in entries)]
-    return "\n".join(lines)
+    return lines
 
 
 def advice_sections(log: LogDetails) -> list[tuple[str, list[str]]]:

@@ -54,15 +54,20 @@ class ScriptChecker:
             report.add(_guarded(partial(self._analyse, root, settings), paths, settings))
         return report
 
-    def set_text(self, path: Path, text: str | None) -> None:
-        """Lay a text over a file, or with None go back to the stored one."""
+    def set_text(self, path: Path, text: str | None) -> bool:
+        """Lay a text over a file, or with None go back to the stored one. Returns whether that changes anything."""
+        before = self.workspace.read_text(path)
         self.workspace.set_buffer(path, text)
-        self._invalidate(path)
+        changed = self.workspace.read_text(path) != before
+        if changed:
+            self._invalidate(path)
+        return changed
 
-    def reload(self, path: Path) -> None:
-        """The file has changed on disk, or has come or gone."""
-        self.workspace.forget(path)
+    def reload(self, path: Path) -> bool:
+        """The file may have changed on disk. Returns whether a script has thereby come or gone."""
+        listed = self.workspace.forget(path)
         self._invalidate(path)
+        return listed
 
     def dependencies(self, path: Path) -> frozenset[Path]:
         """The files that the script's last findings rest on."""

@@ -8,7 +8,7 @@ from typing import IO
 
 from trainlint.errors import InputError
 from trainlint.workspace.decoding import Source, decode
-from trainlint.workspace.walking import project_scripts
+from trainlint.workspace.walking import SCRIPT_SUFFIXES, project_scripts
 
 CHUNK_BYTES = 1 << 20
 MAX_SOURCE_BYTES = 10 << 20
@@ -25,7 +25,7 @@ class Workspace:
     def __init__(self) -> None:
         self._buffers: dict[Path, str] = {}
         self._streams: dict[Path, IO[bytes]] = {}
-        self._sources: dict[Path, Source] = {}
+        self._sources: dict[Path, Source | InputError] = {}
         self._stamps: dict[Path, _Stamp] = {}
         self._listings: dict[Path, list[Path]] = {}
 
@@ -43,16 +43,21 @@ class Workspace:
     def is_stream(self, path: Path) -> bool:
         return path in self._streams
 
-    def forget(self, path: Path) -> None:
-        """The file has changed on disk, or has come or gone."""
+    def forget(self, path: Path) -> bool:
+        """The file may have changed on disk. Returns whether a script has thereby come or gone."""
         self._sources.pop(path, None)
         self._stamps.pop(path, None)
+        if not path.name.endswith(SCRIPT_SUFFIXES):
+            return False
         exists = os.path.exists(path)
-        self._listings = {
-            root: scripts
+        stale = [
+            root
             for root, scripts in self._listings.items()
-            if not path.is_relative_to(root) or (path in scripts) == exists
-        }
+            if path.is_relative_to(root) and (path in scripts) != exists
+        ]
+        for root in stale:
+            del self._listings[root]
+        return bool(stale)
 
     def changed_on_disk(self) -> set[Path]:
         """Files that differ from what was read or listed. File watchers miss changes on network file systems."""
@@ -65,17 +70,21 @@ class Workspace:
         """The file beneath any buffer. Raises InputError."""
         if path not in self._sources:
             self._stamps[path] = _stamp(path)
-            try:
-                data = self.head(path, MAX_SOURCE_BYTES + 1)
-            except OSError as error:
-                raise InputError.from_os(error, path) from error
-            if len(data) > MAX_SOURCE_BYTES:
-                raise InputError(f"too large for a script: the limit is {MAX_SOURCE_BYTES >> 20} MB", path)
-            source = decode(data)
-            if "\0" in source.text:
-                raise InputError("is a binary file, not text", path)
-            self._sources[path] = source
-        return self._sources[path]
+            self._sources[path] = self._read(path)
+        source = self._sources[path]
+        if isinstance(source, InputError):
+            raise source.with_traceback(None)
+        return source
+
+    def _read(self, path: Path) -> Source | InputError:
+        try:
+            data = self.head(path, MAX_SOURCE_BYTES + 1)
+        except OSError as error:
+            return InputError.from_os(error, path)
+        if len(data) > MAX_SOURCE_BYTES:
+            return InputError(f"too large for a script: the limit is {MAX_SOURCE_BYTES >> 20} MB", path)
+        source = decode(data)
+        return InputError("is a binary file, not text", path) if "\0" in source.text else source
 
     def text(self, path: Path) -> str:
         """Raises InputError."""

@@ -32,6 +32,11 @@ def project_root(script: Path) -> Path:
     return script.parent
 
 
+def is_installed(path: Path) -> bool:
+    """Whether the file is a library's, which the user may read but did not write."""
+    return not _FOREIGN_FOLDERS.isdisjoint(path.parts)
+
+
 def files_under(
     root: Path,
     wanted: Callable[[Path], bool],

@@ -1,0 +1,67 @@
+"""Diagnoses open logs on threads of their own, so that a slow log never holds up a script."""
+
+import asyncio
+import logging
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from trainlint.errors import InputError
+from trainlint.link.checker import check_job
+from trainlint.lsp.documents import Document
+from trainlint.lsp.results import Result, Translator
+from trainlint.settings import Settings
+from trainlint.workspace.files import Workspace
+
+logger = logging.getLogger(__name__)
+
+
+class _Superseded(BaseException):
+    """Not an Exception, so that no guard on the way takes it for a fault."""
+
+
+class LogLane:
+    def __init__(self, publish: Callable[[Result], None], complain: Callable[[InputError], None]) -> None:
+        self._publish = publish
+        self._complain = complain
+        self._threads = ThreadPoolExecutor(2, "logs")
+        self._tasks: dict[Path, asyncio.Task[None]] = {}
+
+    def check(self, document: Document, settings: Settings, delay: float) -> None:
+        self.cancel(document.path)
+        self._tasks[document.path] = asyncio.create_task(self._run(document, settings, delay))
+
+    def cancel(self, path: Path) -> None:
+        if (task := self._tasks.pop(path, None)) is not None:
+            task.cancel()
+
+    async def _run(self, document: Document, settings: Settings, delay: float) -> None:
+        await asyncio.sleep(delay)
+        stop = threading.Event()
+        try:
+            result, problems = await asyncio.get_running_loop().run_in_executor(
+                self._threads, _diagnose, document, settings, stop
+            )
+        except Exception:
+            logger.exception("diagnosing %s failed", document.path)
+            return
+        finally:
+            stop.set()
+        self._publish(result)
+        for problem in problems:
+            self._complain(problem)
+
+
+def _diagnose(document: Document, settings: Settings, stop: threading.Event) -> tuple[Result, list[InputError]]:
+    def checkpoint() -> None:
+        if stop.is_set():
+            raise _Superseded
+
+    workspace = Workspace()
+    workspace.set_buffer(document.path, document.content)
+    try:
+        report = check_job(workspace, [document.path], settings, checkpoint)
+    except _Superseded:
+        return Result(document), []
+    return Translator(workspace, {document.path: document}).result(document, report.findings), report.problems

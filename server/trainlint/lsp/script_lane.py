@@ -1,0 +1,149 @@
+"""Checks open scripts on one worker thread, which alone touches the analyser."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from trainlint.errors import InputError
+from trainlint.link.checker import ScriptChecker
+from trainlint.lsp.documents import Document
+from trainlint.lsp.results import Result, Translator
+from trainlint.settings import Settings
+from trainlint.workspace.files import Workspace
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(slots=True)
+class _Work:
+    """What has happened since the worker last started."""
+
+    texts: dict[Path, str | None] = field(default_factory=dict)
+    reloads: set[Path] = field(default_factory=set)
+    checks: set[Path] = field(default_factory=set)
+    rescan: bool = False
+
+
+@dataclass(slots=True)
+class _Done:
+    results: list[tuple[Result, frozenset[Path]]]  # each with the files that it rests on
+    problems: list[InputError]
+
+
+class ScriptLane:
+    """`documents` and `checked`, the scripts to report on, are the session's live tables."""
+
+    def __init__(
+        self,
+        documents: Mapping[Path, Document],
+        checked: Mapping[Path, Settings],
+        publish: Callable[[Result], None],
+        complain: Callable[[InputError], None],
+    ) -> None:
+        self._documents = documents
+        self._checked = checked
+        self._publish = publish
+        self._complain = complain
+        self._checker = ScriptChecker(Workspace())
+        self._bases: dict[Path, frozenset[Path]] = {}  # the worker's, like the checker
+        self._thread = ThreadPoolExecutor(1, "scripts")
+        self._work = _Work()
+        self._timer: asyncio.TimerHandle | None = None
+        self._task: asyncio.Task[None] | None = None
+        self._idle = asyncio.Event()
+        self._idle.set()
+
+    def set_text(self, path: Path, text: str | None, delay: float) -> None:
+        self._work.texts[path] = text
+        self._schedule(delay)
+
+    def reload(self, path: Path, delay: float) -> None:
+        self._work.reloads.add(path)
+        self._schedule(delay)
+
+    def rescan(self) -> None:
+        self._work.rescan = True
+        self._schedule(0)
+
+    def check(self, path: Path) -> None:
+        self._work.checks.add(path)
+        self._schedule(0)
+
+    async def settled(self) -> None:
+        """Wait until the results are those of the present texts."""
+        await self._idle.wait()
+
+    def _schedule(self, delay: float) -> None:
+        """Later events do not put a start off, so findings keep up with someone who never stops typing."""
+        self._idle.clear()
+        loop = asyncio.get_running_loop()
+        if self._timer is not None:
+            if self._timer.when() <= loop.time() + delay:
+                return
+            self._timer.cancel()
+        self._timer = loop.call_later(delay, self._start)
+
+    def _start(self) -> None:
+        self._timer = None
+        if self._task is None:
+            self._task = asyncio.create_task(self._run())
+
+    async def _run(self) -> None:
+        work, self._work = self._work, _Work()
+        try:
+            done = await asyncio.get_running_loop().run_in_executor(
+                self._thread, self._analyse, work, dict(self._documents), dict(self._checked)
+            )
+            self._deliver(done)
+        except Exception:
+            logger.exception("checking the open scripts failed")
+        finally:
+            self._task = None
+            if self._work == _Work():
+                self._idle.set()
+            elif self._timer is None:
+                self._schedule(0)
+
+    def _deliver(self, done: _Done) -> None:
+        changed = self._work.texts.keys() | self._work.reloads
+        for result, basis in done.results:
+            path = result.document.path
+            if path in changed or path in self._work.checks or not basis.isdisjoint(changed):
+                self._work.checks.add(path)
+            elif path in self._checked:
+                self._publish(result)
+        for problem in done.problems:
+            self._complain(problem)
+
+    def _analyse(self, work: _Work, documents: Mapping[Path, Document], checked: Mapping[Path, Settings]) -> _Done:
+        checker = self._checker
+        before = {path: self._bases.get(path, frozenset()) for path in checked}
+        changed, listed = self._update(work, documents)
+        due = work.checks | work.texts.keys()
+        paths = {path for path in checked if listed or path in due or not before[path].isdisjoint(changed)}
+        report = checker.check((path, checked[path]) for path in sorted(paths))
+        # A script that has just come to import another may change the findings there too.
+        reached = {other for path in paths & changed for other in checker.dependencies(path) - before[path]}
+        reached = (reached & checked.keys()) - paths
+        report.add(checker.check((path, checked[path]) for path in sorted(reached)))
+        translator = Translator(checker.workspace, documents)
+        bases = {path: checker.dependencies(path) for path in sorted(paths | reached)}
+        self._bases = before | bases
+        results = [(translator.result(documents[path], report.findings), basis) for path, basis in bases.items()]
+        return _Done(results, report.problems)
+
+    def _update(self, work: _Work, documents: Mapping[Path, Document]) -> tuple[set[Path], bool]:
+        """Returns the files whose text has changed, and whether a script has come or gone."""
+        checker = self._checker
+        closed = {path for path, text in work.texts.items() if text is None}
+        reloads = work.reloads | (checker.workspace.changed_on_disk() if work.rescan else set())
+        listed = [path for path in reloads | closed if checker.reload(path)]
+        changed = {path for path, text in work.texts.items() if checker.set_text(path, text)}
+        for path in closed:
+            checker.release(path)
+        if not documents:
+            self._checker = ScriptChecker(Workspace())
+        return changed | (reloads - documents.keys()), bool(listed)

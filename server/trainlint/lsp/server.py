@@ -1,0 +1,147 @@
+"""Connects LSP's messages to the session."""
+
+import asyncio
+import logging
+import os
+import signal
+import sys
+from pathlib import Path
+from typing import NoReturn
+
+from lsprotocol import types
+from pygls.exceptions import JsonRpcException
+from pygls.lsp.server import LanguageServer
+
+from trainlint import __version__
+from trainlint.lsp.configuration import SECTION
+from trainlint.lsp.documents import path_of
+from trainlint.lsp.protocol import Protocol
+from trainlint.lsp.results import Result
+from trainlint.lsp.session import Session
+from trainlint.wording import printable
+
+logger = logging.getLogger(__name__)
+
+WATCHED = "**/*.{py,pyw,toml,yaml,yml,json}"
+
+
+class Server(LanguageServer):
+    protocol: Protocol
+
+    def __init__(self) -> None:
+        super().__init__("trainlint", __version__, protocol_cls=Protocol)
+        self.session = Session(self._publish, self._warn)
+        self.pushed_settings: object = None  # from a client that cannot be asked for them
+        self._asking = asyncio.Lock()
+
+    @property
+    def workspace_capabilities(self) -> types.WorkspaceClientCapabilities:
+        return self.client_capabilities.workspace or types.WorkspaceClientCapabilities()
+
+    async def read_settings(self) -> None:
+        async with self._asking:  # or an older answer could come in last
+            uris = [folder.uri for folder in self.workspace.folders.values()]
+            scopes: list[str | None] = [*(uris or filter(None, [self.workspace.root_uri])), None]
+            answers: list[object] = []
+            if self.workspace_capabilities.configuration:
+                items = [types.ConfigurationItem(scope_uri=scope, section=SECTION) for scope in scopes]
+                try:
+                    answers += await self.workspace_configuration_async(types.ConfigurationParams(items)) or []
+                except JsonRpcException as error:
+                    logger.warning("the editor did not give its settings: %s", error)
+            sections: dict[Path | None, object] = {}
+            for number, scope in enumerate(scopes):
+                answer = answers[number] if number < len(answers) else None
+                sections[None if scope is None else path_of(scope)] = answer or self.pushed_settings
+            self.session.configure(sections)
+
+    def watch_files(self) -> None:
+        watching = self.workspace_capabilities.did_change_watched_files
+        if watching is not None and watching.dynamic_registration:
+            options = types.DidChangeWatchedFilesRegistrationOptions([types.FileSystemWatcher(WATCHED)])
+            registration = types.Registration("files", types.WORKSPACE_DID_CHANGE_WATCHED_FILES, options)
+            self.client_register_capability(types.RegistrationParams([registration]))
+
+    def _publish(self, result: Result) -> None:
+        document = result.document
+        self.text_document_publish_diagnostics(
+            types.PublishDiagnosticsParams(document.uri, list(result.diagnostics), document.version)
+        )
+
+    def _warn(self, message: str) -> None:
+        logger.warning("%s", message)
+        # VS Code makes `[text](command:...)` in a notice a link, and these quote the user's files.
+        shown = printable(message).replace("](", "] (")
+        self.window_show_message(types.ShowMessageParams(types.MessageType.Warning, f"trainlint: {shown}"))
+
+
+server = Server()
+
+
+@server.feature(types.INITIALIZE)
+def initialize(params: types.InitializeParams) -> None:
+    server.pushed_settings = _section(params.initialization_options)
+
+
+@server.feature(types.INITIALIZED)
+async def initialized(params: types.InitializedParams) -> None:
+    server.watch_files()
+    await server.read_settings()
+
+
+@server.feature(types.WORKSPACE_DID_CHANGE_CONFIGURATION)
+async def settings_changed(params: types.DidChangeConfigurationParams) -> None:
+    if isinstance(params.settings, dict) and SECTION in params.settings:
+        server.pushed_settings = params.settings[SECTION]
+    await server.read_settings()
+
+
+@server.feature(types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS)
+async def folders_changed(params: types.DidChangeWorkspaceFoldersParams) -> None:
+    await server.read_settings()
+
+
+@server.feature(types.WORKSPACE_DID_CHANGE_WATCHED_FILES)
+def files_changed(params: types.DidChangeWatchedFilesParams) -> None:
+    server.session.files_changed(change.uri for change in params.changes)
+
+
+@server.feature(types.TEXT_DOCUMENT_DID_OPEN)
+def opened(params: types.DidOpenTextDocumentParams) -> None:
+    server.session.open(params.text_document)
+
+
+@server.feature(types.TEXT_DOCUMENT_DID_CHANGE)
+def changed(params: types.DidChangeTextDocumentParams) -> None:
+    server.session.change(params)
+
+
+@server.feature(types.TEXT_DOCUMENT_DID_SAVE)
+def saved(params: types.DidSaveTextDocumentParams) -> None:
+    server.session.look_at_disk()
+
+
+@server.feature(types.TEXT_DOCUMENT_DID_CLOSE)
+def closed(params: types.DidCloseTextDocumentParams) -> None:
+    server.session.close(params.text_document.uri)
+
+
+@server.feature(types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions([types.CodeActionKind.QuickFix]))
+async def code_actions(params: types.CodeActionParams) -> list[types.CodeAction]:
+    if params.context.only and not {types.CodeActionKind.QuickFix.value, ""} & set(params.context.only):
+        return []
+    edits = server.workspace_capabilities.workspace_edit
+    return await server.session.fixes(params.text_document.uri, params.range, bool(edits and edits.document_changes))
+
+
+def serve() -> NoReturn:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # pygls would wait for its reader, which waits for a line
+    output, sys.stdout = sys.stdout.buffer, sys.stderr  # a stray print must not land in the protocol
+    server.start_io(sys.stdin.buffer, output)
+    sys.stderr.flush()
+    # A normal exit would wait for a worker that is in the middle of a check. Nothing is left to write.
+    os._exit(0 if server.protocol.was_shut_down else 1)
+
+
+def _section(options: object) -> object:
+    return options.get(SECTION, options) if isinstance(options, dict) else None

@@ -1,0 +1,124 @@
+"""What is open, under which settings, and what has been found in it. Only the event loop runs this."""
+
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+
+from lsprotocol import types
+
+from trainlint.errors import InputError
+from trainlint.link.kinds import Kind
+from trainlint.lsp.configuration import Configuration
+from trainlint.lsp.documents import Document, path_of
+from trainlint.lsp.log_lane import LogLane
+from trainlint.lsp.results import Result, quick_fixes
+from trainlint.lsp.script_lane import ScriptLane
+from trainlint.settings import FILE_NAMES, Settings
+from trainlint.workspace.walking import is_installed
+
+DEBOUNCE_SECONDS = 0.1
+
+
+class Session:
+    def __init__(self, publish: Callable[[Result], None], warn: Callable[[str], None]) -> None:
+        self._send = publish
+        self._warn = warn
+        self._warned: set[str] = set()
+        self._configuration = Configuration(self._complain)
+        self._configured = False  # nothing is checked before: a rule that is turned off would flash up
+        self._documents: dict[Path, Document] = {}
+        self._checked: dict[Kind, dict[Path, Settings]] = {kind: {} for kind in Kind}
+        self._results: dict[Path, Result] = {}
+        self._scripts = ScriptLane(self._documents, self._checked[Kind.SCRIPT], self._publish, self._complain)
+        self._logs = LogLane(self._publish, self._complain)
+
+    def configure(self, sections: Mapping[Path | None, object]) -> None:
+        self._configuration.set_editor(sections)
+        self._configured = True
+        self._apply_settings()
+
+    def open(self, item: types.TextDocumentItem) -> None:
+        self.close(item.uri)
+        document = Document.opened(item)
+        self._documents[document.path] = document
+        if document.kind is not Kind.LOG:
+            self._scripts.set_text(document.path, document.content, 0)
+        self.look_at_disk()
+
+    def change(self, params: types.DidChangeTextDocumentParams) -> None:
+        path = path_of(params.text_document.uri)
+        if path not in self._documents:
+            return
+        document = self._documents[path].changed(params.text_document.version, params.content_changes)
+        self._documents[path] = document
+        if document.kind is not Kind.LOG:
+            self._scripts.set_text(path, document.content, DEBOUNCE_SECONDS)
+        elif (settings := self._checked[Kind.LOG].get(path)) is not None:
+            self._logs.check(document, settings, DEBOUNCE_SECONDS)
+
+    def close(self, uri: str) -> None:
+        document = self._documents.pop(path_of(uri), None)
+        if document is None:
+            return
+        self._withdraw(document)
+        if document.kind is not Kind.LOG:
+            self._scripts.set_text(document.path, None, 0)
+
+    def files_changed(self, uris: Iterable[str]) -> None:
+        paths = [path for path in map(path_of, uris) if not is_installed(path)]
+        for path in paths:
+            self._scripts.reload(path, DEBOUNCE_SECONDS)
+        if any(path.name in FILE_NAMES for path in paths):
+            self._apply_settings()
+
+    def look_at_disk(self) -> None:
+        """On opening and saving, since no watcher sees what another node writes to a shared file system."""
+        self._scripts.rescan()
+        self._apply_settings()
+
+    async def fixes(self, uri: str, wanted: types.Range, versioned: bool) -> list[types.CodeAction]:
+        path = path_of(uri)
+        asked_for = self._documents.get(path)
+        if path in self._checked[Kind.SCRIPT]:
+            await self._scripts.settled()
+        result = self._results.get(path)
+        if result is None or result.document is not asked_for:
+            return []
+        return quick_fixes(result, wanted, self._documents, versioned)
+
+    def _apply_settings(self) -> None:
+        """Check each document whose settings are new or have changed."""
+        if not self._configured:
+            return
+        self._configuration.reload_files()
+        for path, document in self._documents.items():
+            if document.kind is None:
+                continue
+            checked = self._checked[document.kind]
+            settings = self._configuration.for_file(path)
+            if is_installed(path) or settings.excludes(path):
+                if path in checked:
+                    self._withdraw(document)
+            elif checked.get(path) != settings:
+                checked[path] = settings
+                if document.kind is Kind.SCRIPT:
+                    self._scripts.check(path)
+                else:
+                    self._logs.check(document, settings, 0)
+
+    def _withdraw(self, document: Document) -> None:
+        if document.kind is not None:
+            self._checked[document.kind].pop(document.path, None)
+        self._logs.cancel(document.path)
+        if self._results.pop(document.path, None) is not None:
+            self._send(Result(document))
+
+    def _publish(self, result: Result) -> None:
+        if self._documents.get(result.document.path) is result.document:
+            self._results[result.document.path] = result
+            self._send(result)
+
+    def _complain(self, problem: InputError) -> None:
+        """Once, not on every key."""
+        if str(problem) not in self._warned:
+            self._warned.add(str(problem))
+            self._warn(str(problem))
