@@ -1,0 +1,20 @@
+"""The analyser of training scripts: syntax, then the engine's trace, then the training model, then rules."""
+
+from pathlib import Path
+
+from trainlint.findings import RuleInfo
+from trainlint.scripts.model.program import Options
+from trainlint.scripts.project import Files, Project
+from trainlint.scripts.rules import all_rules
+from trainlint.scripts.syntax.source import Source
+
+__all__ = ["Files", "Options", "Project", "rules", "syntax_errors"]
+
+
+def rules() -> list[RuleInfo]:
+    return [rule.info for rule in all_rules()]
+
+
+def syntax_errors(text: str) -> int:
+    """In how many places a text does not parse."""
+    return Source(Path(), text).errors

@@ -1,0 +1,222 @@
+"""Reading and writing variables, attributes and items."""
+
+import ast
+import builtins
+
+from trainlint.scripts.engine import calls, imports
+from trainlint.scripts.engine.machine import Machine
+from trainlint.scripts.engine.trace import Assign, Store
+from trainlint.scripts.engine.values import (
+    Attribute,
+    Bound,
+    Carried,
+    Class,
+    Const,
+    Either,
+    External,
+    Function,
+    Instance,
+    Item,
+    Mapping,
+    Operation,
+    Scope,
+    Seq,
+    Super,
+    Unknown,
+    Value,
+    objects,
+)
+from trainlint.scripts.syntax.source import Node, Source
+
+_BUILTINS = frozenset((*dir(builtins), "exit", "quit"))
+_PROPERTIES = ("builtins.property", "functools.cached_property")
+
+
+def read_name(m: Machine, name: str) -> Value:
+    scope: Scope | None = m.scope
+    while scope is not None:
+        if (value := scope.cells.get(name)) is not None:
+            if type(value) is imports.Imported:
+                return imports.resolve(m, value)
+            return m.narrow(value) if scope is m.scope else _as_of_now(m, value, name, scope.source)
+        scope = scope.parent
+    if found := imports.from_stars(m, m.scope.module, name):
+        return found
+    if name == "__file__":
+        return Const(str(m.scope.source.path))
+    return m.external(f"builtins.{name}") if name in _BUILTINS else m.intern(name, (), lambda: Unknown(name))
+
+
+def _as_of_now(m: Machine, value: Value, name: str, source: Source) -> Value:
+    """A loop's body is walked once, so a constant that other code changes cannot be relied on inside one."""
+    value = m.narrow(value)
+    if isinstance(value, Const) and name in source.changing_attributes:
+        if m.block.loops:
+            return m.intern((Carried, id(value), name), (m.none,), lambda: Carried(value, m.block.loops[-1]))
+        if m.block.detached:
+            return m.intern((Unknown, id(value), name), (m.none,), lambda: Unknown(name, (value,)))
+    return value
+
+
+def write_name(m: Machine, name: str, value: Value, node: Node) -> None:
+    scope = m.scope.outer_names.get(name, m.scope)
+    if scope.parent is None and isinstance(value, Const) and not m.block.loops:
+        value = value.as_default(f"`{name}`")
+    m.write(scope.cells, name, value)
+    event = m.record(Assign, node)
+    event.name, event.value = name, value
+
+
+def _on_objects(m: Machine, base: Value) -> Value:
+    """A choice without its None: reaching into that would have raised."""
+    base = m.narrow(base)
+    if isinstance(base, Either):
+        yes, no = _on_objects(m, base.yes), _on_objects(m, base.no)
+        if isinstance(yes, Const) and yes.value is None:
+            return no
+        return yes if isinstance(no, Const) and no.value is None else m.either(base.condition, yes, no)
+    return base
+
+
+def read_attribute(m: Machine, base: Value, name: str) -> Value:
+    if isinstance(base, Either):
+        return m.each(_on_objects(m, base), lambda option: read_attribute(m, option, name))
+    if isinstance(base, External):
+        return base.attrs.get(name) or m.external(f"{base.name}.{name}")
+    if isinstance(base, imports.Module):
+        if found := imports.member(m, base, name):
+            return m.narrow(found)
+    elif isinstance(base, Mapping) and base.dotted:
+        return base if name == "__dict__" else read_item(m, base, Const(name))
+    elif isinstance(base, Instance):
+        if name in base.attrs:
+            return _as_of_now(m, base.attrs[name], name, base.cls.scope.source)
+        if found := base.cls.lookup(name):
+            return _as_of_now(m, _bind(m, found, base), name, base.cls.scope.source)
+    elif isinstance(base, Class):
+        if found := base.lookup(name):
+            return _bind(m, found, base)
+        return m.intern((Attribute, name), (base,), lambda: Attribute(base, name))
+    elif isinstance(base, Super):
+        cls = base.receiver.cls if isinstance(base.receiver, Instance) else base.owner
+        if found := cls.lookup(name, after=base.owner):
+            return _bind(m, found, base.receiver)
+    if (value := base.attrs.get(name)) is None:
+        value = base.attrs[name] = Attribute(base, name)
+    return m.narrow(value)
+
+
+def _bind(m: Machine, found: Value, receiver: Value) -> Value:
+    if not isinstance(found, Function) or found.decorated("builtins.staticmethod"):
+        return found
+    if found.decorated("builtins.classmethod"):
+        return Bound(found, (receiver.cls if isinstance(receiver, Instance) else receiver,))
+    if isinstance(receiver, Class):
+        return found
+    if found.decorated(*_PROPERTIES):
+        return calls.follow(m, found, [receiver], {}, None) or Unknown(found.name, (receiver,))
+    return Bound(found, (receiver,))
+
+
+def write_attribute(m: Machine, base: Value, name: str, value: Value, node: Node) -> None:
+    event = m.record(Store, node)
+    event.base, event.name, event.value = base, name, value
+    for target in objects(base):
+        if isinstance(target, Mapping) and target.dotted:
+            write_entry(m, target, name, value)
+        elif isinstance(target, imports.Module):
+            if scope := imports.scope_of(m, target):
+                m.write(scope.cells, name, value)
+        else:
+            if name not in target.attrs:  # what a branch that does not store leaves behind
+                if isinstance(target, Instance):
+                    if isinstance(inherited := target.cls.lookup(name), Const):
+                        target.attrs[name] = inherited
+                elif not isinstance(target, Class | External):
+                    target.attrs[name] = Attribute(target, name)
+            m.write(target.attrs, name, value)
+
+
+def read_item(m: Machine, base: Value, key: Value) -> Value:
+    if isinstance(base, Either):
+        return m.each(_on_objects(m, base), lambda option: read_item(m, option, key))
+    if isinstance(base, Seq) and base.contents.inputs:
+        members = base.contents.inputs
+        if isinstance(key, Operation) and key.operator == "Slice":
+            return m.intern(Item, (base, key), lambda: Item(base, key))
+        index = key.value if isinstance(key, Const) and key.certain and base.contents.exact else None
+        if isinstance(index, int) and -len(members) <= index < len(members):
+            return m.narrow(members[index])
+        return m.intern(Item, (base.contents, key), lambda: _some_member(m, base, key, list(members)))
+    if isinstance(base, Mapping):
+        if isinstance(key, Const) and key.value in base.entries and (key.certain or len(base.entries) == 1):
+            value = m.narrow(base.entries[key.value])
+            if isinstance(value, Const) and value.certain and m.block.loops != base.block.loops:
+                return m.intern(Item, (base, key, value), lambda: value.as_default(f"`{key.value}`"))
+            return value
+        if not (isinstance(key, Const) and key.certain) and not base.is_open and base.entries:
+            return m.intern(Item, (base, key), lambda: _by_setting(m, base, key))
+        if base.others:
+            return m.intern(Item, (base, key), lambda: m.any_of([*base.others, Item(base, key)]))
+    elif isinstance(key, Const) and key.certain and (stored := base.attrs.get((Item, key.value))):
+        return m.narrow(stored)
+    return m.intern(Item, (base, key), lambda: Item(base, key))
+
+
+def _some_member(m: Machine, base: Value, key: Value, members: list[Value]) -> Value:
+    return Item(base, key) if any(isinstance(member, Const) for member in members) else m.any_of(members)
+
+
+def _by_setting(m: Machine, base: Mapping, key: Value) -> Value:
+    """`table[key]` where the key is not fixed: any entry, and by default the one that the key's default names."""
+    others = _some_member(m, base, key, list(base.entries.values()))
+    if isinstance(key, Const) and key.value in base.entries:
+        return m.either(Const(True, certain=False, inputs=(key,)), base.entries[key.value], others)
+    return others
+
+
+def write_entry(m: Machine, mapping: Mapping, key: object, value: Value) -> None:
+    if key not in mapping.entries and m.block is not mapping.block:
+        mapping.entries[key] = Unknown(str(key))  # what a branch that does not store leaves behind
+    m.write(mapping.entries, key, value)
+
+
+def forget(m: Machine, value: Value) -> None:
+    """Something wrote to a mapping or an object under names that are not known: its constants no longer hold."""
+    if isinstance(value, Mapping):
+        value.is_open = True
+    cells = value.entries if isinstance(value, Mapping) else value.attrs
+    if isinstance(value, Instance):
+        for cls in value.cls.lineage:
+            cells |= {key: old for key, old in cls.attrs.items() if isinstance(old, Const) and key not in cells}
+    for key, old in list(cells.items()):
+        if isinstance(old, Const | Mapping | Either) and isinstance(key, str):
+            m.write(cells, key, Unknown(key, (old,)))
+
+
+def write_item(m: Machine, base: Value, key: Value, value: Value, node: Node) -> None:
+    event = m.record(Store, node)
+    event.base, event.key, event.value = base, key, value
+    fixed = key if isinstance(key, Const) and key.certain else None
+    for target in objects(base):
+        if isinstance(target, Seq):
+            m.add(target, [value], exact=False)
+        elif isinstance(target, Mapping) and fixed:
+            write_entry(m, target, fixed.value, value)
+        elif isinstance(target, Mapping):
+            forget(m, target)
+            target.others.append(value)
+        elif isinstance(target, Attribute) and target.name == "__dict__":
+            forget(m, target.base)
+        elif fixed:
+            target.attrs.setdefault((Item, fixed.value), read_item(m, target, key))
+            m.write(target.attrs, (Item, fixed.value), value)
+
+
+def unpack(m: Machine, value: Value, targets: list[ast.expr]) -> list[Value]:
+    """One value for each target of `a, b, *c = value`."""
+    star = next((i for i, target in enumerate(targets) if isinstance(target, ast.Starred)), len(targets))
+    return [
+        Unknown(inputs=(value,)) if i == star else read_item(m, value, Const(i if i < star else i - len(targets)))
+        for i in range(len(targets))
+    ]

@@ -1,0 +1,261 @@
+"""Calls: the project's functions are followed, and the library is asked about the rest."""
+
+import ast
+from collections.abc import Sequence
+
+from trainlint.scripts.engine import access, expressions, imports, instances, iteration, statements
+from trainlint.scripts.engine.machine import (
+    FALLS,
+    MAX_BLOCK_DEPTH,
+    MAX_CALL_DEPTH,
+    MAX_LINES_PER_FUNCTION,
+    MAX_STATEMENTS,
+    MIN_CALLS_PER_FUNCTION,
+    RETURNS,
+    Machine,
+)
+from trainlint.scripts.engine.trace import Call, Detached, Invocation, With
+from trainlint.scripts.engine.values import (
+    Attribute,
+    Bound,
+    Class,
+    Const,
+    Either,
+    External,
+    Function,
+    Instance,
+    Mapping,
+    Parameter,
+    Result,
+    Scope,
+    Super,
+    Unknown,
+    Value,
+    objects,
+)
+from trainlint.scripts.syntax.source import Node, last_line
+
+MAX_CALLEES = 6  # of one call whose target depends on a condition
+
+
+def evaluate_call(m: Machine, node: ast.Call) -> Value:
+    receiver, method = None, ""
+    if isinstance(node.func, ast.Attribute):
+        base = expressions.evaluate(m, node.func.value)
+        callee = access.read_attribute(m, base, node.func.attr)
+        if not isinstance(base, External | imports.Module) and not _is_stored_object(callee):
+            receiver, method = base, node.func.attr
+    else:
+        callee = expressions.evaluate(m, node.func)
+    args: list[Value] = []
+    keywords: dict[str, Value] = {}
+    spread: list[Value] = []
+    for argument in node.args:
+        starred = isinstance(argument, ast.Starred)
+        value = expressions.evaluate(m, argument.value if isinstance(argument, ast.Starred) else argument)
+        known = iteration.members(m, value) if starred else [value]
+        if known is None or spread:
+            spread.append(value)
+        else:
+            args += known
+    for keyword in node.keywords:
+        value = expressions.evaluate(m, keyword.value)
+        if keyword.arg is not None:
+            keywords[keyword.arg] = value
+        elif not _spread_keywords(m, value, keywords):
+            spread.append(value)
+    return call(m, node, callee, args, keywords, spread, receiver, method)
+
+
+def _is_stored_object(callee: Value) -> bool:
+    """Whether `a.b(...)` calls an object kept in `a.b`, as a layer is, and not a method of `a`."""
+    return not isinstance(callee, Attribute | Bound | Function) and not any(
+        isinstance(option, Attribute | Bound | Function) for option in objects(callee)
+    )
+
+
+def _spread_keywords(m: Machine, value: Value, keywords: dict[str, Value]) -> bool:
+    """Add the entries of `**value`, and say whether those are all."""
+    mappings = [option for option in objects(value) if isinstance(option, Mapping)]
+    for key in {key: None for mapping in mappings for key in mapping.entries if isinstance(key, str)}:
+        keywords[key] = access.read_item(m, value, Const(key))
+    return bool(mappings) and len(mappings) == len(objects(value)) and not any(one.is_open for one in mappings)
+
+
+def call(
+    m: Machine,
+    node: Node,
+    callee: Value,
+    args: list[Value],
+    keywords: dict[str, Value],
+    spread: Sequence[Value] = (),
+    receiver: Value | None = None,
+    method: str = "",
+) -> Value:
+    """Record a call and work out its result."""
+    if isinstance(callee, Either) and len(callee.options) <= MAX_CALLEES and any(map(_is_known, callee.options)):
+        return _call_each(m, node, callee, args, keywords, spread, receiver, method)
+    if isinstance(callee, Bound) and not isinstance(callee.target, Function):  # a partial
+        return call(m, node, callee.target, [*callee.args, *args], callee.keywords | keywords, spread)
+    if isinstance(callee, Attribute) and not method:  # a method that was kept in a variable
+        receiver, method = (callee.base, callee.name) if isinstance(node, ast.Call) else (None, "")
+    event = m.record(Call, node)
+    event.callee, event.args, event.keywords, event.spread = callee, args, keywords, tuple(spread)
+    event.receiver, event.method = receiver.receiver if isinstance(receiver, Super) else receiver, method
+    event.result = m.none
+    event.result = _dispatch(m, event, callee) or _leave_unknown(m, event)
+    return event.result
+
+
+def _is_known(callee: Value) -> bool:
+    return isinstance(callee, Function | Bound | Class | Instance | External) or (
+        isinstance(callee, Result) and callee.wraps is not None
+    )
+
+
+def _call_each(
+    m: Machine,
+    node: Node,
+    callee: Either,
+    args: list[Value],
+    keywords: dict[str, Value],
+    spread: Sequence[Value],
+    receiver: Value | None,
+    method: str,
+) -> Value:
+    results = Unknown().attrs
+
+    def side(target: Value) -> int:
+        if isinstance(target, Const):
+            return 0
+        own = target.base if isinstance(target, Attribute) else None
+        if isinstance(target, Bound) and target.args:
+            own = target.args[0]
+        narrowed = [m.narrow(argument) for argument in args]
+        m.write(results, RETURNS, call(m, node, target, narrowed, keywords, spread, receiver and own, method))
+        return FALLS
+
+    m.fork(callee.condition, lambda: side(callee.yes), lambda: side(callee.no))
+    return results.get(RETURNS) or Unknown()
+
+
+def _dispatch(m: Machine, event: Call, callee: Value) -> Value | None:
+    if isinstance(callee, Function):
+        return follow(m, callee, event.args, event.keywords, event)
+    if isinstance(callee, Bound) and isinstance(callee.target, Function):
+        return follow(m, callee.target, [*callee.args, *event.args], callee.keywords | event.keywords, event)
+    if isinstance(callee, Class):
+        return instances.create(m, callee, event)
+    if isinstance(callee, Instance):
+        names = ("__call__", *(m.library.call_methods if callee.cls.outside_bases else ()))
+        method = next(filter(None, map(callee.cls.lookup, names)), None)
+        return follow(m, method, [callee, *event.args], event.keywords, event) if type(method) is Function else None
+    if isinstance(callee, Result) and callee.wraps is not None:
+        return _dispatch(m, event, m.narrow(callee.wraps))
+    if instances.initialises_base(m, event):
+        return m.none
+    if isinstance(callee, External):
+        event.name = callee.name
+        if summary := m.library.functions.get(callee.name):
+            return summary(m, event)
+        if callee.name in m.library.pure:
+            return m.intern((callee.name, *event.keywords), event.arguments, lambda: Result(event))
+    elif event.receiver is not None and (summary := m.library.methods.get(event.method)):
+        return summary(m, event)
+    return None
+
+
+def _leave_unknown(m: Machine, event: Call) -> Value:
+    """The callee is out of sight, so a function handed to it may be called at any time."""
+    for argument in event.arguments:
+        if isinstance(argument, Function):
+            run_detached(m, argument)
+        elif isinstance(argument, Bound) and isinstance(argument.target, Function):
+            run_detached(m, argument.target, argument.args, argument.keywords)
+    return Result(event)
+
+
+def run_detached(
+    m: Machine, function: Function, args: Sequence[Value] = (), keywords: dict[str, Value] | None = None
+) -> None:
+    def walk() -> int:
+        follow(m, function, list(args), keywords or {}, None, more=True)
+        return FALLS
+
+    m.merge(Unknown(), m.attempt(Detached(m.block, function), walk), (FALLS, {}))
+
+
+def _may_follow(m: Machine, function: Function) -> bool:
+    node = function.node
+    if node in m.stack or len(m.stack) >= MAX_CALL_DEPTH or m.block.depth >= MAX_BLOCK_DEPTH:
+        return False
+    calls = m.calls[node]
+    if m.statements > MAX_STATEMENTS:
+        return not calls and function.scope.source is m.main
+    return calls < MIN_CALLS_PER_FUNCTION or calls * (last_line(node) - node.lineno + 1) < MAX_LINES_PER_FUNCTION
+
+
+def follow(
+    m: Machine,
+    function: Function,
+    args: list[Value],
+    keywords: dict[str, Value],
+    event: Call | None,
+    *,
+    more: bool = False,
+) -> Value | None:
+    """Walk a function's body. With `more`, the caller may pass more than is given here. None past a limit."""
+    if not _may_follow(m, function):
+        if event is not None:
+            event.skipped = function
+        return None
+    node = function.node
+    m.calls[node] += 1
+    if m.block.detached is None:
+        m.reached.add(function.place)
+    if event is not None:
+        event.followed = True
+    outer = m.scope, m.block, m.statement
+    m.stack.append(node)
+    m.block = Invocation(m.block, function, event)
+    if function.decorators:
+        m.block = With(m.block, function.decorators)
+        keywords = m.library.main_parameters(m, function) | keywords
+    m.scope = scope = Scope(function.scope.source, function.scope, function)
+    if not isinstance(node, ast.Lambda):
+        m.statement = node
+    _bind_parameters(m, function, args, keywords, more or (event is not None and bool(event.spread)))
+    if isinstance(node, ast.Lambda):
+        result = expressions.evaluate(m, node.body)
+    else:
+        ends = statements.run(m, node.body)
+        result = scope.cells.get(RETURNS) or (m.none if ends else Unknown())
+        if ends & FALLS and ends & RETURNS:
+            result = m.either(Unknown(), result, m.none)
+    m.stack.pop()
+    m.scope, m.block, m.statement = outer
+    return scope.yielded or result
+
+
+def _bind_parameters(m: Machine, function: Function, args: list[Value], keywords: dict[str, Value], more: bool) -> None:
+    signature = function.node.args
+    positional = signature.posonlyargs + signature.args
+    defaults: list[ast.expr | None] = [None] * (len(positional) - len(signature.defaults))
+    defaults += [*signature.defaults, *signature.kw_defaults]
+    rest = dict(keywords)
+    bound: list[tuple[ast.arg, Value]] = []
+    for position, (parameter, default) in enumerate(zip(positional + signature.kwonlyargs, defaults, strict=True)):
+        name = parameter.arg
+        value = args[position] if position < min(len(args), len(positional)) else rest.pop(name, None)
+        if value is None and default is not None:
+            value = expressions.evaluate(m, default)
+            if more:
+                is_number = isinstance(value, Const) and type(value.value) is int
+                value = value.as_default(f"the default of `{name}`") if is_number and type(value) is Const else None
+        bound.append((parameter, value or Parameter(name)))
+    if signature.vararg:
+        bound.append((signature.vararg, m.seq("tuple", args[len(positional) :], exact=not more)))
+    if signature.kwarg:
+        bound.append((signature.kwarg, Mapping(dict(rest.items()), m.block, is_open=more)))
+    for parameter, value in bound:
+        access.write_name(m, parameter.arg, value, parameter)

@@ -1,0 +1,113 @@
+"""Making objects of the project's classes."""
+
+import ast
+
+from trainlint.scripts.engine import calls
+from trainlint.scripts.engine.machine import Machine
+from trainlint.scripts.engine.trace import Call
+from trainlint.scripts.engine.values import (
+    Attribute,
+    Class,
+    Const,
+    External,
+    Function,
+    Instance,
+    Item,
+    Parameter,
+    Result,
+    Super,
+    Unknown,
+    Value,
+)
+
+_RECORD_DECORATORS = ("dataclasses.dataclass", "attr.s", "attr.define", "attrs.define")
+_RECORD_BASES = ("typing.NamedTuple", "pydantic.BaseModel")
+
+
+def create(m: Machine, cls: Class, event: Call | None, *, overridable: bool = False) -> Instance:
+    """Without `event` the arguments are not known. `overridable` fields can be set from the command line."""
+    instance = Instance(cls, event)
+    m.instances.append(instance)
+    args, keywords = (event.args, event.keywords) if event else ([], {})
+    initialiser = cls.lookup("__init__")
+    if isinstance(initialiser, Function):
+        calls.follow(m, initialiser, [instance, *args], keywords, event, more=event is None)
+    elif _is_record(cls):
+        _fill_fields(m, instance, event, overridable)
+    elif event is not None and cls.outside_bases:
+        _record_base(event, instance)
+    elif event is not None:
+        event.followed = True
+    return instance
+
+
+def _is_record(cls: Class) -> bool:
+    decorators = [one for base in cls.lineage if isinstance(base, Class) for one in base.decorators]
+    names = {
+        one.name if isinstance(one, External) else one.made_by.name
+        for one in decorators
+        if isinstance(one, Result | External)
+    }
+    return cls.extends(*_RECORD_BASES) or not names.isdisjoint(_RECORD_DECORATORS)
+
+
+def _fill_fields(m: Machine, instance: Instance, event: Call | None, overridable: bool) -> None:
+    cls = instance.cls
+    fields = {
+        node.target.id: node
+        for base in reversed(cls.lineage)
+        if isinstance(base, Class)
+        for node in base.node.body
+        if isinstance(node, ast.AnnAssign) and isinstance(node.target, ast.Name)
+    }
+    for position, name in enumerate(fields):
+        value = event.argument(position, name) if event else None
+        if value is None:
+            value = _default(m, cls.lookup(name))
+            if isinstance(value, Const) and (overridable or (event and not event.spread)):
+                value = value.as_default(f"the default of `{cls.name}.{name}`")
+            elif value is None or not event or event.spread:
+                value = Parameter(name)
+        instance.attrs[name] = value
+        instance.attrs[Item, position] = value
+    if event is not None:
+        event.followed = not cls.outside_bases or cls.extends(*_RECORD_BASES)
+    if isinstance(finish := cls.lookup("__post_init__"), Function):
+        calls.follow(m, finish, [instance], {}, None)
+
+
+def _default(m: Machine, declared: Value | None) -> Value | None:
+    if not isinstance(declared, Result) or declared.made_by.name != "dataclasses.field":
+        return declared
+    field = declared.made_by
+    if isinstance(factory := field.keywords.get("default_factory"), Class) and factory.node not in m.stack:
+        m.stack.append(factory.node)
+        made = calls.call(m, m.statement, factory, [], {})
+        m.stack.pop()
+        return made
+    return field.keywords.get("default", Unknown())
+
+
+def _record_base(event: Call, instance: Instance, base: Value | None = None) -> None:
+    base = base or instance.cls.outside_bases[0]
+    event.name = base.name if isinstance(base, External) else ""
+    instance.made_by = event
+
+
+def initialises_base(m: Machine, event: Call) -> bool:
+    """Recognise `super().__init__(...)` and `Base.__init__(self, ...)` of an outside base class."""
+    callee = event.callee
+    if isinstance(callee, Attribute) and callee.name == "__init__" and isinstance(callee.base, Super):
+        instance = callee.base.receiver
+        if isinstance(instance, Instance) and instance.cls.outside_bases:
+            _record_base(event, instance)
+        else:
+            event.followed = True
+        return True
+    if isinstance(callee, External) and callee.name.endswith(".__init__") and event.args:
+        instance, *event.args = event.args
+        event.receiver, event.method = instance, "__init__"
+        if isinstance(instance, Instance):
+            _record_base(event, instance, m.external(callee.name.removesuffix(".__init__")))
+        return True
+    return False

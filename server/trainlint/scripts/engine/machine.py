@@ -1,0 +1,236 @@
+"""The state of one walk: where it is, what it has recorded, and how to undo one arm of a branch."""
+
+from __future__ import annotations
+
+import ast
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol, TypeVar
+
+from trainlint.scripts.engine import logic
+from trainlint.scripts.engine.trace import Arm, Block, Call, Event
+from trainlint.scripts.engine.values import (
+    Cells,
+    Const,
+    Contents,
+    Either,
+    External,
+    Function,
+    Instance,
+    Scope,
+    Seq,
+    Unknown,
+    Value,
+    options,
+)
+from trainlint.scripts.syntax.source import Node, Place, Source
+
+# Past any of these limits a value is unknown. docs/scripts.md states them.
+MAX_STATEMENTS = 60_000  # walked in one program before calls are no longer followed
+MAX_CALL_DEPTH = 20
+MAX_BLOCK_DEPTH = 80
+MAX_LINES_PER_FUNCTION = 600  # a function is followed until its calls add up to this many lines ...
+MIN_CALLS_PER_FUNCTION = 4  # ... and at least this often
+MAX_OPTIONS = 16
+MAX_CHOICE_SIZE = 64
+MAX_MEMBERS = 64  # of a list that is tracked member by member
+
+# How a run of statements can end, as bits. None of them: it raises or exits.
+FALLS, RETURNS, BREAKS, CONTINUES = 1, 2, 4, 8
+
+E = TypeVar("E", bound=Event)
+V = TypeVar("V", bound=Value)
+Summary = Callable[["Machine", Call], Value | None]
+Writes = dict[tuple[int, object], tuple[Cells, object, Value]]
+Timeline = list["Event | Timeline"]
+
+
+@dataclass(frozen=True)
+class Library:
+    """What the engine is told about code outside the project."""
+
+    aliases: dict[str, str]  # another spelling of a dotted name, to the usual one
+    exported: frozenset[str]  # names that `import *` from an outside module is known to bring
+    functions: dict[str, Summary]  # by dotted name; a summary that returns None leaves the result unknown
+    methods: dict[str, Summary]  # by method name, for receivers that are not the project's own
+    iterates_argument: frozenset[str]  # `tqdm(x)` yields what `x` does
+    pure: frozenset[str]  # the same arguments give the same value
+    never_returns: frozenset[str]
+    call_methods: tuple[str, ...]  # what calling an object of a subclass of an outside class calls
+    main_parameters: Callable[[Machine, Function], dict[str, Value]]  # what decorators pass to a function
+
+
+class World(Protocol):
+    """The project around the script."""
+
+    def find_module(self, importer: Path, name: str, level: int) -> Path | None:
+        """A module's file, or the folder of a package without `__init__.py`."""
+
+    def source(self, path: Path) -> Source | None: ...
+
+    def read_data(self, script: Path, name: str) -> tuple[Path, str] | None:
+        """A file of the project that a script names, with its text."""
+
+
+class Machine:
+    def __init__(self, main: Source, world: World, library: Library) -> None:
+        self.main = main
+        self.world = world
+        self.library = library
+        self.root = Block(None)
+        self.block = self.root
+        self.scope = Scope(main)
+        self.statement: ast.stmt = ast.Pass(lineno=1, col_offset=0, end_lineno=1, end_col_offset=0)
+        self.timeline: Timeline = []
+        self.modules: dict[Path, Value] = {}
+        self.instances: list[Instance] = []
+        self.functions: dict[ast.AST, Function] = {}  # the latest value of each `def`
+        self.stack: list[ast.AST] = []
+        self.calls: Counter[ast.AST] = Counter()
+        self.reached: set[Place] = set()
+        self.statements = 0
+        self.unrolled = 1  # how often the statement in hand is walked because loops around it were unrolled
+        self.continues_if: tuple[Value, bool] | None = None  # set by an `if` of which one arm leaves the block
+        self._journal: list[tuple[Cells, object, Value | None]] = []
+        self._interned: dict[object, Value] = {}
+        self.none, self.true, self.false = Const(None), Const(True), Const(False)
+
+    def place(self, node: Node) -> Place:
+        return Place(self.scope.source, node)
+
+    def record(self, kind: type[E], node: Node) -> E:
+        event = kind(node, self.statement, self.scope, self.block)
+        self.timeline.append(event)
+        return event
+
+    def intern(self, label: object, parts: Sequence[Value], make: Callable[[], Value]) -> Value:
+        """One value for one computation, so that a test that is written twice is known to be the same test."""
+        key = (label, *[(type(p.value), p.value) if type(p) is Const and p.certain else p for p in parts])
+        if (found := self._interned.get(key)) is None:
+            found = self._interned[key] = make()
+        return found
+
+    def external(self, name: str) -> Value:
+        name = self.library.aliases.get(name, name)
+        if (found := self._interned.get(name)) is None:
+            found = self._interned[name] = External(name)
+        return found
+
+    def seq(self, kind: str, values: Sequence[Value], *, exact: bool = True) -> Seq:
+        return Seq(kind, tuple(values), self.block, exact=exact)
+
+    def truth(self, value: Value) -> bool | None:
+        return logic.truth(value, self.block.facts)
+
+    def narrow(self, value: Value) -> Value:
+        return logic.narrow(value, self.block.facts) if type(value) is Either else value
+
+    def either(self, condition: Value, yes: Value, no: Value) -> Value:
+        if isinstance(yes, Either) and yes.condition is condition:
+            yes = yes.yes
+        if isinstance(no, Either) and no.condition is condition:
+            no = no.no
+        if yes is no:
+            return yes
+        if isinstance(yes, Contents) and isinstance(no, Contents):
+            return Contents(tuple(dict.fromkeys(yes.inputs + no.inputs))[:MAX_MEMBERS], exact=False)
+        if isinstance(yes, Const) and isinstance(no, Const) and yes.certain and no.certain and yes.value is no.value:
+            return yes
+        choice = Either(condition, yes, no)
+        if len(choice.options) > MAX_OPTIONS:
+            return Unknown(inputs=choice.options)
+        if choice.size > MAX_CHOICE_SIZE:
+            return self.any_of(choice.options)
+        return self.intern(Either, (condition, yes, no), lambda: choice)
+
+    def any_of(self, values: Sequence[Value]) -> Value:
+        """One of the values, and nothing says which."""
+        distinct = tuple(dict.fromkeys(option for value in values for option in options(value)))
+        if not 0 < len(distinct) <= MAX_OPTIONS:
+            return Unknown(inputs=distinct)
+        result = distinct[-1]
+        for value in reversed(distinct[:-1]):
+            result = Either(Unknown(), value, result)
+        return result
+
+    def each(self, value: Value, compute: Callable[[Value], Value]) -> Value:
+        """Apply something without effects to every option of a value, and keep the conditions."""
+        value = self.narrow(value)
+        if isinstance(value, Either):
+            return self.either(value.condition, self.each(value.yes, compute), self.each(value.no, compute))
+        return compute(value)
+
+    def negate(self, value: Value) -> Value:
+        known = self.truth(value)
+        return self.either(value, self.false, self.true) if known is None else self.false if known else self.true
+
+    def write(self, cells: Cells, key: object, value: Value) -> None:
+        self._journal.append((cells, key, cells.get(key)))
+        cells[key] = value
+
+    def add(self, seq: Seq, values: Sequence[Value], *, exact: bool = True) -> None:
+        old = seq.contents
+        exact = exact and old.exact and self.block.loops == seq.block.loops
+        members = (*old.inputs, *values)
+        self.write(seq.attrs, Contents, Contents(members[:MAX_MEMBERS], exact=exact and len(members) <= MAX_MEMBERS))
+        seq.added += [(value, self.block) for value in values]
+
+    def arm(self, condition: Value, taken: bool, place: Place | None = None) -> Arm:
+        return Arm(self.block, condition, taken, logic.implied(condition, taken, self.block.facts), place)
+
+    def inside(self, block: Block, compute: Callable[[], V]) -> V:
+        outer, self.block = self.block, block
+        result = compute()
+        self.block = outer
+        return result
+
+    def attempt(self, block: Block, run: Callable[[], int]) -> tuple[int, Writes]:
+        """Walk something inside a block, then take back what it wrote."""
+        outer, self.block, mark = self.block, block, len(self._journal)
+        ends = run()
+        self.block = outer
+        writes: Writes = {}
+        while len(self._journal) > mark:
+            cells, key, old = self._journal.pop()
+            writes.setdefault((id(cells), key), (cells, key, cells[key]))
+            if old is None:
+                del cells[key]
+            else:
+                cells[key] = old
+        return ends, writes
+
+    def for_good(self, run: Callable[[], object]) -> None:
+        """Walk something whose writes no branch takes back."""
+        journal, self._journal = self._journal, []
+        run()
+        self._journal = journal
+
+    def merge(self, condition: Value, yes: tuple[int, Writes], no: tuple[int, Writes]) -> int:
+        """Continue after two attempts, of which `condition` chose one."""
+        for slot, (cells, key, _) in (yes[1] | no[1]).items():
+            local = cells is self.scope.cells and key is not RETURNS
+            sides = []
+            for ends, writes in (yes, no):
+                value = writes[slot][2] if slot in writes else cells.get(key)
+                if value is not None and ends and not (local and ends == RETURNS):
+                    sides.append(value)
+            if sides:
+                self.write(cells, key, self.either(condition, sides[0], sides[-1]))
+        return yes[0] | no[0]
+
+    def fork(self, condition: Value, yes: Callable[[], int], no: Callable[[], int], place: Place | None = None) -> int:
+        """Walk the arms that the condition leaves open."""
+        known = self.truth(condition)
+        if known is not None:
+            return (yes if known else no)()
+        first = self.attempt(self.arm(condition, True, place), yes)
+        second = self.attempt(self.arm(condition, False, place), no)
+        for taken, (stays, _), (leaves, _) in ((True, first, second), (False, second, first)):
+            if stays == FALLS and not leaves & FALLS:
+                self.continues_if = condition, taken
+                break
+        else:
+            self.continues_if = None
+        return self.merge(condition, first, second)

@@ -1,0 +1,205 @@
+"""What a program does: events in the order of the walk, each inside the blocks that lead to it."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TypeVar
+
+from trainlint.scripts.engine.values import Function, Instance, Scope, Value
+from trainlint.scripts.syntax.source import Node, Place, Source
+
+Facts = dict[Value, bool]
+B = TypeVar("B", bound="Block")
+
+
+class Block:
+    """`facts` are the conditions known here, and `loops` the loops around, outermost first, across calls."""
+
+    def __init__(self, parent: Block | None) -> None:
+        self.parent = parent
+        self.depth: int = parent.depth + 1 if parent else 0
+        self.facts: Facts = parent.facts if parent else {}
+        self.loops: tuple[Loop, ...] = parent.loops if parent else ()
+        self.detached: Detached | None = parent.detached if parent else None
+
+    def outward(self) -> Iterator[Block]:
+        block: Block | None = self
+        while block is not None:
+            yield block
+            block = block.parent
+
+    def around(self, kind: type[B]) -> list[B]:
+        """This block and those around it that are of a kind, innermost first."""
+        return [block for block in self.outward() if isinstance(block, kind)]
+
+    def within(self, outer: Block) -> bool:
+        block = self
+        while block.depth > outer.depth and block.parent is not None:
+            block = block.parent
+        return block is outer
+
+
+class Arm(Block):
+    """Where `condition` is `taken`. `place` is the `if`; the rest of a block after an early exit has none."""
+
+    def __init__(self, parent: Block, condition: Value, taken: bool, learnt: Facts, place: Place | None) -> None:
+        super().__init__(parent)
+        self.condition = condition
+        self.taken = taken
+        self.learnt = learnt
+        self.facts = parent.facts | learnt
+        self.place = place
+
+
+class Loop(Block):
+    """A `for`, a comprehension, or a `while`, which has no `iterable`. It runs any number of times."""
+
+    element: Value | None = None
+    breaks = False  # whether `break` or `return` can end it early
+
+    def __init__(self, parent: Block, place: Place, iterable: Value | None) -> None:
+        super().__init__(parent)
+        self.place = place
+        self.iterable = iterable
+        self.loops = (*parent.loops, self)
+
+
+class With(Block):
+    """A `with`, or the body of a function whose decorators are `managers`."""
+
+    def __init__(self, parent: Block, managers: tuple[Value, ...]) -> None:
+        super().__init__(parent)
+        self.managers = managers
+
+
+class Try(Block):
+    """The body of a `try`. `catches` has the last part of each exception's name; a bare `except` is BaseException."""
+
+    def __init__(self, parent: Block, catches: frozenset[str]) -> None:
+        super().__init__(parent)
+        self.catches = catches
+
+
+class Invocation(Block):
+    def __init__(self, parent: Block, function: Function, call: Call | None) -> None:
+        super().__init__(parent)
+        self.function = function
+        self.call = call
+
+
+class Detached(Block):
+    """A function whose caller is not known: it may run at any time, any number of times, or never."""
+
+    def __init__(self, parent: Block, function: Function) -> None:
+        super().__init__(parent)
+        self.function = function
+        self.detached = self
+
+
+class Event:
+    index = 0  # its position in the trace
+
+    def __init__(self, node: Node, statement: ast.stmt, scope: Scope, block: Block) -> None:
+        self.node = node
+        self.statement = statement
+        self.scope = scope
+        self.block = block
+
+    @property
+    def source(self) -> Source:
+        return self.scope.source
+
+    @property
+    def place(self) -> Place:
+        return Place(self.scope.source, self.node)
+
+
+class Call(Event):
+    """A call. One of the project's functions that was `followed` has its events right after it.
+
+    A subclass's call of an outside base class's `__init__` is recorded as a call of that class, with the instance
+    as its result.
+    """
+
+    callee: Value
+    args: list[Value]
+    keywords: dict[str, Value]
+    result: Value
+    name = ""  # the dotted name of an outside function or class
+    receiver: Value | None = None  # of `receiver.method(...)`, unless it is a module
+    method = ""
+    spread: tuple[Value, ...] = ()  # `*x` and `**x` whose contents are not known
+    followed = False
+    skipped: Function | None = None  # the project's function that a limit kept the walk out of
+
+    @property
+    def arguments(self) -> tuple[Value, ...]:
+        return (*self.args, *self.keywords.values(), *self.spread)
+
+    @property
+    def discarded(self) -> bool:
+        """Whether the call is a statement of its own."""
+        return isinstance(self.statement, ast.Expr) and self.statement.value is self.node
+
+    def argument(self, position: int | None, *names: str) -> Value | None:
+        if position is not None and position < len(self.args):
+            return self.args[position]
+        return next((self.keywords[name] for name in names if name in self.keywords), None)
+
+    def keyword_place(self, *names: str) -> Place | None:
+        """The whole `name=value`, where it is written out in this call."""
+        written = self.node.keywords if isinstance(self.node, ast.Call) else []
+        return next((Place(self.source, keyword) for keyword in written if keyword.arg in names), None)
+
+    def argument_place(self, position: int | None, *names: str) -> Place | None:
+        """The argument's expression, where it is written out in this call."""
+        if (keyword := self.keyword_place(*names)) and isinstance(keyword.node, ast.keyword):
+            return Place(self.source, keyword.node.value)
+        written = self.node.args if isinstance(self.node, ast.Call) else []
+        if position is None or position >= len(written) or len(written) != len(self.args):
+            return None
+        return None if any(isinstance(n, ast.Starred) for n in written) else Place(self.source, written[position])
+
+    @property
+    def spread_place(self) -> Place | None:
+        """The first `**x` of this call."""
+        written = self.node.keywords if isinstance(self.node, ast.Call) else []
+        return next((Place(self.source, keyword) for keyword in written if keyword.arg is None), None)
+
+    @property
+    def receiver_place(self) -> Place:
+        """`a.b` of `a.b.method()`; else what is called."""
+        callee = self.node.func if isinstance(self.node, ast.Call) else self.node
+        return Place(self.source, callee.value if isinstance(callee, ast.Attribute) and self.method else callee)
+
+
+class Assign(Event):
+    """`name = value`, a parameter's binding, or a loop's variable. `node` is the name."""
+
+    name: str
+    value: Value
+
+
+class Store(Event):
+    """`base.name = value`, or `base[key] = value`, which has no name. `node` is the target."""
+
+    base: Value
+    value: Value
+    name = ""
+    key: Value | None = None
+
+
+class Hole(Event):
+    """A statement that did not parse."""
+
+    text: str
+
+
+@dataclass
+class Trace:
+    main: Source
+    events: list[Event]
+    instances: list[Instance]
+    reached: set[Place]  # the functions that were walked from the main script, and not only detached

@@ -1,0 +1,291 @@
+"""What an expression can stand for. Values are compared by identity: the same object is the same value."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from trainlint.scripts.syntax.source import FunctionNode, Place, Source
+
+if TYPE_CHECKING:
+    from trainlint.scripts.engine.trace import Block, Call, Loop
+
+Cells = dict[object, "Value"]
+
+
+class Value:
+    """`attrs` holds the attributes that were stored or read, and `inputs` what the value was computed from."""
+
+    inputs: tuple[Value, ...] = ()
+    made_by: Call | None = None  # the outside call that returned it, or that initialised an instance's base class
+
+    def __init__(self) -> None:
+        self.attrs: Cells = {}
+
+
+class Unknown(Value):
+    def __init__(self, name: str = "", inputs: tuple[Value, ...] = ()) -> None:
+        self.attrs = {}
+        self.name = name
+        self.inputs = inputs
+
+
+class Parameter(Unknown):
+    """A parameter of a function whose caller is not known."""
+
+
+class Const(Value):
+    """A number, string, bool or None.
+
+    One that is not `certain` is what the script uses as it stands, but a flag, a configuration file or an edit at
+    the top of the script is meant to change it. `label` then says where it comes from.
+    """
+
+    def __init__(
+        self,
+        value: object,
+        origin: Place | None = None,
+        *,
+        certain: bool = True,
+        label: str = "",
+        inputs: tuple[Value, ...] = (),
+    ) -> None:
+        self.attrs = {}
+        self.value = value
+        self.origin = origin
+        self.certain = certain
+        self.label = label
+        self.inputs = inputs
+
+    def as_default(self, label: str) -> Const:
+        if not self.certain:
+            return self
+        return Const(self.value, self.origin, certain=False, label=label, inputs=self.inputs)
+
+
+class External(Value):
+    """A name from outside the project, in its usual spelling: `torch.nn.Linear`, `builtins.len`."""
+
+    def __init__(self, name: str) -> None:
+        self.attrs = {}
+        self.name = name
+
+
+class Result(Value):
+    """What a call returned that was not followed. Calling it calls what it `wraps`, if anything."""
+
+    made_by: Call
+    wraps: Value | None = None
+
+    def __init__(self, call: Call) -> None:
+        self.attrs = {}
+        self.made_by = call
+        self.inputs = (call.receiver or call.callee, *call.arguments)
+
+
+class Attribute(Value):
+    def __init__(self, base: Value, name: str) -> None:
+        self.attrs = {}
+        self.base = base
+        self.name = name
+        self.inputs = (base,)
+
+
+class Item(Value):
+    """`base[key]`, or one part of an unpacked value."""
+
+    def __init__(self, base: Value, key: Value) -> None:
+        self.attrs = {}
+        self.base = base
+        self.key = key
+        self.inputs = (base, key)
+
+
+class Element(Value):
+    """What one round of a loop takes from `base`."""
+
+    def __init__(self, base: Value, loop: Loop) -> None:
+        self.attrs = {}
+        self.base = base
+        self.loop = loop
+        self.inputs = (base,)
+
+
+class Carried(Value):
+    """A variable that started as `initial` and that earlier rounds of a loop may have changed."""
+
+    def __init__(self, initial: Value, loop: Loop) -> None:
+        self.attrs = {}
+        self.initial = initial
+        self.loop = loop
+        self.inputs = (initial,)
+
+
+class Operation(Value):
+    """An operator, named as `ast` names it (`Add`, `Eq`, `USub`), or `Format` or `Slice`."""
+
+    def __init__(self, operator: str, inputs: tuple[Value, ...]) -> None:
+        self.attrs = {}
+        self.operator = operator
+        self.inputs = inputs
+
+
+class Either(Value):
+    """`yes` where `condition` is true, else `no`. `not`, `and` and `or` are written this way too."""
+
+    def __init__(self, condition: Value, yes: Value, no: Value) -> None:
+        self.attrs = {}
+        self.condition = condition
+        self.yes = yes
+        self.no = no
+        self.inputs = (yes, no)
+        self.options: tuple[Value, ...] = tuple(dict.fromkeys((*options(yes), *options(no))))
+        self.size: int = sum(part.size if isinstance(part, Either) else 1 for part in (condition, yes, no))
+
+
+class Contents(Value):
+    """The state of a `Seq`. Where not `exact`, each of the values may be there any number of times, in any order."""
+
+    def __init__(self, values: tuple[Value, ...], *, exact: bool) -> None:
+        self.attrs = {}
+        self.inputs = values
+        self.exact = exact
+
+
+class Seq(Value):
+    """A `list`, `tuple`, `set` or `generator`. `added` has all that was ever put in, and where."""
+
+    def __init__(self, kind: str, values: tuple[Value, ...], block: Block, *, exact: bool = True) -> None:
+        self.attrs = {Contents: Contents(values, exact=exact)}
+        self.kind = kind
+        self.block = block
+        self.added = [(value, block) for value in values]
+
+    @property
+    def contents(self) -> Contents:
+        contents = self.attrs[Contents]
+        assert isinstance(contents, Contents)
+        return contents
+
+
+class Mapping(Value):
+    """A dict, or a namespace, whose entries are `dotted`. An `open` one has entries besides the known ones."""
+
+    def __init__(self, entries: Cells, block: Block, *, dotted: bool = False, is_open: bool = False) -> None:
+        self.attrs = {}
+        self.entries = entries
+        self.block = block
+        self.dotted = dotted
+        self.is_open = is_open
+        self.others: list[Value] = []  # values under keys that are not known
+
+
+class Scope:
+    """The variables of a module, of a class body, or of one call of a function."""
+
+    def __init__(self, source: Source, parent: Scope | None = None, function: Function | None = None) -> None:
+        self.source = source
+        self.parent = parent
+        self.function = function
+        self.module: Scope = parent.module if parent else self
+        self.cells: Cells = {}
+        self.outer_names: dict[str, Scope] = {}  # from `global` and `nonlocal`
+        self.stars: list[Value] = []  # modules behind `import *`
+        self.yielded: Seq | None = None
+
+
+class Function(Value):
+    owner: Class | None = None
+    decorators: tuple[Value, ...] = ()
+
+    def __init__(self, node: FunctionNode | ast.Lambda, scope: Scope) -> None:
+        self.attrs = {}
+        self.node = node
+        self.scope = scope
+        self.name = "lambda" if isinstance(node, ast.Lambda) else node.name
+        self.place = Place(scope.source, node)
+
+    def decorated(self, *names: str) -> bool:
+        return any(isinstance(one, External) and one.name in names for one in self.decorators)
+
+
+class Bound(Value):
+    """A method with its receiver, or a `functools.partial`."""
+
+    def __init__(self, target: Value, args: tuple[Value, ...], keywords: dict[str, Value] | None = None) -> None:
+        self.attrs = {}
+        self.target = target
+        self.args = args
+        self.keywords = keywords or {}
+        self.inputs = (target, *args, *self.keywords.values())
+
+
+class Class(Value):
+    """One of the project's classes. `lineage` is itself and its bases, in the order in which they are searched."""
+
+    def __init__(self, node: ast.ClassDef, scope: Scope, bases: list[Value], decorators: tuple[Value, ...]) -> None:
+        self.attrs = {}
+        self.node = node
+        self.scope = scope
+        self.name = node.name
+        self.place = Place(scope.source, node)
+        self.decorators = decorators
+        inherited = [one for base in bases for one in (base.lineage if isinstance(base, Class) else [base])]
+        self.lineage: list[Value] = [self, *reversed(dict.fromkeys(reversed(inherited)))]
+        self.outside_bases = [base for base in self.lineage if not isinstance(base, Class)]
+
+    def lookup(self, name: str, after: Class | None = None) -> Value | None:
+        start = self.lineage.index(after) + 1 if after in self.lineage else 0
+        return next((c.attrs[name] for c in self.lineage[start:] if isinstance(c, Class) and name in c.attrs), None)
+
+    def extends(self, *names: str) -> bool:
+        return any(isinstance(base, External) and base.name in names for base in self.outside_bases)
+
+
+class Instance(Value):
+    """An object of one of the project's classes. `created` is None where no code that was seen makes it."""
+
+    def __init__(self, cls: Class, created: Call | None) -> None:
+        self.attrs = {}
+        self.cls = cls
+        self.created = created
+
+
+class Super(Value):
+    def __init__(self, receiver: Value, owner: Class) -> None:
+        self.attrs = {}
+        self.receiver = receiver
+        self.owner = owner
+
+
+def options(value: Value) -> tuple[Value, ...]:
+    return value.options if isinstance(value, Either) else (value,)
+
+
+def objects(value: Value) -> list[Value]:
+    """The options that something can be done with: all but None and the like."""
+    return [option for option in options(value) if not isinstance(option, Const)]
+
+
+def held(value: Value) -> list[Value]:
+    """What a container, or an object of the project's own, holds or has held."""
+    if isinstance(value, Seq):
+        return [member for member, _ in value.added]
+    if isinstance(value, Mapping):
+        return [*value.entries.values(), *value.others]
+    if isinstance(value, Instance):
+        return list(value.attrs.values())
+    return list(value.inputs) if isinstance(value, Either | Bound) else []
+
+
+def sources(value: Value) -> Iterator[Value]:
+    """The value and all that it was computed from, nearest first."""
+    found = [value]
+    seen = {value}
+    for current in found:
+        yield current
+        for part in held(current) if isinstance(current, Seq | Mapping) else current.inputs:
+            if part not in seen:
+                seen.add(part)
+                found.append(part)

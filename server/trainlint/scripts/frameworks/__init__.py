@@ -1,0 +1,16 @@
+"""What is known of code outside the project: Python's library, configuration tools, PyTorch and Paddle."""
+
+from trainlint.scripts.engine.machine import Library
+from trainlint.scripts.frameworks import containers, options, paddle, python, torch
+
+LIBRARY = Library(
+    aliases=torch.ALIASES | paddle.ALIASES | python.ALIASES,
+    exported=torch.EXPORTED | paddle.EXPORTED,
+    functions=python.FUNCTIONS | containers.FUNCTIONS | options.FUNCTIONS | torch.FUNCTIONS | paddle.FUNCTIONS,
+    methods=python.METHODS | containers.METHODS | options.METHODS | torch.METHODS,
+    iterates_argument=python.ITERATES_ARGUMENT,
+    pure=python.PURE | torch.PURE,
+    never_returns=python.NEVER_RETURNS,
+    call_methods=("forward",),
+    main_parameters=options.main_parameters,
+)

@@ -1,0 +1,156 @@
+"""Where a script's settings come from: argparse, click, dataclass parsers, Hydra and configuration files."""
+
+from trainlint.scripts.engine import access, calls, instances, iteration
+from trainlint.scripts.engine.logic import text_of
+from trainlint.scripts.engine.machine import Machine, Summary
+from trainlint.scripts.engine.operators import fold
+from trainlint.scripts.engine.trace import Call
+from trainlint.scripts.engine.values import Class, Const, External, Function, Mapping, Result, Unknown, Value
+from trainlint.scripts.frameworks import config_files
+from trainlint.scripts.frameworks.containers import make_dotted
+
+_PARSERS = ("argparse.ArgumentParser", "configargparse.ArgumentParser", "configargparse.ArgParser")
+
+
+class Parser(Result):
+    """An `ArgumentParser`, or a group or subparser of one, which shares its `defaults`."""
+
+    def __init__(self, call: Call, defaults: Mapping) -> None:
+        super().__init__(call)
+        self.defaults = defaults
+
+
+def _parser(m: Machine, call: Call) -> Value:
+    defaults = Mapping({}, m.block, dotted=True)
+    for parent in iteration.members(m, call.keywords.get("parents", m.none)) or ():
+        if isinstance(parent, Parser):
+            defaults.entries |= parent.defaults.entries
+    return Parser(call, defaults)
+
+
+def _part_of_parser(m: Machine, call: Call) -> Value | None:
+    return Parser(call, call.receiver.defaults) if isinstance(call.receiver, Parser) else None
+
+
+def flags_of(call: Call) -> list[str]:
+    return [flag for argument in call.args if (flag := text_of(argument))]
+
+
+def _option(m: Machine, call: Call) -> tuple[str, Value] | None:
+    """The name and the default that `add_argument` or `click.option` declares."""
+    flags = flags_of(call)
+    if not flags:
+        return None
+    flag = next((flag for flag in flags if flag.startswith("--")), flags[0])
+    name = text_of(call.keywords.get("dest")) or flag.lstrip("-").replace("-", "_")
+    default = call.keywords.get("default")
+    action = text_of(call.keywords.get("action"))
+    if default is None and action in ("store_true", "store_false"):
+        default = Const(action == "store_false")
+    elif default is None and flag.startswith("-") and "required" not in call.keywords and not call.spread:
+        default = m.none
+    if isinstance(default, Const) and isinstance(default.value, str):
+        convert = call.keywords.get("type")
+        if isinstance(convert, External) and convert.name == "builtins.int":
+            default = fold(m, "int", int, [default])
+        elif convert is not None and not (isinstance(convert, External) and convert.name == "builtins.str"):
+            default = None
+    return name, _overridable(m, default, name, f"the default of `{flag}`")
+
+
+def _overridable(m: Machine, default: Value | None, name: str, label: str) -> Value:
+    def one(value: Value) -> Value:
+        if not isinstance(value, Const):
+            return Unknown(name)
+        return Const(value.value, value.origin, certain=False, label=label, inputs=(value, Unknown(name)))
+
+    return m.each(default, one) if default else Unknown(name)
+
+
+def _add_argument(m: Machine, call: Call) -> Value | None:
+    if isinstance(call.receiver, Parser) and (option := _option(m, call)):
+        name, default = option
+        entries = call.receiver.defaults.entries
+        earlier = entries.setdefault(name, default)
+        differs = not (isinstance(earlier, Const) and isinstance(default, Const) and earlier.value == default.value)
+        if earlier is not default and differs and "dest" not in call.keywords:  # subcommands that disagree
+            entries[name] = Unknown(name)
+    return m.none
+
+
+def _set_defaults(m: Machine, call: Call) -> Value | None:
+    if not isinstance(call.receiver, Parser):
+        return None
+    if call.spread:
+        access.forget(m, call.receiver.defaults)
+    for name, value in call.keywords.items():
+        call.receiver.defaults.entries[name] = _overridable(m, value, name, f"the default of `{name}`")
+    return m.none
+
+
+def _parse_args(m: Machine, call: Call) -> Value | None:
+    if not isinstance(call.receiver, Parser):
+        return None
+    namespace = Mapping(dict(call.receiver.defaults.entries), m.block, dotted=True, is_open=True)
+    given = call.argument(0, "args")
+    if call.argument(1, "namespace") or (given and (iteration.members(m, given) or given.made_by)):
+        access.forget(m, namespace)
+    return m.seq("tuple", [namespace, Unknown()]) if call.method == "parse_known_args" else namespace
+
+
+def _dataclasses(m: Machine, call: Call) -> Value | None:
+    made_by = call.receiver.made_by if call.receiver else None
+    if made_by is None or made_by.name != "transformers.HfArgumentParser" or not made_by.args:
+        return None
+    classes = iteration.members(m, made_by.args[0]) or made_by.args[:1]
+    parsed = [instances.create(m, c, None, overridable=True) if isinstance(c, Class) else Unknown() for c in classes]
+    return m.seq("tuple", parsed)
+
+
+def _command_line(m: Machine, call: Call) -> Value | None:
+    """`tyro.cli(X)`, `fire.Fire(f)`, `app.run(f)`: a class is filled in, or a function called, from the arguments."""
+    target = call.argument(0)
+    if isinstance(target, Class) and call.name == "tyro.cli":
+        return instances.create(m, target, None, overridable=True)
+    return calls.call(m, call.node, target, [], {}, [Unknown()]) if isinstance(target, Function) else None
+
+
+def _load(m: Machine, call: Call) -> Value | None:
+    loaded = config_files.load(m, config_files.path_of(call.argument(0, "stream")))
+    return make_dotted(loaded) if loaded and call.name.startswith("omegaconf.") else loaded
+
+
+def main_parameters(m: Machine, function: Function) -> dict[str, Value]:
+    """What click's and Hydra's decorators pass to a function."""
+    passed: dict[str, Value] = {}
+    for call in (decorator.made_by for decorator in function.decorators if decorator.made_by):
+        if call.name in ("click.option", "click.argument") and (option := _option(m, call)):
+            passed[option[0]] = option[1]
+        elif call.name == "hydra.main" and function.node.args.args:
+            folder, name = text_of(call.argument(0, "config_path")), text_of(call.argument(1, "config_name")) or ""
+            loaded = config_files.load(m, f"{folder or '.'}/{name.removesuffix('.yaml')}.yaml")
+            # With a defaults list, other files are merged over this one.
+            plain = loaded is not None and "defaults" not in loaded.entries
+            passed[function.node.args.args[0].arg] = make_dotted(loaded) if loaded and plain else Unknown()
+    return passed
+
+
+_LOADERS = (
+    *("yaml.load", "yaml.safe_load", "yaml.full_load", "yaml.unsafe_load"),
+    *("json.load", "json.loads", "omegaconf.OmegaConf.load"),
+)
+FUNCTIONS: dict[str, Summary] = {
+    **dict.fromkeys(_PARSERS, _parser),
+    **dict.fromkeys(_LOADERS, _load),
+    **dict.fromkeys(("tyro.cli", "fire.Fire", "typer.run", "absl.app.run"), _command_line),
+}
+METHODS: dict[str, Summary] = {
+    **dict.fromkeys(
+        ("add_argument_group", "add_mutually_exclusive_group", "add_subparsers", "add_parser"), _part_of_parser
+    ),
+    "add_argument": _add_argument,
+    "set_defaults": _set_defaults,
+    "parse_args": _parse_args,
+    "parse_known_args": _parse_args,
+    "parse_args_into_dataclasses": _dataclasses,
+}

@@ -1,0 +1,238 @@
+"""Networks as trees of parts, and which parameters a value stands for."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from trainlint.scripts.engine.trace import Block, Call, Event, Store
+from trainlint.scripts.engine.values import (
+    Attribute,
+    Const,
+    Either,
+    Element,
+    Function,
+    Instance,
+    Item,
+    Mapping,
+    Operation,
+    Result,
+    Seq,
+    Value,
+    held,
+    objects,
+    sources,
+)
+from trainlint.scripts.frameworks import python, torch
+from trainlint.scripts.model.program import Program, once
+
+MAX_TREE_DEPTH = 12
+PARAMETER_METHODS = ("parameters", "named_parameters")
+_SUBMODULE_METHODS = ("children", "modules", "named_children", "named_modules")
+_IDLE_METHODS = (*torch.RETURN_THE_MODULE, *PARAMETER_METHODS, "state_dict", "load_state_dict", "zero_grad")
+_WITHOUT_PARAMETERS = (
+    *("ReLU", "LeakyReLU", "GELU", "SiLU", "ELU", "Tanh", "Sigmoid", "Softmax", "LogSoftmax", "Mish", "Hardswish"),
+    *("Dropout", "Flatten", "Unflatten", "Identity", "MaxPool", "AvgPool", "Adaptive", "Upsample", "PixelShuffle"),
+)
+
+
+class Part(NamedTuple):
+    """A module or parameter whose inside is not known, or what lies under a path of attributes in one."""
+
+    root: Value
+    path: tuple[object, ...] = ()
+
+    def holds(self, other: "Part") -> bool:
+        return self.root is other.root and other.path[: len(self.path)] == self.path
+
+    def overlaps(self, other: "Part") -> bool:
+        return self.holds(other) or other.holds(self)
+
+
+def unwrapped(value: Value) -> Value:
+    """The module itself, without `DistributedDataParallel` around it or `.to(device)` after it."""
+    while isinstance(value, Result):
+        call = value.made_by
+        inner = value.wraps or (call.receiver if call.method in torch.RETURN_THE_MODULE else None)
+        if inner is None:
+            break
+        value = inner
+    if isinstance(value, Either) and len(inner_ones := {unwrapped(one) for one in objects(value)}) == 1:
+        return inner_ones.pop()
+    if isinstance(value, Attribute) and value.name == "module" and not isinstance(value.base, Instance):
+        return unwrapped(value.base)
+    return value
+
+
+def identities(value: Value) -> set[Value]:
+    """The modules that a value may be."""
+    return {inner for one in objects(value) for inner in objects(unwrapped(one))}
+
+
+def same_module(one: Value, other: Value) -> bool:
+    return not identities(one).isdisjoint(identities(other))
+
+
+def _part(value: Value) -> Part:
+    path: list[object] = []
+    value = unwrapped(value)
+    while isinstance(value, Attribute | Item) and not isinstance(value.base, Instance):
+        key = value.name if isinstance(value, Attribute) else getattr(value.key, "value", value.key)
+        path.insert(0, key)
+        value = unwrapped(value.base)
+    return Part(value, tuple(path))
+
+
+@once
+def _stores_by_module(program: Program) -> dict[Value, list[Store]]:
+    found: dict[Value, list[Store]] = {}
+    for store in program.stores:
+        if not isinstance(store.value, Const | Function):
+            for base in objects(store.base):
+                found.setdefault(_part(base).root, []).append(store)
+    return found
+
+
+def attachments(program: Program, module: Value) -> list[Store]:
+    """The stores that put a layer or a parameter into a module, or into anything under it that is not known."""
+    part = _part(module)
+    return [
+        store
+        for store in _stores_by_module(program).get(part.root, ())
+        if any(part.holds(_part(base)) for base in objects(store.base)) and _may_have_parameters(store.value)
+    ]
+
+
+def _may_have_parameters(value: Value) -> bool:
+    return any(
+        torch.is_module(one) if isinstance(one, Instance) else not isinstance(one, Const | Operation | Seq | Mapping)
+        for one in objects(value)
+    )
+
+
+def _layers_in(value: Value) -> list[Value] | None:
+    """What a `Sequential` or `ModuleList` was given, or None for anything else."""
+    call = value.made_by
+    if call is None or call.name not in torch.CONTAINERS:
+        return None
+    layers = []
+    for argument in call.arguments:
+        layers += held(argument) if isinstance(argument, Seq | Mapping) else [argument]
+    return layers
+
+
+def tree(program: Program, module: Value, at: Event, depth: int = 0) -> Iterator[Value]:
+    """A module and everything in it that is known at an event, unwrapped."""
+    for one in identities(_layer_at(program, module, at)):
+        yield one
+        if depth < MAX_TREE_DEPTH:
+            stores = {(s.base, s.name or s.key): s for s in attachments(program, one) if s.index < at.index}
+            for child in (*(_layers_in(one) or ()), *(store.value for store in stores.values())):
+                yield from tree(program, child, at, depth + 1)
+
+
+def _layer_at(program: Program, value: Value, at: Event) -> Value:
+    """`net[0]` of a `Sequential` whose layers are known."""
+    if isinstance(value, Item) and isinstance(value.key, Const) and isinstance(index := value.key.value, int):
+        container = unwrapped(_layer_at(program, value.base, at))
+        call = container.made_by
+        if (
+            call
+            and call.name == "torch.nn.Sequential"
+            and not call.spread
+            and -len(call.args) <= index < len(call.args)
+        ):
+            return call.args[index]
+    return value
+
+
+def parts(program: Program, module: Value, at: Event) -> set[Part]:
+    """The parts that hold a module's parameters at an event."""
+    found = set()
+    for one in tree(program, module, at):
+        name = one.made_by.name if one.made_by else ""
+        has_none = name.startswith("torch.nn.") and name.rpartition(".")[2].startswith(_WITHOUT_PARAMETERS)
+        is_loss = name.startswith("torch.nn.") and name.endswith("Loss")
+        made_of_children = _layers_in(one) is not None or (isinstance(one, Instance) and one.cls.extends(torch.MODULE))
+        if not (has_none or is_loss or made_of_children):
+            found.add(_part(one))
+    return found
+
+
+class Selection(NamedTuple):
+    """The parameters of a module, or one parameter. `tests` are the conditions that pick among them."""
+
+    module: Value
+    at: Event
+    tests: tuple[Value, ...] = ()
+    whole: bool = True  # False where only some of them are meant
+
+
+def selections(value: Value, at: Event, block: Block | None = None, depth: int = 0) -> list[Selection]:
+    """The parameters that a value stands for: one of them, a list or generator of them, or parameter groups.
+
+    `block` is where a loop's variable is used. The conditions between the loop and there pick among the parameters.
+    """
+    block = block or at.block
+    if depth > MAX_TREE_DEPTH:
+        return [Selection(value, at, whole=False)]
+    if isinstance(value, Either):
+        return [one for option in objects(value) for one in selections(option, at, block, depth + 1)]
+    if isinstance(value, Seq):
+        return [one for member, where in value.added for one in selections(member, at, where, depth + 1)]
+    if isinstance(value, Mapping) and "params" in value.entries:
+        return selections(value.entries["params"], at, block, depth + 1)
+    if isinstance(value, Item) and isinstance(value.base, Element):  # the second of `name, parameter`
+        return selections(value.base, at, block, depth + 1)
+    if isinstance(value, Item) and _is_collection(value.base):
+        return [one._replace(whole=False) for one in selections(value.base, at, block, depth + 1)]
+    if isinstance(value, Element):
+        inner = selections(value.base, at, block, depth + 1)
+        tests = tuple(test for test in block.facts if test not in value.loop.facts)
+        whole = block.within(value.loop) and not tests and not value.loop.breaks
+        return [Selection(one.module, one.at, one.tests + tests, one.whole and whole) for one in inner]
+    if isinstance(value, Operation) and value.operator == "Add":
+        return [one for operand in value.inputs for one in selections(operand, at, block, depth + 1)]
+    if isinstance(value, Result):
+        return _selected_by_call(value.made_by, at, block, depth) or [Selection(value, at)]
+    return [Selection(value, at)]
+
+
+def _is_collection(value: Value) -> bool:
+    call = value.made_by
+    return isinstance(value, Seq) or (call is not None and call.name in python.ITERATES_ARGUMENT)
+
+
+def _selected_by_call(call: Call, at: Event, block: Block, depth: int) -> list[Selection]:
+    if call.name in python.ITERATES_ARGUMENT or call.name == "itertools.chain":
+        return [one for argument in call.arguments for one in selections(argument, at, block, depth + 1)]
+    if call.method in (*PARAMETER_METHODS, *_SUBMODULE_METHODS) and call.receiver is not None:
+        if isinstance(call.receiver, Element | Item):
+            inner = selections(call.receiver, call, block, depth + 1)
+        else:
+            inner = [Selection(call.receiver, call)]
+        return [one._replace(whole=one.whole and not call.arguments) for one in inner]
+    return []
+
+
+def is_ever_run(program: Program, module: Value) -> bool:
+    """False only for a module that the program makes itself and then does nothing with but move, save and switch."""
+    own = identities(module)
+    if not all(torch.is_module(one) and (not isinstance(one, Instance) or one.created) for one in own):
+        return True
+    if any(call.skipped for call in program.calls) or any(same_module(s.value, module) for s in program.stores):
+        return True
+    last = program.events[-1]
+    roots = {_part(one).root for one in tree(program, module, last)}
+    built = max((one.made_by.index for one in roots if one.made_by), default=0)
+    for call in program.calls:
+        if call.index <= built or call.name in (*torch.WRAPPERS, "builtins.print") or call.method in _IDLE_METHODS:
+            continue
+        used = [call.receiver or call.callee, *(() if call.followed else call.arguments)]
+        if not call.name.startswith(("torch.optim.", *torch.CLIPS)) and any(
+            _part(one).root in roots for value in used if not _is_optimizer(value) for one in sources(value)
+        ):
+            return True
+    return False
+
+
+def _is_optimizer(value: Value) -> bool:
+    return any(one.made_by and one.made_by.name.startswith("torch.optim.") for one in objects(value))

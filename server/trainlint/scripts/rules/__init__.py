@@ -1,0 +1,41 @@
+"""One file a rule. Its name is the rule's, its docstring is the rule's page, and `check` asks the model."""
+
+import importlib
+import pkgutil
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+from trainlint.findings import Fix, RuleInfo, Severity
+from trainlint.scripts.engine.trace import Event
+from trainlint.scripts.model.program import Program
+from trainlint.scripts.syntax.source import Place
+
+
+@dataclass(frozen=True)
+class Report:
+    """A finding at an event, or at `place` within its statement. A fix that could not be built is None."""
+
+    event: Event
+    severity: Severity
+    message: str
+    related: Sequence[tuple[Place, str]] = ()
+    fixes: Sequence[Fix | None] = ()
+    place: Place | None = None
+
+
+@dataclass(frozen=True)
+class Rule:
+    info: RuleInfo
+    check: Callable[[Program], Iterable[Report]]
+
+
+@cache
+def all_rules() -> tuple[Rule, ...]:
+    found = []
+    for entry in pkgutil.iter_modules(__path__):
+        module = importlib.import_module(f"{__name__}.{entry.name}")
+        page = (module.__doc__ or "").strip()
+        info = RuleInfo(entry.name.replace("_", "-"), "script", page.partition("\n")[0], "\n## Fix" in page, page)
+        found.append(Rule(info, module.check))
+    return tuple(found)

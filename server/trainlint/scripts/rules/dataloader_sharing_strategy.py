@@ -1,0 +1,90 @@
+"""A `DataLoader` has many workers, and the program leaves the tensor sharing strategy at its default.
+
+On Linux a worker hands over each tensor as an open file descriptor, through a socket in the temporary folder. With
+many workers a run is more likely to reach the limit of open files (`Too many open files`, `received 0 items of
+ancdata`) or to lose the socket (`FileNotFoundError: [Errno 2]` under `rebuild_storage_fd`), often hours in.
+
+A high count is a risk, not a fault. The warning starts at 8 workers, or at the setting `worker-threshold`. A count
+that follows the CPU count is judged as on a node with 64 cores.
+
+## Wrong
+```python
+import torch
+
+loader = torch.utils.data.DataLoader(dataset, num_workers=16)
+```
+
+## Right
+```python
+import torch
+
+torch.multiprocessing.set_sharing_strategy("file_system")
+
+loader = torch.utils.data.DataLoader(dataset, num_workers=16)
+```
+
+## Fix
+Set the strategy at module level: spawned workers never run what stands under the main guard. Or lower the count.
+Neither is safe. `file_system` leaves files in shared memory when a process is killed, and fails where those files are
+cleaned up during a run; fewer workers load more slowly and draw other random numbers.
+"""
+
+from collections.abc import Iterator
+
+from trainlint.findings import Fix, Severity
+from trainlint.scripts.engine.trace import Call
+from trainlint.scripts.engine.values import Const
+from trainlint.scripts.frameworks import torch
+from trainlint.scripts.model.loaders import Workers, workers_of
+from trainlint.scripts.model.numbers import follows_cpu_count, provenance
+from trainlint.scripts.model.program import Program
+from trainlint.scripts.rules import Report
+from trainlint.scripts.syntax import edits
+
+_MODEST_COUNT = 4
+
+
+def check(program: Program) -> Iterator[Report]:
+    limit = program.options.max_workers
+    counts = [workers_of(loader) for loader in program.named(torch.DATA_LOADER)]
+    risky = [workers for workers in counts if workers and workers.number >= limit]
+    if not risky or program.named(torch.SET_SHARING_STRATEGY) or program.mentions(r"\bset_sharing_strategy\s*\("):
+        return
+    for workers in risky:
+        origin = workers.constant.origin
+        elsewhere = origin is not None and origin.node.lineno != workers.place.node.lineno
+        yield Report(
+            workers.call,
+            Severity.WARNING,
+            f"This DataLoader starts {_describe(workers.constant)} with the default sharing strategy, which holds a file "
+            "descriptor for every tensor in flight. A long run can die with `Too many open files` or "
+            "`FileNotFoundError: [Errno 2]`.",
+            [(origin, "the count is set here")] if origin and elsewhere else [],
+            [set_strategy(workers.call), _lower(workers, min(_MODEST_COUNT, limit - 1))],
+            workers.place,
+        )
+
+
+def _describe(count: Const) -> str:
+    if follows_cpu_count(count) and count.origin is None:
+        return "a number of workers that follows the CPU count,"
+    source = provenance(count)
+    return f"{count.value} workers ({source})" if source else f"{count.value} workers"
+
+
+def set_strategy(loader: Call) -> Fix | None:
+    source = loader.source
+    outermost = [loader.statement, *source.ancestors(loader.statement)][-1]
+    line = edits.line_after_imports(source, outermost.lineno)
+    name = edits.imported_name(source, torch.SET_SHARING_STRATEGY, line)
+    lines = [] if name else ["import torch.multiprocessing"]
+    lines += ["", f'{name or torch.SET_SHARING_STRATEGY}("file_system")']
+    return edits.fix('Set the sharing strategy to "file_system"', edits.insert_lines(source, line, lines))
+
+
+def _lower(workers: Workers, count: int) -> Fix | None:
+    title = f"Lower the worker count to {count}"
+    if workers.constant.origin is not None and workers.constant.origin.code.isdigit():
+        return edits.fix(title, edits.replace(workers.constant.origin, str(count)))
+    written = workers.call.argument_place(workers.position, "num_workers")
+    return edits.fix(title, written and edits.replace(written, f"min({written.code}, {count})"))

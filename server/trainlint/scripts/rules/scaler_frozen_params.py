@@ -1,0 +1,220 @@
+"""`scaler.step(optimizer)` steps an optimizer whose parameters are frozen.
+
+`GradScaler` looks for infinite values in the optimizer's gradients. Where no parameter of that optimizer has a
+gradient it has looked at nothing, and the step fails with `No inf checks were recorded for this optimizer`. That is an
+error. It comes from freezing all of the optimizer's parameters, from replacing the head after the optimizer was built,
+or from an optimizer of a model that is never run. (Where nothing at all can train, `backward()` fails first.)
+
+An optimizer that holds frozen parameters among others works, and gets an info. The rule is silent where the frozen
+parameters are filtered out, where they may be thawed, and where the scaler is off.
+
+## Wrong
+```python
+import torch
+
+model = torch.nn.Sequential(torch.nn.Linear(8, 8), torch.nn.Linear(8, 8))
+model.requires_grad_(False)
+optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+model.head = torch.nn.Linear(8, 2)
+scaler = torch.amp.GradScaler()
+scaler.scale(model(x).sum()).backward()
+scaler.step(optimizer)
+scaler.update()
+```
+
+## Right
+```python
+import torch
+
+model = torch.nn.Sequential(torch.nn.Linear(8, 8), torch.nn.Linear(8, 8))
+model.requires_grad_(False)
+model.head = torch.nn.Linear(8, 2)
+optimizer = torch.optim.SGD(model.head.parameters(), lr=0.1)
+scaler = torch.amp.GradScaler()
+scaler.scale(model(x).sum()).backward()
+scaler.step(optimizer)
+scaler.update()
+```
+
+## Fix
+As the case calls for: build the optimizer after the new head; drop the step of an idle optimizer while another one
+steps; thaw the parameters; or hand over only the trainable ones. None is safe: each changes what is trained, or what a
+saved optimizer state holds.
+"""
+
+import ast
+from collections.abc import Iterator
+
+from trainlint.findings import Fix, Severity
+from trainlint.scripts.engine.trace import Call, Store
+from trainlint.scripts.engine.values import Instance, Value, objects
+from trainlint.scripts.frameworks import torch
+from trainlint.scripts.model import order
+from trainlint.scripts.model.escapes import handed_over
+from trainlint.scripts.model.freezing import Switch, filters_frozen, parts_of, switches
+from trainlint.scripts.model.modules import Part, Selection, attachments, identities, is_ever_run, parts, tree
+from trainlint.scripts.model.optimizers import ScalerStep, constructions, given_parameters, is_off, scaler_steps
+from trainlint.scripts.model.program import Program, may_be_same
+from trainlint.scripts.rules import Report
+from trainlint.scripts.syntax import edits
+from trainlint.scripts.syntax.source import Place, names_in
+
+_FAILS = "so this step fails with `No inf checks were recorded for this optimizer`"
+
+
+def check(program: Program) -> Iterator[Report]:
+    for step in scaler_steps(program):
+        built = constructions(step.optimizer)
+        if not built or is_off(step.scaler, step.call, defaults=True) or program.unseen("requires_grad"):
+            continue
+        if program.methods_on(step.optimizer, "add_param_group"):
+            continue
+        reports = [_judge(program, step, construction) for construction in built]
+        if all(reports):
+            yield max(filter(None, reports), key=lambda report: report.severity is Severity.INFO)
+
+
+def _judge(program: Program, step: ScalerStep, construction: Call) -> Report | None:
+    chosen = given_parameters(construction)
+    held = parts_of(program, chosen)
+    if not held or _is_out_of_hand(program, chosen):
+        return None
+    name = (step.call.argument_place(0, "optimizer") or step.call.place).quote
+    built_here = (construction.place, "the optimizer takes its parameters here")
+    freezes = [one for one in switches(program) if one.freezes and one.touches(held)]
+    freezes = [one for one in freezes if _holds_at(program, one, step, chosen)]
+    thaws = [one for one in switches(program) if not one.freezes and _may_thaw(one, held, freezes, step)]
+    if not freezes:
+        if any(is_ever_run(program, one.module) for one in chosen) or not _follows_backward(program, step):
+            return None
+        message = f"{name} holds the parameters of a model that is never run. None of them has a gradient, {_FAILS}."
+        return Report(step.call, Severity.ERROR, message, [built_here], [_drop_step(program, step)])
+    related = [*((one.event.place, "frozen here") for one in freezes), built_here]
+    if not thaws and all(any(one.covers(part) for one in freezes) for part in held):
+        head = _late_head(program, chosen, step)
+        why = ", as it was built before the new head" if head else ""
+        if head:
+            related.append((head.place, "the new head is put in afterwards"))
+        fixes = [_build_after(head, construction) if head else None, _drop_step(program, step), _thaw(freezes)]
+        message = f"Every parameter of {name} is frozen{why}. None can have a gradient, {_FAILS}."
+        return Report(step.call, Severity.ERROR, message, related, fixes)
+    if not all(one.whole for one in chosen) or not all(_stays_frozen(one, thaws) for one in freezes):
+        return None
+    message = f"{name} was handed frozen parameters among others, and nothing thaws them: they will not train."
+    return Report(step.call, Severity.INFO, message, related, [_trainable_only(construction, freezes)])
+
+
+def _is_out_of_hand(program: Program, chosen: list[Selection]) -> bool:
+    """Whether code that is not seen may thaw these parameters, or add to them."""
+    for selection in chosen:
+        for module in identities(selection.module):
+            if isinstance(module, Instance) and not all(map(_is_plain_base, module.cls.outside_bases)):
+                return True
+            owners = [module, *(one for one in program.instances if module in one.attrs.values())]
+            if any(not call.skipped for owner in owners for call in handed_over(program, owner)):
+                return True
+    return False
+
+
+def _is_plain_base(base: Value) -> bool:
+    return str(getattr(base, "name", "")).startswith("torch.")
+
+
+def _holds_at(program: Program, freeze: Switch, step: ScalerStep, chosen: list[Selection]) -> bool:
+    """Whether a freeze is in force at the step, for parameters that the optimizer did not filter out."""
+    if any(filters_frozen(one) and order.may_precede(freeze.event, one.at) for one in chosen):
+        return False
+    if any(order.precedes(call, freeze.event) for call in program.methods("backward")):
+        return False  # gradients from before the freeze may still be there
+    arms = order.open_arms(freeze.event, step.call.block, defaults=True)
+    picking = [loop for loop in freeze.event.block.loops if loop not in step.call.block.loops]
+    if picking and not freeze.whole:  # the tests inside that loop only pick among the parameters
+        arms = [arm for arm in arms if not arm.within(picking[0])]
+    return order.precedes(freeze.event, step.call) and not arms
+
+
+def _may_thaw(thaw: Switch, held: set[Part], freezes: list[Switch], step: ScalerStep) -> bool:
+    is_module = any(torch.is_module(part.root) for part in thaw.parts)
+    is_tensor = not is_module and all(part.root.made_by and not part.path for part in thaw.parts)
+    if not thaw.touches(held) and (is_module or is_tensor or not thaw.parts):
+        return False
+    undone = any(
+        order.precedes(thaw.event, freeze.event)
+        and all(freeze.covers(part) for part in held if thaw.touches({part}) or not thaw.touches(held))
+        and set(order.shared_loops(thaw.event, step.call)) <= set(freeze.event.block.loops)
+        for freeze in freezes
+    )
+    return not undone
+
+
+def _stays_frozen(freeze: Switch, thaws: list[Switch]) -> bool:
+    """Whether some of what a freeze touches is out of reach of every thaw."""
+    if not freeze.whole:
+        return not thaws
+    if not all(thaw.whole and thaw.touches(freeze.parts) for thaw in thaws):
+        return False
+    return any(not any(thaw.covers(part) for thaw in thaws) for part in freeze.parts)
+
+
+def _follows_backward(program: Program, step: ScalerStep) -> bool:
+    return any(order.precedes(call, step.call) for call in program.methods("backward"))
+
+
+def _late_head(program: Program, chosen: list[Selection], step: ScalerStep) -> Store | None:
+    """The last layer that was put into the model after the optimizer took its parameters."""
+    late = [
+        store
+        for selection in chosen
+        for module in tree(program, selection.module, selection.at)
+        for store in attachments(program, module)
+        if selection.at.index < store.index < step.call.index
+        and any(torch.is_module(one) for one in objects(store.value))
+        and parts(program, store.value, step.call)
+    ]
+    return max(late, key=lambda store: store.index, default=None)
+
+
+def _build_after(head: Store, construction: Call) -> Fix | None:
+    pair = order.side_by_side(construction, head)
+    given = construction.argument(0, "params")
+    if pair is None or not (given and given.made_by and given.made_by.statement is construction.statement):
+        return None
+    (source, built), (_, replaced) = pair
+    if not isinstance(built, ast.stmt) or not isinstance(replaced, ast.stmt):
+        return None
+    block = source.siblings(built)
+    between = block[block.index(built) + 1 : block.index(replaced) + 1]
+    moved = [built]
+    for statement in between:  # a scheduler, or whatever else needs the optimizer, moves with it
+        if edits.reads_from(statement, moved):
+            moved.append(statement)
+    if replaced in moved or not all(isinstance(statement, ast.Assign | ast.AnnAssign) for statement in moved):
+        return None
+    return edits.fix("Build the optimizer after the new head", *edits.move(source, moved, replaced, after=True))
+
+
+def _drop_step(program: Program, step: ScalerStep) -> Fix | None:
+    """Only where another optimizer steps: `update()` fails when none has."""
+    others = (
+        other
+        for other in scaler_steps(program)
+        if may_be_same(other.scaler, step.scaler) and other.call.node is not step.call.node
+    )
+    if not step.call.discarded or not any(other.call.block is step.call.block for other in others):
+        return None
+    return edits.fix("Drop the step of the idle optimizer", edits.delete(step.call.source, step.call.statement))
+
+
+def _thaw(freezes: list[Switch]) -> Fix | None:
+    places: list[Place | None] = list(dict.fromkeys(one.written for one in freezes))
+    return edits.fix("Thaw the parameters", *(place and edits.replace(place, "True") for place in places))
+
+
+def _trainable_only(construction: Call, freezes: list[Switch]) -> Fix | None:
+    given, written = construction.argument(0, "params"), construction.argument_place(0, "params")
+    is_flat = given is not None and given.made_by is not None and given.made_by.method == "parameters"
+    if not (is_flat and written and all(order.precedes(one.event, construction) for one in freezes)):
+        return None
+    name = "param" if "p" in names_in(written.node) else "p"
+    only = f"[{name} for {name} in {written.code} if {name}.requires_grad]"
+    return edits.fix("Hand over the trainable parameters only", edits.replace(written, only))

@@ -1,0 +1,206 @@
+"""Small text edits for fixes. They keep comments, indentation and line ends.
+
+A function here returns None where the edit cannot be made cleanly, as beside `if x: y()` or `a(); b()`.
+`fix` then offers nothing.
+"""
+
+import ast
+import re
+from collections.abc import Sequence
+
+from trainlint.findings import Edit, Fix
+from trainlint.scripts.syntax.recovery import indentation
+from trainlint.scripts.syntax.source import FunctionNode, Node, Place, Source, bodies, last_line
+
+
+def fix(title: str, *edits: Edit | None, safe: bool = False) -> Fix | None:
+    made = tuple(edit for edit in edits if edit is not None)
+    return Fix(title, safe, made) if made and len(made) == len(edits) else None
+
+
+def splice(source: Source, start: int, end: int, text: str) -> Edit:
+    return Edit(source.path, source.index.span(start, end), text)
+
+
+def replace(place: Place, text: str) -> Edit:
+    return splice(place.source, place.source.start(place.node), place.source.end(place.node), text)
+
+
+def append(place: Place, suffix: str) -> Edit:
+    """Add `.method()` to an expression, in brackets where it needs them."""
+    tight = isinstance(place.node, ast.Name | ast.Attribute | ast.Call | ast.Subscript)
+    return replace(place, (place.code if tight else f"({place.code})") + suffix)
+
+
+def add_argument(source: Source, call: ast.Call, text: str) -> Edit | None:
+    arguments: list[Node] = [*call.args, *call.keywords]
+    if len(arguments) == 1 and source.end(arguments[0]) == source.end(call):
+        return None  # a bare generator expression
+    closing = source.end(call) - 1
+    if not arguments:
+        return splice(source, closing, closing, text)
+    end = max(source.end(argument) for argument in arguments)
+    brackets = re.match(r"(?:\s*\))*", source.text[end:closing])
+    end += brackets.end() if brackets else 0
+    return splice(source, end, end, f", {text}")
+
+
+def _first_line(statement: ast.stmt) -> int:
+    return min(node.lineno for node in (statement, *getattr(statement, "decorator_list", ())))
+
+
+def _owns_its_lines(source: Source, statement: ast.stmt) -> bool:
+    before = source.text[source.line_start(statement.lineno) : source.start(statement)]
+    after = source.text[source.end(statement) : source.line_start(last_line(statement) + 1)].strip().lstrip("; ")
+    is_elif = source.text.startswith("elif", source.start(statement)) and isinstance(statement, ast.If)
+    return not before.strip() and after[:1] in ("", "#") and not is_elif and statement.lineno not in source.holes
+
+
+def indent_of(source: Source, statement: ast.stmt) -> str:
+    return indentation(source.lines[statement.lineno - 1])
+
+
+def indent_unit(source: Source) -> str:
+    """One level of indentation, as this file writes it."""
+    for outer in source.tree.body:
+        for body in bodies(outer)[:1]:
+            if unit := indent_of(source, body[0]):
+                return unit
+    return "    "
+
+
+def insert_lines(source: Source, line: int, lines: Sequence[str], indent: str = "") -> Edit:
+    """Insert whole lines so that the first of them becomes line `line`."""
+    text = "".join((indent + one if one else "") + source.newline for one in lines)
+    if line > len(source.lines):  # the file has no line end at its end
+        text = source.newline + text.removesuffix(source.newline)
+    return splice(source, source.line_start(line), source.line_start(line), text)
+
+
+def insert_before(source: Source, statement: ast.stmt, *lines: str) -> Edit | None:
+    """Above the statement and the comment that introduces it."""
+    if not _owns_its_lines(source, statement):
+        return None
+    line, indent = _first_line(statement), indent_of(source, statement)
+    earlier = [last_line(node) for node in source.siblings(statement) if node.lineno < statement.lineno]
+    floor = max(earlier, default=0 if indent else line)
+    while line - 1 > floor and source.lines[line - 2].startswith(indent + "#"):
+        line -= 1
+    return insert_lines(source, line, lines, indent)
+
+
+def insert_after(source: Source, statement: ast.stmt, *lines: str) -> Edit | None:
+    if not _owns_its_lines(source, statement):
+        return None
+    return insert_lines(source, last_line(statement) + 1, lines, indent_of(source, statement))
+
+
+def _remove_lines(source: Source, statement: ast.stmt) -> Edit:
+    return splice(source, source.line_start(_first_line(statement)), source.line_start(last_line(statement) + 1), "")
+
+
+def delete(source: Source, statement: ast.stmt) -> Edit:
+    """Remove a simple statement. Its comment stays, and `pass` takes its place where a statement is needed."""
+    if len(source.siblings(statement)) == 1 or not _owns_its_lines(source, statement):
+        return replace(Place(source, statement), "pass")
+    rest = source.text[source.end(statement) : source.line_start(last_line(statement) + 1)]
+    if "#" in rest:
+        return splice(source, source.start(statement), source.end(statement) + rest.index("#"), "")
+    return _remove_lines(source, statement)
+
+
+def _lines_of(source: Source, first: ast.stmt, last: ast.stmt) -> list[str] | None:
+    """Whole statements without their common indentation. None where a string in them spans lines."""
+    start, end, indent = _first_line(first), last_line(last), indent_of(source, first)
+    nodes = (node for one in source.siblings(first) if start <= one.lineno <= end for node in ast.walk(one))
+    if any(isinstance(node, ast.Constant | ast.JoinedStr) and node.lineno != last_line(node) for node in nodes):
+        return None
+    if not (_owns_its_lines(source, first) and _owns_its_lines(source, last)):
+        return None
+    return [line.removeprefix(indent) for line in source.lines[start - 1 : end]]
+
+
+def move(source: Source, statements: Sequence[ast.stmt], anchor: ast.stmt, *, after: bool) -> list[Edit | None]:
+    """Move statements, with the comments on their lines, to just after or before another."""
+    texts = [_lines_of(source, statement, statement) for statement in statements]
+    if None in texts:
+        return [None]
+    removals = [delete(source, s) if len(source.siblings(s)) == 1 else _remove_lines(source, s) for s in statements]
+    lines = [line for text in texts for line in text or ()]
+    return [*removals, (insert_after if after else insert_before)(source, anchor, *lines)]
+
+
+def wrap(source: Source, first: ast.stmt, last: ast.stmt, header: str) -> Edit | None:
+    """Put the statements from `first` to `last`, of one block, under a header such as `with x:`."""
+    lines = _lines_of(source, first, last)
+    if lines is None:
+        return None
+    indent, unit = indent_of(source, first), indent_unit(source)
+    text = source.newline.join([indent + header, *(indent + unit + line if line.strip() else "" for line in lines)])
+    end = source.line_start(last_line(last)) + len(source.lines[last_line(last) - 1])
+    return splice(source, source.line_start(_first_line(first)), end, text)
+
+
+def _is_preamble(statement: ast.stmt) -> bool:
+    """Whether a statement can stand among a file's imports: a docstring, a path tweak, a guarded import."""
+    return not isinstance(statement, ast.ClassDef | FunctionNode | ast.For | ast.While | ast.With)
+
+
+def _imports(statement: ast.stmt) -> bool:
+    if isinstance(statement, ast.Try):
+        return all(isinstance(inner, ast.Import | ast.ImportFrom) for inner in statement.body)
+    return isinstance(statement, ast.Import | ast.ImportFrom)
+
+
+def line_after_imports(source: Source, before: int) -> int:
+    """The line under the imports at the head of the file, of those that stand above line `before`."""
+    body = source.tree.body
+    line = last_line(body[0]) + 1 if ast.get_docstring(source.tree) is not None else 0
+    for statement in body:
+        if last_line(statement) >= before or not _is_preamble(statement):
+            break
+        if _imports(statement):
+            line = last_line(statement) + 1
+    for statement in body:  # `import a; b = (` and more lines
+        if statement.lineno < line <= last_line(statement):
+            line = last_line(statement) + 1
+    return line or (_first_line(body[0]) if body else 1)
+
+
+def imported_name(source: Source, dotted: str, before: int, inside: ast.stmt | None = None) -> str | None:
+    """How code at line `before` spells a dotted name, through the imports above it at module level.
+
+    With `inside`, the imports of the blocks around that statement count too.
+    """
+    blocks = [source.tree.body]
+    if inside is not None:
+        blocks += [source.siblings(node) for node in (inside, *source.ancestors(inside))]
+    spellings = []
+    for statement in (node for block in blocks for node in block if node.lineno < before):
+        if isinstance(statement, ast.Import):
+            tops = [alias.name if alias.asname else alias.name.partition(".")[0] for alias in statement.names]
+            bound = [(alias.asname or top, top) for alias, top in zip(statement.names, tops, strict=True)]
+        elif isinstance(statement, ast.ImportFrom) and not statement.level:
+            bound = [(alias.asname or alias.name, f"{statement.module}.{alias.name}") for alias in statement.names]
+        else:
+            continue
+        spellings += [name + dotted[len(full) :] for name, full in bound if f"{dotted}.".startswith(f"{full}.")]
+    return min(spellings, key=lambda spelling: spelling.count("."), default=None)
+
+
+def spell(source: Source, dotted: str, at: ast.stmt) -> tuple[str, tuple[Edit, ...]]:
+    """How to write a library's name at a statement, and the import to add for it if one is needed."""
+    if name := imported_name(source, dotted, at.lineno, at):
+        return name, ()
+    line = line_after_imports(source, at.lineno)
+    return dotted, (insert_lines(source, line, [f"import {dotted.partition('.')[0]}"]),)
+
+
+def reads_from(reader: ast.stmt, writers: Sequence[ast.stmt]) -> bool:
+    """Whether a statement uses a variable or an attribute that others assign."""
+
+    def spelled(statements: Sequence[ast.stmt], context: type[ast.expr_context]) -> set[str]:
+        nodes = (node for statement in statements for node in ast.walk(statement))
+        return {ast.unparse(n) for n in nodes if isinstance(n, ast.Name | ast.Attribute) and type(n.ctx) is context}
+
+    return not spelled([reader], ast.Load).isdisjoint(spelled(writers, ast.Store))

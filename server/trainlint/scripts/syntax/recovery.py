@@ -1,0 +1,184 @@
+"""Parses Python that is half typed, or written for another version, by setting aside what does not parse.
+
+Every repair keeps the number of lines and the columns of all that remains, so the tree's positions hold for the
+original text.
+"""
+
+import ast
+import re
+import warnings
+from dataclasses import dataclass, field
+
+from trainlint.scripts.syntax.tokens import FLAGS, STRING_OR_COMMENT
+
+MAX_REPAIRS = 60
+
+_TOKEN = STRING_OR_COMMENT + r"| \\\n | [()\[\]{}\n]"
+_HEADER = re.compile(r"(?:async\s+)?(if|elif|else|for|while|with|try|except|finally|def|class|match|case)\b(?!\s*[=.])")
+_STAND_INS = {
+    "elif": "elif _:",
+    "else": "else:",
+    "try": "try:",
+    "except": "except _:",
+    "finally": "finally:",
+    "def": "def _():",
+    "class": "class _:",
+    "match": "match _:",
+    "case": "case _._:",
+}
+_TYPE_PARAMETERS = re.compile(r"^(\s*(?:async\s+)?(?:def|class)\s+\w+)(\[(?:[^\[\]]|\[[^\[\]]*\])*+\])")
+_PRINT_STATEMENT = re.compile(r"^(\s*)print\s+(?=[\w'\">])")
+
+
+@dataclass
+class Parsed:
+    tree: ast.Module
+    lines: list[str]  # what the tree was parsed from
+    holes: dict[int, str] = field(default_factory=dict)  # the text that was set aside, by its first line
+    errors: int = 0
+
+
+def parse(lines: list[str]) -> Parsed:
+    """Parse lines that carry no line ends. Past `MAX_REPAIRS` broken places the tree is empty."""
+    parsed = Parsed(ast.Module([], []), list(lines))
+    while parsed.errors <= MAX_REPAIRS:
+        try:
+            parsed.tree = _parse("\n".join(parsed.lines) + "\n")
+            break
+        except SyntaxError as error:
+            parsed.errors += 1
+            _repair(parsed, min(max(error.lineno or 1, 1), len(lines)) - 1, error.msg)
+        except (RecursionError, MemoryError):
+            parsed.errors += 1
+            break
+    return parsed
+
+
+def _parse(text: str) -> ast.Module:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return ast.parse(text)
+
+
+def _parses(text: str) -> bool:
+    try:
+        _parse(text)
+    except SyntaxError:
+        return False
+    return True
+
+
+def indentation(line: str) -> str:
+    return line[: len(line) - len(line.lstrip(" \t\f"))]
+
+
+def _width(line: str) -> int:
+    return len(indentation(line).expandtabs())
+
+
+def _is_code(line: str) -> bool:
+    return line.strip()[:1] not in ("", "#")
+
+
+def _statements(lines: list[str], row: int) -> list[tuple[int, int | None]]:
+    """First and last row of each logical line up to the one that holds `row`. One that never closes has no last."""
+    found: list[tuple[int, int | None]] = []
+    first = at = depth = 0
+    for token in (match[0] for match in re.finditer(_TOKEN, "\n".join(lines) + "\n", FLAGS)):
+        if token in "([{":
+            depth += 1
+        elif token in ")]}":
+            depth = max(depth - 1, 0)
+        elif token == "\n" and not depth:
+            if _is_code(lines[first]):
+                found.append((first, at))
+            if at >= row:
+                return found
+            first = at + 1
+        at += token.count("\n")
+    return [*found, (first, None)]
+
+
+def _repair(parsed: Parsed, row: int, message: str) -> None:
+    lines = parsed.lines
+    if message.startswith("Missing parentheses in call to 'print'") and _rewrite_prints(lines):
+        return
+    statements = _statements(lines, row) or [(row, row)]
+    if message.startswith("expected an indented block") and (header := re.search(r"on line (\d+)", message)):
+        first, last = _statements(lines, int(header[1]) - 1)[-1]
+        _set_aside(parsed, first, last)
+    elif message.startswith("expected 'except'") and (opened := _open_try(lines, statements)) is not None:
+        lines[opened] = lines[opened].replace("try", "if 1", 1)
+    elif (plain := _TYPE_PARAMETERS.sub(lambda m: m[1] + " " * len(m[2]), lines[row])) != lines[row]:
+        lines[row] = plain
+    elif message.startswith(("unexpected indent", "unindent", "inconsistent use of tabs")):
+        first, last = statements[-1]
+        _replace(parsed, first, last or first, "")
+    else:
+        _set_aside(parsed, *statements[-1])
+
+
+def _rewrite_prints(lines: list[str]) -> bool:
+    """Python 2 prints all at once, as a file can hold more of them than there are repairs."""
+    rewritten = [_PRINT_STATEMENT.sub(lambda m: (m[1] + "_ =").ljust(len(m[0])), line) for line in lines]
+    changed = rewritten != lines
+    lines[:] = rewritten
+    return changed
+
+
+def _open_try(lines: list[str], statements: list[tuple[int, int | None]]) -> int | None:
+    closed: set[int] = set()
+    for first, _ in reversed(statements):
+        keyword = match[1] if (match := _HEADER.match(lines[first].lstrip())) else ""
+        width = _width(lines[first])
+        if keyword in ("except", "finally"):
+            closed.add(width)
+        elif keyword == "try":
+            if width not in closed:
+                return first
+            closed.remove(width)
+    return None
+
+
+def _set_aside(parsed: Parsed, first: int, last: int | None) -> None:
+    lines = parsed.lines
+    indent, width = indentation(lines[first]), _width(lines[first])
+    header = _HEADER.match(lines[first].lstrip())
+    if last is None or any(_starts_anew(line, width) for line in lines[first + 1 : last + 1]):
+        quoted = last is not None and any('"""' in line or "'''" in line for line in lines[first : last + 1])
+        last = last if quoted and last is not None else _guess_end(lines, first, is_header=header is not None)
+    following = next((line for line in lines[last + 1 :] if _is_code(line)), "")
+    has_body = _width(following) > width
+    if header and has_body and first == last and _parses(f"{lines[first].strip()}:\n pass"):
+        lines[first] += ":"
+        return
+    stand_in = _STAND_INS.get(header[1], "if _:") if header else "if _:"
+    if not has_body:
+        stand_in = f"{stand_in} pass" if header and header[1] not in ("try", "match") else "pass"
+    if lines[first].strip() == stand_in:  # a clause with nothing to attach to
+        stand_in = "if _:" if has_body and stand_in != "if _:" else ""
+    _replace(parsed, first, last, indent + stand_in)
+
+
+def _starts_anew(line: str, width: int) -> bool:
+    return _is_code(line) and _width(line) <= width and line.lstrip()[0] not in ")]}"
+
+
+def _guess_end(lines: list[str], first: int, *, is_header: bool) -> int:
+    """Where a statement with an open bracket ends, going by indentation."""
+    last = first
+    for row in range(first + 1, len(lines)):
+        if _starts_anew(lines[row], _width(lines[first])):
+            break
+        if is_header and not lines[row - 1].rstrip().endswith((",", "(", "[", "\\")):
+            break
+        if is_header and lines[row].rstrip().endswith(":") and not _HEADER.match(lines[row].lstrip()):
+            return row
+        if _is_code(lines[row]):
+            last = row
+    return first if is_header else last
+
+
+def _replace(parsed: Parsed, first: int, last: int, stand_in: str) -> None:
+    parsed.holes.setdefault(first + 1, "\n".join(parsed.lines[first : last + 1]))
+    parsed.lines[first : last + 1] = [stand_in] + [""] * (last - first)

@@ -1,0 +1,12 @@
+"""Telling code from strings and comments without parsing, so that it works on broken text too."""
+
+import re
+
+STRING_OR_COMMENT = r"""(?P<comment>\#[^\r\n]*)
+    | '''(?:[^'\\]|\\.|'(?!''))*+''' | \"\"\"(?:[^"\\]|\\.|"(?!""))*+\"\"\"
+    | '(?:[^'\\\n]|\\.)*+'? | "(?:[^"\\\n]|\\.)*+"? """
+FLAGS = re.VERBOSE | re.DOTALL
+
+
+def code_only(text: str) -> str:
+    return re.sub(STRING_OR_COMMENT, "''", text, flags=FLAGS)
