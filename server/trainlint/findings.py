@@ -93,6 +93,7 @@ class LogDetails:
     # so that showing a finding never reads a large log a second time.
     excerpt: str = ""
     excerpt_column: int = 1
+    call: str = ""  # the source text of `frame`, where the log shows it
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,12 +1,18 @@
-"""Finds the root cause in the logs of one job: bytes -> passages -> lines -> streams -> events -> runs -> findings."""
+"""Finds the root cause in the logs of one job.
 
-import re
+    bytes -> passages -> lines -> tokens -> events -> failures -> runs -> findings
+    decoding scanning    lines    tokens    parsing   failures    runs    report
+                         prefixes notices   timeline  causes/
+
+The analyser reads no file itself. Only the names of files are needed before a log is read, so all else is imported then.
+"""
+
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from trainlint.findings import Finding, LogDetails, Role, RuleInfo, Severity, Span
-from trainlint.logs.decoding import Charset, UnreadableLogError, ascii_compatible, looks_like_text
+from trainlint.findings import Finding, RuleInfo
+from trainlint.logs.decoding import UnreadableLogError, ascii_compatible, looks_like_text
 from trainlint.logs.jobs import group_jobs, is_log_name
 
 __all__ = ["LogFile", "UnreadableLogError", "diagnose", "group_jobs", "is_log_name", "looks_like_text", "rules"]
@@ -21,19 +27,20 @@ class LogFile:
 
 
 def diagnose(files: Sequence[LogFile]) -> list[Finding]:
-    """The findings for the files of one job: the last exception in each."""
-    findings = []
+    """The findings for the files of one job, by path and position. Raises `UnreadableLogError`."""
+    from trainlint.logs.reader import Reader
+    from trainlint.logs.report import findings_of
+
+    runs = []
     for file in files:
-        lines = Charset().decode(b"".join(ascii_compatible(file.chunks()))).split("\n")
-        for number, line in reversed(list(enumerate(lines, 1))):
-            if found := re.match(r"[\w.]{1,80}Error: [ -~]{1,300}", line):
-                span = Span(number, 1, number, found.end() + 1)
-                details = LogDetails(Role.ROOT, excerpt=found[0])
-                findings.append(Finding(file.path, "uncaught-exception", Severity.ERROR, found[0], span, log=details))
-                break
-    return findings
+        reader = Reader()
+        for block in ascii_compatible(file.chunks()):
+            reader.feed(block)
+        runs.append((file.path, reader.finish()))
+    return findings_of(runs)
 
 
 def rules() -> list[RuleInfo]:
-    summary = "An exception that nothing caught ended the run."
-    return [RuleInfo("uncaught-exception", "log", summary, False, f"# uncaught-exception\n\n{summary}\n")]
+    from trainlint.logs.causes import CAUSES
+
+    return [RuleInfo(cause.name, "log", cause.summary, False, cause.page()) for cause in CAUSES]

@@ -1,0 +1,105 @@
+"""The table of causes, and the search of it. To add a cause, add one entry to its area's file."""
+
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+from trainlint.logs.causes import (
+    autograd,
+    checkpoints,
+    data,
+    devices,
+    distributed,
+    environment,
+    job,
+    numbers,
+    paddle,
+)
+from trainlint.logs.causes.job import UNCAUGHT
+from trainlint.logs.causes.model import Cause, Evidence, Sign
+from trainlint.logs.causes.numbers import LOSS_NAN
+from trainlint.logs.causes.wrappers import HARMLESS, LOST_PEER, WRAPPERS
+from trainlint.logs.events import Weight
+from trainlint.logs.notices import signal_in
+
+__all__ = ["CAUSES", "LOSS_NAN", "UNCAUGHT", "Verdict", "judge"]
+
+_AREAS = (data, checkpoints, numbers, devices, autograd, distributed, job, paddle, environment)
+CAUSES: tuple[Cause, ...] = (*(cause for area in _AREAS for cause in area.CAUSES), UNCAUGHT)
+
+# These quote a message, whose words name no signal.
+_NO_SIGNAL = frozenset(
+    {"", "what", "watchdog", "argparse", "not-started", "kernel-assert", "out-of-memory", "scheduler"}
+)
+
+
+class Verdict(NamedTuple):
+    cause: Cause
+    weight: Weight | None = None  # None: the program's own error
+    launcher: str = ""
+    wraps: bool = False
+
+
+class _Entry(NamedTuple):
+    sign: Sign
+    phrases: tuple[str, ...]
+    verdict: Verdict
+
+
+@lru_cache(maxsize=256)
+def judge(evidence: Evidence) -> Verdict:
+    verdict = _search(evidence, signal_in(evidence.head) if evidence.notice not in _NO_SIGNAL else "")
+    if verdict.launcher:
+        # A launcher knows no more than the signal that its process died of.
+        head = evidence.head.rpartition("]'")[2]
+        by_signal = _search(Evidence("", clues=evidence.clues), signal_in(head))
+        return verdict._replace(cause=by_signal.cause, weight=by_signal.weight or verdict.weight)
+    return verdict
+
+
+def _search(evidence: Evidence, signal: str) -> Verdict:
+    text = _squashed(evidence.head + evidence.body)
+    clues = {name for name, _ in evidence.clues}
+    # A sign in the error's own line beats one in the line that may continue it.
+    for reach in sorted({len(_squashed(evidence.head)), len(_squashed(evidence.lead))}):
+        for sign, phrases, verdict in _table():
+            if (
+                (not phrases or (phrases[0] in text and _in_order(phrases, text, reach)))
+                and (not sign.under or any(part in evidence.stack for part in sign.under))
+                and sign.notice in ("", evidence.notice)
+                and sign.signal in ("", signal)
+                and (not sign.clue or sign.clue in clues)
+                and sign.unless_clue not in clues
+            ):
+                return verdict
+    return Verdict(UNCAUGHT, Weight.SIGNAL if signal == "ABRT" else None)
+
+
+def _in_order(phrases: tuple[str, ...], text: str, reach: int) -> bool:
+    at = text.find(phrases[0])
+    if at >= reach:
+        return False
+    for before, phrase in zip(phrases, phrases[1:], strict=False):
+        if (at := text.find(phrase, at + len(before))) < 0:
+            return False
+    return True
+
+
+def _squashed(text: str) -> str:
+    return "".join(text.split()).lower().replace("’", "'").replace("‘", "'").replace("`", "")
+
+
+@cache
+def _table() -> list[_Entry]:
+    signs = [
+        *((wrapper.sign, Verdict(UNCAUGHT, wrapper.sign.weight, wrapper.launcher, True)) for wrapper in WRAPPERS),
+        *((sign, Verdict(UNCAUGHT, sign.weight)) for sign in (*LOST_PEER, *HARMLESS)),
+        *((sign, Verdict(cause, sign.weight)) for cause in CAUSES for sign in cause.signs),
+    ]
+    entries = [_Entry(s, tuple(map(_squashed, s.text.split(" * "))) if s.text else (), v) for s, v in signs]
+
+    def demands(entry: _Entry) -> tuple[bool, int, int, int]:
+        sign = entry.sign
+        context = bool(sign.under) + bool(sign.clue)
+        return bool(entry.verdict.launcher), context, len(entry.phrases), sum(map(len, entry.phrases))
+
+    return sorted(entries, key=demands, reverse=True)

@@ -1,0 +1,217 @@
+"""Graphs, shapes and optimizers."""
+
+from trainlint.logs.causes import links
+from trainlint.logs.causes.model import Cause, Fact, Sign
+
+_ANOMALY = "Run once with `torch.autograd.set_detect_anomaly(True)`, which shows the forward line at fault."
+_SHAPE = r"(\[[\d, -]{0,80}\])"
+
+CAUSES = (
+    Cause(
+        "inplace-modified",
+        "autograd",
+        "A tensor that the backward pass needs was changed in place.",
+        signs=(
+            Sign("has been modified by an inplace operation"),
+            Sign("that requires grad is being used in an in-place operation"),
+            Sign("is a view and is being modified inplace"),
+            Sign("has been modified inplace"),
+            Sign("that doesn't stop gradient can't use inplace strategy"),
+        ),
+        sample="RuntimeError: one of the variables needed for gradient computation has been modified by an inplace "
+        "operation: [torch.FloatTensor [8, 64]], which is output 0 of ReluBackward0, is at version 1; expected version 0.",
+        facts=(Fact(rf"{_SHAPE}\], which is output \d+ of (\w{{1,60}})", "It has the shape {0} and came from {1}."),),
+        causes=(
+            "`+=`, an assignment to a slice, or `inplace=True`.",
+            "An optimizer stepped between the forward pass and a second `backward()`, as in GANs.",
+        ),
+        steps=(_ANOMALY, "Write `x = x + y`, or `.clone()` first; step the optimizers after all backward passes."),
+        links=(links.ANOMALY,),
+    ),
+    Cause(
+        "backward-twice",
+        "autograd",
+        "`backward()` went through a graph that an earlier `backward()` had freed.",
+        signs=(
+            Sign("Trying to backward through the graph a second time"),
+            Sign("trying to backward through the same graph"),
+        ),
+        sample="RuntimeError: Trying to backward through the graph a second time (or directly access saved tensors).",
+        causes=(
+            "A hidden state, a running loss or a tensor made before the loop is carried into the next step.",
+            "Two losses share one graph.",
+        ),
+        steps=(
+            "`.detach()` whatever is carried from step to step.",
+            "Add the losses and call `backward()` once. `retain_graph=True` mostly hides the fault and leaks memory.",
+        ),
+        links=(links.ANOMALY,),
+    ),
+    Cause(
+        "no-grad-fn",
+        "autograd",
+        "The loss is not connected to any trainable parameter.",
+        signs=(
+            Sign("does not require grad and does not have a grad_fn"),
+            Sign("differentiated Tensors does not require grad"),
+        ),
+        sample="RuntimeError: element 0 of tensors does not require grad and does not have a grad_fn",
+        causes=(
+            "`.detach()`, `.item()`, `argmax`, NumPy or `torch.tensor(...)` cuts the graph.",
+            "The whole model is frozen, or the forward pass ran under `no_grad`.",
+            "Gradient checkpointing is on while the inputs need no gradient, as with LoRA.",
+        ),
+        steps=(
+            "Print `requires_grad` from the loss backwards to find the cut. Setting it on the loss trains nothing.",
+            "With checkpointing, pass `use_reentrant=False` or call `model.enable_input_require_grads()`.",
+        ),
+        links=(links.TORCH + "autograd.html",),
+    ),
+    Cause(
+        "shape-mismatch",
+        "autograd",
+        "The shapes of the tensors in one operation do not fit.",
+        signs=tuple(
+            map(
+                Sign,
+                (
+                    *("must match the size of tensor", "must match the existing size", "shapes cannot be multiplied"),
+                    *("is invalid for input of size", "Sizes of tensors must match", "size mismatch", "shape mismatch"),
+                    *("could not be broadcast together", "could not broadcast input array", "cannot reshape"),
+                    *("doesn't match the broadcast shape", "must be the same as input size", "mat1 dim 1 must match"),
+                    *("stack expects each tensor to be equal size", "all input arrays must have the same shape"),
+                    *("Tensors must have same number of dimensions", "Dimension out of range", "Shapes must be equal"),
+                    *(
+                        "dimensions for the concatenation axis must match",
+                        "except for the concatenation axis must match",
+                    ),
+                    *(
+                        "Using a target size",
+                        "The shape of the mask",
+                        "Given normalized_shape",
+                        "inconsistent tensor size",
+                    ),
+                    *("must be equal to input_size", "Expected hidden size", "Expected size for first two dimensions"),
+                    *("Kernel size can't be greater than actual input size", "Output size is too small"),
+                    *(
+                        "multi-target not supported",
+                        "only batches of spatial targets supported",
+                        "Expected target size",
+                    ),
+                    *(
+                        "has a mismatch in its core dimension",
+                        "inhomogeneous shape",
+                        "input and target shapes do not match",
+                    ),
+                    *("Broadcast dimension mismatch", "in ReshapeOp is invalid", "too many indices for"),
+                    *(
+                        "number of dims don't match in permute",
+                        "number of dimensions in the tensor input does not match",
+                    ),
+                    "expected input * channels, but got",
+                    "Expected input batch_size * to match target",
+                    "dimensional input for * dimensional weight",
+                    "D (unbatched) or * (batched) input",
+                    "D input (got * D input)",
+                    "running_mean should contain * elements",
+                    "shapes * not aligned",
+                    "einsum * does not broadcast",
+                    "EinopsError",
+                    "(InvalidArgument) * shape",
+                    "(InvalidArgument) * dimension",
+                    "InvalidArgumentError: * shape",
+                ),
+            )
+        ),
+        sample="RuntimeError: mat1 and mat2 shapes cannot be multiplied (32x400 and 256x10)",
+        facts=(
+            Fact(
+                r"multiplied \((\d+)x(\d+) and (\d+)x(\d+)\)",
+                "{0}x{1} was multiplied by {2}x{3}.",
+                "A linear layer takes {2} features and was given {1}.",
+            ),
+            Fact(
+                r"tensor a \((\d+)\) must match the size of tensor b \((\d+)\) at \S+ dimension (\d+)",
+                "Dimension {2} is {0} in one and {1} in the other.",
+            ),
+            Fact(rf"shape '{_SHAPE}' is invalid for input of size (\d+)", "{1} elements cannot take the shape {0}."),
+            Fact(r"to have (\d+) channels, but got (\d+)", "A convolution takes {0} channels and was given {1}."),
+            Fact(
+                r"dimension (\d+)\. Expected size (\d+) but got size (\d+)",
+                "Outside dimension {0}, one has {1} and another {2}.",
+            ),
+            Fact(r"^\S{1,60}: (?:\(InvalidArgument\) )?(.{1,180}?)(?:\. (?!But)|\.?$)", "{0}."),
+        ),
+        causes=(
+            "The input's size, channels or length differ from what the model was built for.",
+            "A fixed batch size meets the last, smaller batch; or a dimension is missing or in the wrong place.",
+        ),
+        steps=("Print `.shape` of each operand at your frame, and follow the wrong one back to where it is made.",),
+        links=(links.TORCH + "notes/broadcasting.html",),
+    ),
+    Cause(
+        "index-out-of-range",
+        "autograd",
+        "An index or a label is outside the range of what it indexes.",
+        signs=(
+            Sign("index out of range"),
+            Sign("is out of bounds"),
+            Sign("is out-of-bounds"),
+            Sign("IndexError: * out of range"),
+            Sign("cur_target >= 0 && cur_target < n_classes"),
+            Sign("Class values must be smaller than num_classes"),
+            Sign("(OutOfRange)"),
+            Sign("Variable value (input) of OP(fluid.layers.embedding) expected"),
+        ),
+        sample="IndexError: Target 10 is out of bounds.",
+        facts=(
+            Fact(
+                r"Target (-?\d+) is out",
+                "The label is {0}.",
+                "Labels must run from 0 to the number of outputs less one.",
+            ),
+            Fact(
+                r"index (-?\d+) is out of bounds for \w+ (\d+) with size (\d+)",
+                "Index {0} was used on dimension {1}, of size {2}.",
+            ),
+            Fact(r"out of range in self", "An id is not below the size of its embedding table."),
+            Fact(r"(.{1,200})", "It is in `{0}`.", within="call"),
+        ),
+        causes=("A list or tensor is shorter than the code assumes, or empty; or counting starts at 1.",),
+        steps=("Print the index and the length at your frame; for labels and ids, their smallest and largest values.",),
+        links=(links.TORCH + "generated/torch.nn.Embedding.html",),
+    ),
+    Cause(
+        "empty-optimizer",
+        "autograd",
+        "The optimizer was given no parameters.",
+        signs=(
+            Sign("optimizer got an empty parameter list"),
+            Sign("parameters argument given to the Optimizer should not be None"),
+        ),
+        sample="ValueError: optimizer got an empty parameter list",
+        causes=(
+            "A filter on `requires_grad` or on names leaves nothing.",
+            "Layers are kept in a plain list, or the `parameters()` generator was already used up.",
+        ),
+        steps=("Print the names that pass the filter; keep layers in `nn.ModuleList`.",),
+        links=(links.TORCH + "optim.html",),
+    ),
+    Cause(
+        "batchnorm-single-sample",
+        "autograd",
+        "A normalisation layer got a single value per channel in training mode.",
+        signs=(Sign("Expected more than 1 value per channel"), Sign("Expected more than 1 spatial element")),
+        sample="ValueError: Expected more than 1 value per channel when training, got input size torch.Size([1, 256, 1, 1])",
+        facts=(Fact(rf"input size (?:torch.Size\()?{_SHAPE}", "Its input had the shape {0}."),),
+        causes=(
+            "The last batch of the epoch, or one GPU's share of it, has one sample.",
+            "Evaluation runs without `model.eval()`.",
+        ),
+        steps=(
+            "Pass `drop_last=True` to the training DataLoader.",
+            "For a batch size of 1, use GroupNorm or SyncBatchNorm.",
+        ),
+        links=(links.DATA,),
+    ),
+)

@@ -1,0 +1,190 @@
+"""Loading and saving weights."""
+
+from trainlint.logs.causes import links
+from trainlint.logs.causes.model import Cause, Fact, Sign
+
+_LOADING = ("torch/serialization.py", "paddle/framework/io.py")
+_READING = ("serialization.py:load", "serialization.py:_legacy_load", "serialization.py:_load", "framework/io.py:load")
+
+CAUSES = (
+    Cause(
+        "checkpoint-corrupt",
+        "checkpoints",
+        "The file that was being loaded is damaged, or is no checkpoint.",
+        signs=(
+            Sign("PytorchStreamReader failed"),
+            Sign("unexpected EOF, expected * more bytes"),
+            Sign("storage has wrong size"),
+            Sign("storage has wrong byte size"),
+            Sign("Invalid magic number; corrupt file"),
+            Sign("Error while deserializing header"),
+            Sign("Unable to load weights from pytorch checkpoint"),
+            Sign("Weights only load failed * Unsupported operand"),
+            Sign("You seem to have cloned a repository without having git-lfs"),
+            Sign("EOFError", _LOADING),
+            Sign("invalid load key", _LOADING),
+            Sign("pickle data was truncated", _LOADING),
+            Sign("[Errno 22] Invalid argument", _READING),
+            Sign("paddle.load can not parse the file"),
+        ),
+        sample="RuntimeError: PytorchStreamReader failed reading zip archive: failed finding central directory",
+        facts=(
+            Fact(
+                r"load(?:_file)?\( ?(?:f=)?((?:[^(),]|\([^()]{0,120}\)){1,160}+)",
+                "It is the file in `{0}`, loaded at {frame}; the error itself names none.",
+                step="Print `{0}` at {frame} and check that very file. Fetching other files again will not help.",
+                within="call",
+            ),
+            Fact(r"(.{1,200})", "The load that failed comes from `{0}` at {frame}.", within="call"),
+            Fact(
+                r"operand 118|load key, 'v'|git-lfs|HeaderTooLarge|header too large",
+                cause="It is a Git LFS pointer: a few lines of text that stand for the real file. "
+                "`weights_only=False` will not help.",
+                step="Run `git lfs install && git lfs pull`, or download the file itself.",
+            ),
+            Fact(
+                r"operand 60|load key, '<'",
+                cause="It is a web page, such as a login or error page, saved under the checkpoint's name.",
+            ),
+            Fact(r"^EOFError", cause="The file is empty, or nearly so."),
+        ),
+        causes=(
+            "A download or copy was cut short.",
+            "The job was killed, or the disk filled, while it was saved; or several ranks saved to one path.",
+        ),
+        steps=(
+            "Compare the file's size and checksum with its source, and fetch it again, or resume from an earlier one.",
+            "Save on one rank, to a temporary name, and then `os.replace` it.",
+        ),
+        links=(links.LOAD,),
+    ),
+    Cause(
+        "checkpoint-weights-only",
+        "checkpoints",
+        "`torch.load` refused a file that holds more than tensors, as it does by default from PyTorch 2.6.",
+        signs=(
+            Sign("Weights only load failed"),
+            Sign("Unsupported global: GLOBAL"),
+            Sign("Cannot use weights_only=True"),
+        ),
+        sample="_pickle.UnpicklingError: Weights only load failed. This file can still be loaded.\n"
+        "\tWeightsUnpickler error: Unsupported global: GLOBAL argparse.Namespace was not an allowed global by default.",
+        facts=(
+            Fact(
+                r"GLOBAL ([\w.]{1,120})",
+                "It holds a {0}.",
+                step="Allow that one before the load: `torch.serialization.add_safe_globals([{0}])`.",
+            ),
+        ),
+        causes=(
+            "Arguments, NumPy values or a whole model were saved along with the weights.",
+            "If no class is named: the file is a Git LFS pointer, a web page or safetensors, which give the same error.",
+        ),
+        steps=(
+            "Pass `weights_only=False`, but only for a file that you trust: it can then run any code.",
+            "If no class is named, look at the file's size and its first bytes (`head -c 100`).",
+        ),
+        links=(links.LOAD,),
+    ),
+    Cause(
+        "checkpoint-device-unavailable",
+        "checkpoints",
+        "The checkpoint was saved from a GPU that this process does not have.",
+        signs=(Sign("Attempting to deserialize object on"),),
+        sample="RuntimeError: Attempting to deserialize object on CUDA device 3 but torch.cuda.device_count() is 1.",
+        facts=(
+            Fact(r"device (\d+) but torch.cuda.device_count\(\) is (\d+)", "It asks for GPU {0}, and there are {1}."),
+            Fact(r"is_available\(\) is False", "No GPU is available here."),
+        ),
+        causes=("`torch.load` puts tensors back on the device that they were saved from.",),
+        steps=('Pass `map_location="cpu"` to the load.', "If there should be a GPU, check `nvidia-smi` in the job."),
+        links=(links.LOAD,),
+    ),
+    Cause(
+        "state-dict-key-mismatch",
+        "checkpoints",
+        "The names in the checkpoint are not those of the model.",
+        signs=(
+            Sign("in loading state_dict for"),
+            Sign("Missing key(s) in state_dict"),
+            Sign("Unexpected key(s) in state_dict"),
+            Sign("loaded state dict has a different number of parameter groups"),
+            Sign("loaded state dict contains a parameter group that doesn't match"),
+        ),
+        sample="RuntimeError: Error(s) in loading state_dict for Net:\n"
+        '\tMissing key(s) in state_dict: "fc.weight".\n\tUnexpected key(s) in state_dict: "module.fc.weight".',
+        facts=(
+            Fact(
+                r'Missing key\(s\) in state_dict: "([^"]{1,120})".{0,4000}?Unexpected key\(s\) in state_dict: "([^"]{1,120})"',
+                'The model wants "{0}", and the checkpoint has "{1}".',
+            ),
+            Fact(r'Missing key\(s\) in state_dict: "([^"]{1,120})"', 'The first that it lacks is "{0}".'),
+            Fact(r'Unexpected key\(s\) in state_dict: "([^"]{1,120})"', 'The first that the model lacks is "{0}".'),
+            Fact(
+                r'Unexpected key\(s\) in state_dict: "(module\.|_orig_mod\.)',
+                cause="It was saved from a wrapped model (DataParallel, DDP or `torch.compile`), which adds `{0}`.",
+                step='Strip the prefix: `{{k.removeprefix("{0}"): v for k, v in state.items()}}`.',
+            ),
+            Fact(
+                r'Missing key\(s\) in state_dict: "module\.',
+                step="Load into `model.module`, or load before wrapping the model.",
+            ),
+            Fact(
+                r'Unexpected key\(s\) in state_dict: [^.]{0,200}?"(state_dict|model|model_state_dict)"',
+                cause="The file is a whole training state, and the weights are one entry of it.",
+                step='Load `checkpoint["{0}"]`.',
+            ),
+        ),
+        causes=("The model was built with another configuration or version of the code than the checkpoint.",),
+        steps=("Compare both lists of keys. Use `strict=False` only for layers that are meant to be new.",),
+        links=(links.SAVING,),
+    ),
+    Cause(
+        "state-dict-shape-mismatch",
+        "checkpoints",
+        "A weight in the checkpoint has another shape than in the model.",
+        signs=(
+            Sign("in loading state_dict for * size mismatch for"),
+            Sign("in loading state_dict for * While copying the parameter named"),
+            Sign("size mismatch for * copying a param"),
+            Sign("Trying to set a tensor of shape * this look"),
+            Sign("Shape not match * while loading"),
+        ),
+        sample="RuntimeError: Error(s) in loading state_dict for Net:\n\tsize mismatch for fc.weight: copying a param with "
+        "shape torch.Size([1000, 512]) from checkpoint, the shape in current model is torch.Size([10, 512]).",
+        facts=(
+            Fact(
+                r"mismatch for (\S{1,160}): [^\[]{1,80}(\[[\d, ]{0,60}\])[^\[]{1,100}(\[[\d, ]{0,60}\])",
+                "{0} is {1} there and {2} here.",
+            ),
+        ),
+        causes=(
+            "The number of classes, the vocabulary, the image size or the model's width differs from the saved run.",
+        ),
+        steps=(
+            "Build the model with the checkpoint's configuration.",
+            "To fine-tune with a new head, delete those keys and then load with `strict=False`, which alone does not skip them.",
+        ),
+        links=(links.SAVING,),
+    ),
+    Cause(
+        "disk-full",
+        "checkpoints",
+        "A file could not be written: the disk or your quota is full.",
+        signs=(
+            Sign("No space left on device"),
+            Sign("Disk quota exceeded"),
+            Sign("PytorchStreamWriter failed writing"),
+            Sign("inline_container.cc * unexpected pos"),
+            Sign("Not enough disk space"),
+        ),
+        sample="OSError: [Errno 28] No space left on device",
+        facts=(Fact(r"(?:device|exceeded): '([^']{1,300})'", "It was {0}."),),
+        causes=("Checkpoints have piled up.", "Caches fill the home folder or /tmp."),
+        steps=(
+            "Check `df -h`, `df -i` and `quota -s` for that folder; keep fewer checkpoints, and move `HF_HOME` and `TMPDIR`.",
+            "Do not resume from the file that was being written: it is cut short.",
+        ),
+        links=(links.SAVING,),
+    ),
+)

@@ -1,0 +1,315 @@
+"""Loading data, and the worker processes that do it."""
+
+from trainlint.logs.causes import links
+from trainlint.logs.causes.model import Cause, Fact, Sign
+from trainlint.logs.events import Weight
+
+_HANDOVER = ("rebuild_storage_fd", "resource_sharer.py")
+_LOADER = ("utils/data/", "torch/multiprocessing/", "multiprocessing/queues.py", "multiprocessing/reduction.py")
+_NO_WORKERS = "Run once with `num_workers=0`: a worker's own error then shows in full."
+PADDLEREC_READER = ("paddlerec/core/utils/dataloader_instance.py", "paddlerec/core/trainers/framework/dataset.py")
+
+CAUSES = (
+    Cause(
+        "dataloader-fd-sharing",
+        "data",
+        "A DataLoader worker could not hand its tensors over through file descriptors.",
+        signs=(
+            Sign("FileNotFoundError", _HANDOVER, weight=Weight.LOST_PEER),
+            Sign("received 0 items of ancdata"),
+            Sign("Too many open files. Communication with the workers"),
+            Sign("Too many open files", _LOADER),
+            Sign("unable to open shared memory object * Too many open files"),
+            Sign("unable to mmap * Cannot allocate memory", _HANDOVER),
+        ),
+        sample="RuntimeError: received 0 items of ancdata",
+        facts=(
+            Fact(
+                r"^FileNotFoundError",
+                "No data file is missing: what is gone is the worker's socket in the temporary folder.",
+                "The temporary folder was emptied during the run, as clusters do when another job of yours ends on "
+                "the same node; or the worker had just died.",
+                "Give the job a temporary folder of its own, on a short local path: "
+                "`export TMPDIR=$(mktemp -d -p /dev/shm)`, or the scratch folder that your cluster provides.",
+            ),
+            Fact(
+                r"ancdata|Too many open",
+                "The process ran out of open files: every tensor kept from a batch holds one.",
+                "Batches, or parts of them, are kept in a list.",
+                "Keep `tensor.clone()` or `.tolist()` instead of a batch's own tensors.",
+            ),
+        ),
+        causes=("Many workers, or many tensors in a batch, against a low limit of open files.",),
+        steps=(
+            'Call `torch.multiprocessing.set_sharing_strategy("file_system")` at the top of the training script, '
+            "outside the main guard. It needs neither socket nor descriptors, but can leave files in /dev/shm.",
+            "Lower `num_workers` (0 avoids the hand-over altogether), or raise the limit with `ulimit -n 65536`.",
+        ),
+        links=(links.SHARING, "https://github.com/pytorch/pytorch/issues/973"),
+    ),
+    Cause(
+        "dataloader-file-system-sharing",
+        "data",
+        "A tensor's file in shared memory vanished while workers shared it by the `file_system` strategy.",
+        signs=(
+            Sign("unable to open shared memory object * No such file or directory"),
+            Sign("could not unlink the shared memory file"),
+            Sign("Shared memory manager connection has timed out"),
+            Sign("torch_shm_manager"),
+        ),
+        sample="RuntimeError: unable to open shared memory object </torch_310_36_102> in read-write mode: "
+        "No such file or directory (2)",
+        facts=(Fact(r"(/torch_\w{1,60})", "The file was {0}."),),
+        causes=(
+            "A worker's file was removed before the main process opened it, which `file_system` sharing allows.",
+            "systemd's `RemoveIPC` empties your part of /dev/shm when your last login to the node ends.",
+        ),
+        steps=(
+            'Remove `set_sharing_strategy("file_system")` and raise the limit of open files: `ulimit -n 65536`.',
+            "Ask for `RemoveIPC=no` in logind.conf, or run `loginctl enable-linger`.",
+        ),
+        links=(links.SHARING, "https://github.com/KatherLab/MediSwarm/issues/574"),
+    ),
+    Cause(
+        "shared-memory-exhausted",
+        "data",
+        "Shared memory (/dev/shm), through which workers pass their batches, ran out.",
+        signs=(
+            Sign("DataLoader worker * killed by signal: Bus error"),
+            Sign("DataLoader worker * exited unexpectedly", clue="bus-error", weight=Weight.STOP),
+            Sign("Unexpected bus error encountered in worker", weight=Weight.STOP),
+            Sign("unable to write to file </torch_"),
+            Sign("unable to allocate shared memory"),
+            Sign("No space left on device", ("multiprocessing/synchronize.py", "_share_fd_cpu_", "_new_shared")),
+            Sign("NCCL * Error while creating shared memory segment"),
+            Sign("insufficient shared memory"),
+            Sign(signal="BUS", weight=Weight.STOP),
+        ),
+        sample="RuntimeError: DataLoader worker (pid 412) is killed by signal: Bus error.",
+        facts=(Fact(r"^(?!.{0,400}?(?:worker|shared|shm|torch_))", "That is the usual meaning of a bus error."),),
+        causes=(
+            "A container's /dev/shm is 64 MB unless it is set.",
+            "`num_workers` times `prefetch_factor` batches do not fit, or killed runs left files there.",
+        ),
+        steps=(
+            "Look at `df -h /dev/shm`. Start Docker with `--shm-size=16g` or `--ipc=host`; on Kubernetes mount an "
+            "`emptyDir` with `medium: Memory` there.",
+            "Lower `num_workers`, `prefetch_factor` or the batch size.",
+        ),
+        links=(links.SHARING, links.NCCL + "#sharing-data"),
+    ),
+    Cause(
+        "dataloader-worker-killed",
+        "data",
+        "A DataLoader worker died without an error of its own.",
+        signs=(
+            Sign("DataLoader worker * is killed by signal", weight=Weight.STOP),
+            Sign("DataLoader worker * is killed by signal: Terminated", weight=Weight.LOST_PEER),
+            Sign("DataLoader worker * exited unexpectedly", weight=Weight.STOP),
+            Sign("DataLoader * workers exit unexpectedly", weight=Weight.STOP),
+            Sign("DataLoader process * exited is killed by signal", weight=Weight.STOP),
+            Sign("Unexpected segmentation fault encountered in worker", weight=Weight.LOST_PEER),
+        ),
+        sample="RuntimeError: DataLoader worker (pid 412) is killed by signal: Killed.",
+        facts=(
+            Fact(r"signal: Killed", "It got SIGKILL, which is how the kernel ends a process when RAM runs out."),
+            Fact(
+                r"signal: (Segmentation fault|Aborted|Floating point exception)",
+                "It crashed in native code: {0}.",
+                "A library that the dataset calls crashed on one sample, or is not safe after a fork (OpenCV, HDF5).",
+                "Open files and decoders inside the worker, and call `cv2.setNumThreads(0)` there.",
+            ),
+        ),
+        causes=("The machine or the job ran out of RAM: each worker ends up with its own copy of Python lists.",),
+        steps=(
+            "Lower `num_workers`, or ask for more memory; `dmesg -T` or `sacct -o MaxRSS` shows whether it ran out.",
+            _NO_WORKERS,
+            "Keep large indexes in NumPy arrays instead of lists and dictionaries.",
+        ),
+        links=(links.DATA,),
+    ),
+    Cause(
+        "unpicklable-object",
+        "data",
+        "An object had to be pickled, for another process or a checkpoint, and cannot be.",
+        signs=(
+            Sign("Can't pickle"),
+            Sign("cannot pickle"),
+            Sign("Can't get local object"),
+            Sign("objects cannot be pickled"),
+            Sign("ctypes objects containing pointers"),
+            Sign("Can't get attribute", ("spawn.py:_main",)),
+        ),
+        sample="AttributeError: Can't pickle local object 'main.<locals>.<lambda>'",
+        facts=(Fact(r"(?:pickle|get) (?:local object |attribute )?('[^']{1,120}'|<[^>]{1,120}>+)", "It is {0}."),),
+        causes=(
+            "A lambda, a nested function, or an open file or lock is part of the dataset, its transforms or the model.",
+        ),
+        steps=(
+            "Use a function or class at module level (`functools.partial` for arguments), and open files in the worker.",
+            "Save `state_dict()` instead of whole objects. For a DataLoader, `num_workers=0` pickles nothing.",
+        ),
+        links=(links.START_METHODS,),
+    ),
+    Cause(
+        "missing-main-guard",
+        "data",
+        "A new process imported the script and began to start processes again, because the script has no main guard.",
+        signs=(Sign("An attempt has been made to start a new process before"),),
+        sample="RuntimeError:\n        An attempt has been made to start a new process before the\n"
+        "        current process has finished its bootstrapping phase.",
+        causes=("Processes are spawned, not forked: on Windows and macOS, by `mp.spawn`, and from Python 3.14.",),
+        steps=('Move the training code into a function, and call it under `if __name__ == "__main__":`.',),
+        links=(links.START_METHODS,),
+    ),
+    Cause(
+        "cuda-fork-reinit",
+        "data",
+        "A forked process used CUDA after its parent had.",
+        signs=(
+            Sign("Cannot re-initialize CUDA in forked subprocess"),
+            Sign("CUDA error: initialization error", ("_worker_loop",)),
+        ),
+        sample="RuntimeError: Cannot re-initialize CUDA in forked subprocess.",
+        causes=("The dataset or `collate_fn` moves tensors to the GPU, or runs a model, inside a worker.",),
+        steps=(
+            "Return CPU tensors from the dataset, and move the batch in the training loop.",
+            'If a worker must use the GPU, pass `multiprocessing_context="spawn"` to the DataLoader.',
+        ),
+        links=(links.DATA, links.START_METHODS),
+    ),
+    Cause(
+        "batch-collate-mismatch",
+        "data",
+        "The samples of one batch could not be stacked.",
+        signs=(
+            Sign("stack expects each tensor to be equal size", ("collate",)),
+            Sign("Sizes of tensors must match", ("collate",)),
+            Sign("all input arrays must have the same shape", ("collate",)),
+            Sign("Trying to resize storage that is not resizable", ("collate",)),
+            Sign("each element in list of batch should be of equal size"),
+            Sign("batch must contain tensors, numpy arrays"),
+            Sign("Unable to create tensor, you should probably activate"),
+        ),
+        sample="RuntimeError: each element in list of batch should be of equal size",
+        facts=(
+            Fact(
+                r"got (\[[\d, ]{0,60}\]) at entry \d+ and (\[[\d, ]{0,60}\])", "One has the shape {0} and another {1}."
+            ),
+            Fact(r"found <class '([\w.]{1,80})'>", "A sample holds a {0}, which is no tensor, array or number."),
+        ),
+        causes=("Images differ in size or in channels (grey, RGBA), or sequences and lists of boxes in length.",),
+        steps=(
+            'Resize or pad every sample to one shape, and open images with `.convert("RGB")`.',
+            "For samples that rightly differ, pass a `collate_fn` that pads them or keeps them in a list.",
+        ),
+        links=(links.DATA,),
+    ),
+    Cause(
+        "dataset-empty",
+        "data",
+        "The dataset has no samples.",
+        signs=(
+            Sign("num_samples should be a positive integer"),
+            Sign("Found 0 files in subfolders"),
+            Sign("Found 0 images in subfolders"),
+            Sign("Found no valid file for the classes"),
+            Sign("Couldn't find any class folder"),
+            Sign("With n_samples=0, test_size"),
+        ),
+        sample="ValueError: num_samples should be a positive integer value, but got num_samples=0",
+        facts=(Fact(r"(?:subfolders of:|class folder in) (\S{1,200}?)\.?(?: |$)", "It looked in {0}."),),
+        causes=(
+            "The data path or the file pattern matches nothing from this working folder.",
+            "A filter drops every sample.",
+        ),
+        steps=("Print `len(dataset)` and the absolute path that it reads, and list that folder on the node.",),
+        links=(links.DATA,),
+    ),
+    Cause(
+        "file-not-found",
+        "data",
+        "A file or folder does not exist.",
+        signs=(
+            Sign("FileNotFoundError"),
+            Sign("No such file or directory"),
+            Sign("NotADirectoryError"),
+            Sign("Parent directory * does not exist"),
+            Sign("Cannot save file into a non-existent directory"),
+            Sign("(NotFound) Cannot open file"),
+            Sign("NotFoundError: Cannot open file"),
+            Sign("Error: The path * is not a valid"),
+            Sign("Error no file named"),
+            Sign("Error: * file * does not exist"),
+            Sign("Error: * path * not exist"),
+            Sign("cannot unpack non-iterable NoneType", PADDLEREC_READER),
+        ),
+        sample="FileNotFoundError: [Errno 2] No such file or directory: 'data/train.json'",
+        facts=(
+            Fact(
+                r"(?:directory|找不到指定的\S{2,3}): b?['\"]([^'\"/\\:][^'\":]{0,200})['\"]",
+                "It is {0}, counted from the folder in which the job was started.",
+                "The job was started in another folder than the relative path assumes.",
+            ),
+            Fact(r"(?:directory|找不到指定的\S{2,3}): b?['\"]([^'\"]{1,300})['\"]", "It is {0}."),
+            Fact(
+                r"Parent directory (\S{1,200}) does not",
+                "It is {0}, the folder to save into.",
+                "Saving does not create folders.",
+                'Call `os.makedirs("{0}", exist_ok=True)` before training starts.',
+            ),
+            Fact(r"open file '?([^\s']{1,200}?)[,']?:? ", "It is {0}."),
+            Fact(
+                r"non-iterable NoneType", "PaddleRec's `check_filelist` returns None when `data_path` does not exist."
+            ),
+        ),
+        causes=(
+            "The path is wrong, or not mounted on this node or in this container.",
+            "An earlier step did not write it.",
+        ),
+        steps=("List the path from the job's own working folder, on the node that ran it; make it absolute.",),
+        links=("https://docs.python.org/3/library/exceptions.html",),
+    ),
+    Cause(
+        "data-file-corrupt",
+        "data",
+        "A data file is empty, cut short, or not in the format that it is read as.",
+        signs=(
+            Sign("Ran out of input"),
+            Sign("pickle data was truncated"),
+            Sign("invalid load key"),
+            Sign("image file is truncated"),
+            Sign("cannot identify image file"),
+            Sign("broken data stream when reading image"),
+            Sign("broken PNG file"),
+            Sign("BadZipFile"),
+            Sign("BadGzipFile"),
+            Sign("tarfile.ReadError"),
+            Sign("zlib.error"),
+            Sign("Compressed file ended before the end-of-stream"),
+            Sign("No data left in file"),
+            Sign("Failed to interpret file * as a pickle"),
+            Sign("cannot reshape array of size", ("format.py:read_array", "_format_impl.py:read_array")),
+            Sign("Unable to * file signature not found"),
+            Sign("Unable to * truncated file"),
+            Sign("Parquet magic bytes not found"),
+            Sign("JSON parse error"),
+            Sign("JSONDecodeError", ("json/__init__.py:load ", "__getitem__")),
+            Sign("EmptyDataError"),
+        ),
+        sample="OSError: image file is truncated (12 bytes not processed)",
+        facts=(
+            Fact(r"image file (?:<_io.BufferedReader name=)?'([^']{1,300})'", "It is {0}."),
+            Fact(r"(.{1,200})", "It was read by `{0}` at {frame}.", within="call"),
+        ),
+        causes=(
+            "A download, copy or preprocessing step was interrupted.",
+            "Several processes wrote the same cache file.",
+        ),
+        steps=(
+            "Print the path where the file is opened, and compare the file's size with its source.",
+            "Fetch or build that file again, from one process only.",
+        ),
+        links=(links.DATA,),
+    ),
+)

@@ -1,0 +1,394 @@
+"""Memory, GPUs and their libraries."""
+
+from trainlint.logs.causes import links
+from trainlint.logs.causes.model import Cause, Fact, Sign
+from trainlint.logs.events import Weight
+
+_SIZE = r"([\d.]{1,20} ?(?:[KMGTP]i?B|bytes))"
+_BLOCKING = "Run with `CUDA_LAUNCH_BLOCKING=1`: GPU errors surface late, so this traceback may show the wrong line."
+_SMI = "Run `nvidia-smi` inside the same job or container."
+
+CAUSES = (
+    Cause(
+        "cuda-oom",
+        "devices",
+        "The GPU ran out of memory.",
+        signs=(
+            *map(Sign, ("CUDA out of memory", "HIP out of memory", "NPU out of memory", "XPU out of memory")),
+            Sign("MPS backend out of memory"),
+            Sign("CUDA error: out of memory"),
+            Sign("cuda runtime error (2)"),
+            Sign("CUDA error(2), out of memory"),
+            Sign("Triton Error [CUDA]: out of memory"),
+            Sign("cudaErrorMemoryAllocation"),
+            Sign("CUDA_ERROR_OUT_OF_MEMORY"),
+            Sign("CUDA error * CUBLAS_STATUS_ALLOC_FAILED"),
+            Sign("CUDNN_STATUS_ALLOC_FAILED"),
+            Sign("NCCL * Cuda failure * out of memory"),
+            Sign("Out of memory error on GPU"),
+            Sign("allocation::BadAlloc"),
+            Sign("ResourceExhaustedError"),
+            Sign("RESOURCE_EXHAUSTED: Out of memory"),
+            Sign("cuda.OutOfMemoryError"),
+            Sign("torch.OutOfMemoryError"),
+        ),
+        sample="torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB. GPU 0 has a total capacity of "
+        "23.65 GiB of which 1.06 GiB is free.",
+        facts=(
+            Fact(
+                rf"allocate {_SIZE}\. GPU (\d+) has a total capac\w+ of {_SIZE} of which {_SIZE}",
+                "It needed {0} more, and GPU {1} had {3} free of {2}.",
+            ),
+            Fact(
+                rf"allocate {_SIZE} \(GPU (\d+); {_SIZE} total capacity;[^;]{{1,60}}; {_SIZE} free",
+                "It needed {0} more, and GPU {1} had {3} free of {2}.",
+            ),
+            Fact(
+                rf"allocate {_SIZE} memory on GPU (\d+).{{1,80}}? only {_SIZE}",
+                "It needed {0} more, and GPU {1} had {2} free.",
+            ),
+            Fact(rf"allocate {_SIZE}", "It needed {0} more."),
+            Fact(
+                r"Process (\d+) has ([\d.]+ GiB) memory in use\. (?:Process|Including)",
+                cause="More than one process uses this GPU: process {0} holds {1}.",
+                step="See in `nvidia-smi` who else is on it, and that each rank calls `torch.cuda.set_device`.",
+            ),
+            Fact(
+                r"([2-9][\d.]* GiB|1\d[\d.]* GiB) is reserved by PyTorch but unallocated",
+                cause="Memory is fragmented: {0} is reserved and unused.",
+                step="Set `PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True`.",
+            ),
+        ),
+        causes=(
+            "The batch, the input size or the model is too large for this GPU.",
+            "If it ran for a while first: losses or outputs are kept with their graphs, or evaluation lacks `no_grad`.",
+        ),
+        steps=(
+            "Lower the batch size and accumulate gradients; then try mixed precision and gradient checkpointing.",
+            "Keep `loss.item()` instead of `loss`, and evaluate under `torch.no_grad()`.",
+        ),
+        links=(links.TORCH + "notes/faq.html#my-model-reports-cuda-runtime-error-2-out-of-memory",),
+    ),
+    Cause(
+        "host-oom",
+        "devices",
+        "The machine or the job ran out of main memory (RAM, not the GPU's).",
+        signs=(
+            Sign(notice="out-of-memory"),
+            Sign("Out Of Memory", notice="srun", weight=Weight.STOP),
+            Sign("TERM_MEMLIMIT", weight=Weight.LOGGED),
+            Sign("PBS: job killed: * mem", weight=Weight.LOGGED),
+            *map(Sign, ("MemoryError", "Cannot allocate memory", "std::bad_alloc", "[WinError 1455]")),
+            Sign("DefaultCPUAllocator"),
+            Sign("due to the node running low on memory"),
+            Sign(signal="KILL", weight=Weight.STOP),
+        ),
+        sample="slurmstepd: error: Detected 1 oom_kill event in StepId=4711.batch. Some of the step tasks have been OOM Killed.",
+        facts=(
+            Fact(rf"allocate {_SIZE}", "It asked for {0} at once."),
+            Fact(
+                r"^(?!.{0,300}?(?i:oom|memory|alloc|mem\b))",
+                "That is the usual reason for SIGKILL, though the log does not prove it.",
+                step="Confirm it with `dmesg -T | grep -i kill` or `sacct -j JOB -o State,MaxRSS,ReqMem`; "
+                "else someone ran `kill -9`.",
+            ),
+        ),
+        causes=(
+            "Every rank and every DataLoader worker holds its own copy of the data or the model.",
+            "A list of outputs grows throughout the run.",
+        ),
+        steps=(
+            "Ask for more memory (`--mem`, or the container's limit), or lower `num_workers`.",
+            "Read data lazily or memory-mapped, and load large models shard by shard.",
+        ),
+        links=(links.SBATCH,),
+    ),
+    Cause(
+        "cuda-device-assert",
+        "devices",
+        "A check inside a GPU kernel failed, nearly always on an index out of range.",
+        signs=(
+            Sign("CUDA error: device-side assert triggered"),
+            Sign("device-side assert"),
+            Sign("cudaErrorAssert"),
+            Sign("NCCL * device-side assert"),
+            *(Sign(text, clue="kernel-assert") for text in ("CUBLAS_STATUS_", "CUDNN_STATUS_", "CUDA error")),
+            Sign(notice="kernel-assert", weight=Weight.LOST_PEER),
+        ),
+        sample="RuntimeError: CUDA error: device-side assert triggered",
+        clues=("kernel-assert",),
+        facts=(
+            Fact(r"n_classes", "A label is negative, or not below the number of classes.", within="clues"),
+            Fact(r"srcIndex <", "An id is not below the size of its embedding table.", within="clues"),
+            Fact(r"input_val >=", "An input of binary cross-entropy is NaN or outside 0 to 1.", within="clues"),
+            Fact(r"Assertion (`[^`]{1,200}`)", "The check was {0}.", within="clues"),
+        ),
+        causes=(
+            "Labels start at 1, or use 255 for 'ignore', or there are more classes than outputs.",
+            "Tokens were added without resizing the embedding, or a sequence is longer than the position table.",
+        ),
+        steps=(
+            "Print the smallest and largest label and token id, or run one batch on the CPU, which names the index.",
+            _BLOCKING,
+        ),
+        links=(links.CUDA,),
+    ),
+    Cause(
+        "cuda-arch-unsupported",
+        "devices",
+        "This build has no code for this GPU's architecture.",
+        signs=(
+            Sign("CUDA error: no kernel image is available"),
+            Sign("no kernel image is available"),
+            Sign("CUDA error: invalid device function"),
+            Sign("Unsupported gpu architecture"),
+            Sign("Unknown CUDA arch"),
+            Sign("invalid value for --gpu-architecture"),
+            Sign("only supports Ampere GPUs or newer"),
+            *(Sign(text, clue="old-build") for text in ("CUBLAS_STATUS_", "CUDNN_STATUS_")),
+        ),
+        sample="RuntimeError: CUDA error: no kernel image is available for execution on the device",
+        clues=("old-build",),
+        facts=(Fact(r"capability (sm_\d+)", "The GPU is {0}.", within="clues"),),
+        causes=(
+            "The GPU is newer, or much older, than the framework's build.",
+            "An extension was compiled on another GPU.",
+        ),
+        steps=(
+            "Compare `torch.cuda.get_device_capability()` with `torch.cuda.get_arch_list()`, and install a build that has it.",
+            "Rebuild extensions with `TORCH_CUDA_ARCH_LIST` set to it.",
+        ),
+        links=(links.INSTALL,),
+    ),
+    Cause(
+        "cuda-driver-mismatch",
+        "devices",
+        "The NVIDIA driver does not fit the CUDA version that the framework was built for.",
+        signs=(
+            Sign("driver on your system is too old"),
+            Sign("driver version is insufficient"),
+            Sign("Driver/library version mismatch"),
+            Sign("forward compatibility was attempted"),
+            Sign("unsupported display driver / cuda driver combination"),
+            Sign("PTX was compiled with an unsupported toolchain"),
+            Sign("no GPUs found", clue="old-driver"),
+            Sign("No CUDA GPUs are available", clue="old-driver"),
+        ),
+        sample="RuntimeError: The NVIDIA driver on your system is too old (found version 11040).",
+        facts=(Fact(r"found version (\d{1,2})0(\d)0\)", "The driver supports CUDA up to {0}.{1}."),),
+        causes=(
+            "pip installed a build for a newer CUDA than the driver.",
+            "The driver was updated and the node not restarted.",
+        ),
+        steps=("Install a build for the CUDA version that `nvidia-smi` shows, or an older one; that needs no root.",),
+        links=(links.INSTALL,),
+    ),
+    Cause(
+        "cuda-unavailable",
+        "devices",
+        "The program asked for a GPU, and this process has none that it can use.",
+        signs=tuple(
+            map(
+                Sign,
+                (
+                    "not compiled with CUDA",
+                    "No CUDA GPUs are available",
+                    "Found no NVIDIA driver",
+                    "no CUDA-capable device is detected",
+                    "CUDA-capable device(s) is/are busy or unavailable",
+                    "CUDA-capable devices are busy or unavailable",
+                    "CUDA driver initialization failed",
+                    "CUDA unknown error - this may be due",
+                    "only supported with GPUs, no GPUs found",
+                    "No supported gpu backend found",
+                    "CUDA is not available",
+                    "has no attribute '_cuda_setDevice'",
+                    "Place CUDAPlace * is not supported",
+                    "Cannot use GPU because",
+                    "Cannot use CUDAPlace in CPU only version",
+                ),
+            )
+        ),
+        sample="AssertionError: Torch not compiled with CUDA enabled",
+        facts=(
+            Fact(
+                r"not compiled with|_cuda_setDevice|WITH_GPU|CPU (?:only )?version",
+                "The installed framework is a CPU build.",
+                "The CPU build of the framework is installed in this environment.",
+                "Install the CUDA build (for Paddle, `paddlepaddle-gpu`), or run on the CPU.",
+            ),
+            Fact(r"busy or unavailable", "Another process holds the GPU in exclusive mode."),
+        ),
+        causes=(
+            "The job asked for no GPU, or runs on a login node.",
+            "`CUDA_VISIBLE_DEVICES` names no GPU that exists.",
+        ),
+        steps=(_SMI, "Ask for one: `--gres=gpu:1` in Slurm, `--gpus all` in Docker."),
+        links=(links.INSTALL,),
+    ),
+    Cause(
+        "cuda-invalid-device",
+        "devices",
+        "The program asked for a GPU number that this process does not have.",
+        signs=(
+            Sign("CUDA error: invalid device ordinal"),
+            Sign("invalid device ordinal"),
+            Sign("Invalid device id"),
+            Sign("Invalid CUDAPlace"),
+            Sign("device >= 0 && device < num_gpus"),
+            Sign("You requested gpu * But your machine only has"),
+            Sign("Invalid CUDA '--device"),
+        ),
+        sample="RuntimeError: CUDA error: invalid device ordinal",
+        causes=(
+            "More processes were started on a node than it has GPUs, or the global rank is used for the local one.",
+            "`CUDA_VISIBLE_DEVICES` numbers the visible GPUs from 0 again.",
+        ),
+        steps=(
+            "Compare the number with `torch.cuda.device_count()` in the job, and choose the device by `LOCAL_RANK`.",
+        ),
+        links=(links.CUDA,),
+    ),
+    Cause(
+        "device-mismatch",
+        "devices",
+        "One operation got tensors on different devices.",
+        signs=tuple(
+            map(
+                Sign,
+                (
+                    "Expected all tensors to be on the same device",
+                    "Input type (torch.FloatTensor) and weight type (torch.cuda. * should * same",
+                    "Input type (torch.cuda.FloatTensor) and weight type (torch.FloatTensor) * should * same",
+                    "Input type (torch.cuda.HalfTensor) and weight type (torch.FloatTensor) * should * same",
+                    "Expected object of backend",
+                    "Expected object of device type",
+                    "expected device * but got device",
+                    "indices should be either on cpu or on the same device",
+                    "can't convert cuda * tensor to numpy",
+                    "module must have its parameters and buffers on device",
+                    "is on CPU, but expected * on GPU",
+                    "tensors are not at the same device",
+                    "arguments are located on different GPUs",
+                    "must be on the current device",
+                    "device type for generator but found",
+                    "Tensors must be CUDA and dense",
+                    "No backend type associated with device type",
+                    "cannot pin 'torch.cuda",
+                ),
+            )
+        ),
+        sample="RuntimeError: Expected all tensors to be on the same device, but found at least two devices, cuda:0 and cpu!",
+        facts=(
+            Fact(r"two devices, ([\w:]{1,12}) and ([\w:]{1,12})", "They are on {0} and {1}."),
+            Fact(r"is on ([\w:]{1,12}), different from other tensors on ([\w:]{1,12})", "They are on {0} and {1}."),
+            Fact(r"tensor to numpy", "NumPy reads only CPU tensors.", step="Use `tensor.detach().cpu().numpy()`."),
+            Fact(
+                r"parallel_apply",
+                cause="Under DataParallel, a tensor that is no parameter or buffer stays on GPU 0.",
+                within="stack",
+            ),
+        ),
+        causes=(
+            "An input was not moved: `x.to(device)` returns a new tensor and leaves `x` where it was.",
+            "The model makes a tensor without `device=`, or keeps tensors or layers in plain attributes and lists.",
+        ),
+        steps=(
+            "Print `.device` of each operand; create tensors with `device=x.device`, and use `register_buffer` and `nn.ModuleList`.",
+        ),
+        links=(links.CUDA,),
+    ),
+    Cause(
+        "cuda-library-error",
+        "devices",
+        "cuDNN, cuBLAS or another of CUDA's libraries failed, or could not be loaded.",
+        signs=tuple(
+            map(
+                Sign,
+                (
+                    *("CUDNN_STATUS_", "CUBLAS_STATUS_", "CUSOLVER_STATUS_", "CUSPARSE_STATUS_", "cuFFT error"),
+                    *("cuDNN error", "cublas runtime error", "CUDA error", "cuda runtime error", "CUDA driver error"),
+                    "Unable to find a valid cuDNN algorithm",
+                    "unable to find an engine to execute this computation",
+                    "cuDNN version incompatibility",
+                    "Cannot load cudnn shared library",
+                    "third-party dynamic library * not configured correctly",
+                ),
+            )
+        ),
+        sample="RuntimeError: cuDNN error: CUDNN_STATUS_NOT_INITIALIZED",
+        facts=(
+            Fact(
+                r"dynamic library \(([\w.+-]{1,60})\)",
+                "Paddle did not find {0}.",
+                "{0} is not installed, or its folder is not on `LD_LIBRARY_PATH`.",
+                "Install the version that this Paddle was built for, and add the folder of {0} to `LD_LIBRARY_PATH`.",
+            ),
+            Fact(r"\b(CU[A-Z]{2,8}_STATUS_\w{1,40})", "Its status was {0}."),
+            Fact(r"CUDA error:? ?([a-z][\w -]{1,60}?)(?: CUDA| Search|$|\.)", "CUDA says: {0}."),
+        ),
+        causes=(
+            "The GPU's memory is nearly full, so the library cannot get its workspace.",
+            "An earlier kernel failed, on a bad index or shape.",
+            "`LD_LIBRARY_PATH` puts another version of the library before the framework's own.",
+        ),
+        steps=(
+            "Try half the batch size.",
+            _BLOCKING,
+            "Run one batch on the CPU, and once with `LD_LIBRARY_PATH` unset.",
+        ),
+        links=(links.CUDA, links.CUDA_ERRORS),
+    ),
+    Cause(
+        "cuda-illegal-access",
+        "devices",
+        "A GPU kernel crashed on memory that is not its own.",
+        signs=tuple(
+            map(
+                Sign,
+                (
+                    "an illegal memory access was encountered",
+                    "NCCL * an illegal memory access was encountered",
+                    "CUDA error: misaligned address",
+                    "an illegal instruction was encountered",
+                    "unspecified launch failure",
+                    "CUDA_ERROR_ILLEGAL_ADDRESS",
+                ),
+            )
+        ),
+        sample="RuntimeError: CUDA error: an illegal memory access was encountered",
+        causes=(
+            "A custom kernel got a tensor on another GPU, or one that is not contiguous, or an index out of range.",
+            "A tensor has more than 2**31 elements.",
+            "If it is always the same GPU: the hardware.",
+        ),
+        steps=(
+            _BLOCKING,
+            "Call `torch.cuda.set_device` before anything else, and try a smaller batch.",
+            "Run under `compute-sanitizer`.",
+        ),
+        links=(links.CUDA_ERRORS,),
+    ),
+    Cause(
+        "gpu-hardware-fault",
+        "devices",
+        "A GPU or its link reported a hardware fault.",
+        signs=(
+            Sign("uncorrectable ECC error encountered"),
+            Sign("NCCL * uncorrectable ECC error"),
+            Sign("uncorrectable NVLink error"),
+            Sign("GPU has fallen off the bus"),
+            Sign("Unable to determine the device handle for GPU"),
+            Sign("GPU is lost"),
+            Sign("over nvlink or a hardware error"),
+            Sign(notice="xid"),
+        ),
+        sample="RuntimeError: CUDA error: uncorrectable ECC error encountered",
+        causes=("Faulty memory, power or cooling. It is not your code.",),
+        steps=(
+            "Resume on another node (`--exclude=NODE`).",
+            "Send the administrators the output of `nvidia-smi -q -d ECC` and `dmesg -T | grep Xid`.",
+        ),
+        links=(links.CUDA_ERRORS,),
+    ),
+)

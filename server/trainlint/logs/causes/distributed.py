@@ -1,0 +1,260 @@
+"""Process groups and their launchers."""
+
+from trainlint.logs.causes import links
+from trainlint.logs.causes.model import Cause, Fact, Sign
+from trainlint.logs.events import Weight
+
+_JOINING = ("rendezvous", "init_process_group", "init_parallel_env")
+_VARIABLES = ("RANK", "LOCAL_RANK", "WORLD_SIZE", "MASTER_ADDR", "MASTER_PORT", "SLURM_PROCID", "OMPI_COMM_WORLD_RANK")
+
+CAUSES = (
+    Cause(
+        "collective-timeout",
+        "distributed",
+        "A rank waited in a collective operation until its time ran out, because another rank never joined it.",
+        signs=tuple(
+            Sign(text, weight=Weight.STOP)
+            for text in (
+                "Watchdog caught collective operation timeout",
+                "NCCL * Watchdog caught collective operation timeout",
+                "watchdog got stuck",
+                "Timed out waiting * operation to complete",
+                "failed to pass monitoredBarrier",
+                "NCCL communicator was aborted * timeout",
+                "Socket Timeout",
+            )
+        ),
+        sample="[rank0]:[E ProcessGroupNCCL.cpp:563] [Rank 0] Watchdog caught collective operation timeout: "
+        "WorkNCCL(SeqNum=912, OpType=ALLREDUCE, Timeout(ms)=600000) ran for 600027 milliseconds before timing out.",
+        facts=(
+            Fact(
+                r"SeqNum=(\d+), OpType=(\w+),.{0,80}?Timeout\(ms\)=(\d+)\d{3}\)", "It was {1} number {0}, after {2} s."
+            ),
+            Fact(r"waiting (\d+)\d{3}ms", "It waited {0} s."),
+            Fact(
+                r"SeqNum=[12],",
+                cause="It was the first collective, so the GPUs may never have reached each other.",
+                step="Try `NCCL_P2P_DISABLE=1`, and set `NCCL_SOCKET_IFNAME`.",
+            ),
+        ),
+        causes=(
+            "Another rank died or hung; the one that reports no timeout is the suspect.",
+            "Ranks took different paths: unequal numbers of batches, or a collective under `if rank == 0`.",
+            "One rank was busy for too long with evaluation, saving or preprocessing.",
+        ),
+        steps=(
+            "Check every rank's log for an earlier error, and look at a hanging job with `py-spy dump`.",
+            "Run with `TORCH_DISTRIBUTED_DEBUG=DETAIL`, which reports collectives that do not match.",
+            "Only if one rank is rightly slow, raise `timeout=` in `init_process_group`.",
+        ),
+        links=(links.DISTRIBUTED, links.NCCL),
+    ),
+    Cause(
+        "nccl-error",
+        "distributed",
+        "NCCL, which connects the GPUs, failed.",
+        signs=(
+            *map(
+                Sign,
+                ("NCCL error", "ncclSystemError", "ncclInternalError", "ncclUnhandledCudaError", "ncclInvalidUsage"),
+            ),
+            Sign("NCCL error * unhandled cuda error"),
+            Sign("Duplicate GPU detected"),
+            Sign("Distributed package doesn't have NCCL built in"),
+            Sign("NCCL error * remote process exited", weight=Weight.LOST_PEER),
+            Sign("NCCL error * Connection closed by remote peer", weight=Weight.LOST_PEER),
+            Sign("ncclRemoteError", weight=Weight.LOST_PEER),
+            Sign("NCCL communicator was aborted", weight=Weight.LOST_PEER),
+            Sign("is setting up NCCL communicator and retrieving ncclUniqueId", weight=Weight.LOST_PEER),
+        ),
+        sample="torch.distributed.DistBackendError: NCCL error in: NCCLUtils.hpp:275, unhandled system error, NCCL version 2.20.5",
+        clues=("nccl-warning",),
+        facts=(
+            Fact(
+                r"Duplicate GPU detected : (rank \d+ and rank \d+)",
+                "It found {0} on the same GPU.",
+                "There are more processes than GPUs, or no rank chose its own.",
+                "Call `torch.cuda.set_device(local_rank)` first, and start one process for each GPU.",
+            ),
+            Fact(r"NCCL built in", "This build has none, as on Windows and macOS.", step='Use `backend="gloo"`.'),
+            Fact(r"Last error: (.{1,140}?)(?:\. |$)", "Its last error was: {0}."),
+            Fact(r"(unhandled \w+ error|internal error|invalid usage|remote process exited)", "It reports: {0}."),
+        ),
+        causes=(
+            "It chose a network interface that does not reach the other nodes, or peer-to-peer access is broken.",
+            "/dev/shm is too small in the container, a GPU is full, or NCCL does not fit the driver.",
+        ),
+        steps=(
+            "Run with `NCCL_DEBUG=INFO` and read the first `NCCL WARN` line.",
+            "Set `NCCL_SOCKET_IFNAME`; try `NCCL_P2P_DISABLE=1` and `NCCL_IB_DISABLE=1`; give Docker `--ipc=host`.",
+        ),
+        links=(links.NCCL,),
+    ),
+    Cause(
+        "ddp-unused-parameters",
+        "distributed",
+        "DistributedDataParallel waited for the gradient of a parameter that took no part in the loss.",
+        signs=(
+            Sign("Expected to have finished reduction in the prior iteration"),
+            Sign("has parameters that were not used in producing the loss"),
+        ),
+        sample="RuntimeError: Expected to have finished reduction in the prior iteration before starting a new one.\n"
+        "Parameter indices which did not receive grad for rank 0: 4 5",
+        facts=(
+            Fact(
+                r"Parameters which did not receive grad for rank \d+: ([\w.]{1,120}+(?:, [\w.]{1,120}+){0,3})",
+                "They include {0}.",
+            ),
+            Fact(r"indices which did not receive grad for rank \d+: (\d+(?: \d+){0,7})", "Their indices include {0}."),
+        ),
+        causes=("A layer is built and never called, or only in some steps; or an output is left out of the loss.",),
+        steps=(
+            "Run with `TORCH_DISTRIBUTED_DEBUG=DETAIL` for their names, and remove or freeze them before wrapping.",
+            "If use differs from step to step, pass `find_unused_parameters=True`.",
+        ),
+        links=(links.DDP,),
+    ),
+    Cause(
+        "ddp-marked-ready-twice",
+        "distributed",
+        "DistributedDataParallel got one parameter's gradient twice in one step.",
+        signs=(Sign("Expected to mark a variable ready only once"), Sign("has been marked as ready twice")),
+        sample="RuntimeError: Expected to mark a variable ready only once.",
+        facts=(Fact(r"with name (\S{1,200}) has been marked", "It is {0}."),),
+        causes=(
+            "Re-entrant gradient checkpointing, with a shared layer or with `find_unused_parameters=True`.",
+            "A parameter is used outside `forward`.",
+        ),
+        steps=(
+            "Pass `use_reentrant=False` to `checkpoint`.",
+            "Turn `find_unused_parameters` off, or pass `static_graph=True`.",
+        ),
+        links=(links.DDP,),
+    ),
+    Cause(
+        "port-in-use",
+        "distributed",
+        "The port on which the ranks meet is taken.",
+        signs=(
+            *map(Sign, ("Address already in use", "EADDRINUSE", "The server socket has failed to listen")),
+            Sign("Address already in use", _JOINING),
+        ),
+        sample="torch.distributed.DistNetworkError: The server socket has failed to listen on any local network address. "
+        "port: 29500, useIpv6: false, code: -98, name: EADDRINUSE, message: address already in use",
+        facts=(
+            Fact(
+                r"(?:port: |bind to \S{1,60}:)(\d{1,5})\b",
+                "It is port {0}.",
+                step="See who holds it: `ss -ltnp | grep :{0}`.",
+            ),
+        ),
+        causes=("Another job on this node uses the same port.", "Processes of an earlier run are still alive."),
+        steps=(
+            "Choose another with `--master_port` or `MASTER_PORT`; on one node, `torchrun --standalone` finds a free one.",
+        ),
+        links=(links.LAUNCH,),
+    ),
+    Cause(
+        "process-group-not-initialized",
+        "distributed",
+        "A distributed function was called before `init_process_group`.",
+        signs=(
+            Sign("Default process group has not been initialized"),
+            Sign("Default process group is not initialized"),
+            Sign("The global group is not initialized"),
+        ),
+        sample="ValueError: Default process group has not been initialized, please make sure to call init_process_group.",
+        facts=(
+            Fact(
+                r"batchnorm\.py",
+                "SyncBatchNorm needs one.",
+                step="On one GPU, use BatchNorm instead of SyncBatchNorm.",
+                within="stack",
+            ),
+        ),
+        causes=("Code written for several GPUs was started with plain `python`.",),
+        steps=("Start it with `torchrun --nproc_per_node=1`, or guard the call with `dist.is_initialized()`.",),
+        links=(links.DISTRIBUTED,),
+    ),
+    Cause(
+        "rendezvous-failed",
+        "distributed",
+        "The processes of the job did not find each other.",
+        signs=(
+            *(
+                Sign(text, weight=Weight.STOP)
+                for text in (
+                    *(
+                        "RendezvousTimeoutError",
+                        "The client socket has timed out",
+                        "client socket has failed to connect",
+                    ),
+                    *("Timed out initializing process group", "connect() timed out", "connectFullMesh failed"),
+                    "Timed out after * waiting for clients",
+                )
+            ),
+            Sign("RendezvousConnectionError", weight=Weight.LOST_PEER),
+            *(
+                Sign(text, _JOINING, weight=Weight.STOP)
+                for text in (
+                    "Socket Timeout",
+                    "wait timeout",
+                    "Connection refused",
+                    "timed out",
+                    "service not known",
+                    "No route to host",
+                    "Network is unreachable",
+                )
+            ),
+        ),
+        sample="torch.distributed.DistStoreError: Timed out after 901 seconds waiting for clients. 1/2 clients joined.",
+        facts=(
+            Fact(r"(\d+)/(\d+) clients joined", "Only {0} of {1} joined."),
+            Fact(r"world_size=(\d+), (?:num_workers_joined|worker_count)=(\d+)", "Only {1} of {0} joined."),
+            Fact(r"connect to \(([\w.:-]{1,80}), (\d+)\)", "Nothing answered at {0}, port {1}."),
+        ),
+        causes=(
+            "`MASTER_ADDR` is localhost, or cannot be reached from the other nodes.",
+            "Fewer processes were started than the world size, or one failed before it joined.",
+        ),
+        steps=(
+            "Give every node the same address, port and `--nnodes`, and its own `--node_rank`.",
+            "From another node, try `nc -vz ADDRESS PORT` while the first one waits; and read the other nodes' logs.",
+        ),
+        links=(links.DISTRIBUTED,),
+    ),
+    Cause(
+        "local-rank-argument",
+        "distributed",
+        "The launcher passed the local rank as an argument that the script does not accept.",
+        signs=(
+            Sign("unrecognized arguments: * --local-rank"),
+            Sign("unrecognized arguments: * --local_rank"),
+            Sign("are not used by the HfArgumentParser: * --local-rank"),
+        ),
+        sample="train.py: error: unrecognized arguments: --local-rank=0",
+        causes=("From PyTorch 2.0, `torch.distributed.launch` passes `--local-rank`, with a hyphen.",),
+        steps=(
+            'Accept both: `parser.add_argument("--local-rank", "--local_rank", type=int, default=0)`.',
+            'Or start with `torchrun`, and read `os.environ["LOCAL_RANK"]`.',
+        ),
+        links=(links.LAUNCH,),
+    ),
+    Cause(
+        "distributed-env-missing",
+        "distributed",
+        "An environment variable that a launcher sets is missing.",
+        signs=(
+            Sign("environment variable * expected, but not set"),
+            *(Sign(f"KeyError: '{name}'") for name in _VARIABLES),
+        ),
+        sample="KeyError: 'LOCAL_RANK'",
+        facts=(Fact(r"(?:variable |KeyError: ')([A-Z_]{4,40})", "It is {0}."),),
+        causes=("The script was started with plain `python`, or by another launcher than it was written for.",),
+        steps=(
+            "Start it with `torchrun --nproc_per_node=N`.",
+            "For one process, set `RANK=0 LOCAL_RANK=0 WORLD_SIZE=1 MASTER_ADDR=localhost MASTER_PORT=29500`.",
+        ),
+        links=(links.LAUNCH,),
+    ),
+)

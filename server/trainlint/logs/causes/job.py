@@ -1,0 +1,130 @@
+"""How a job is started and stopped."""
+
+from trainlint.findings import Severity
+from trainlint.logs.causes import links
+from trainlint.logs.causes.model import Cause, Fact, Sign
+from trainlint.logs.events import Weight
+
+_SIGNALS = "https://docs.python.org/3/library/signal.html"
+_JOB = Fact(r"(?:JOB|STEP) (\d+)\S* ON (\S+) CANCELLED AT ([\dT:-]+)", "Job {0} on {1} was stopped at {2}.")
+
+CAUSES = (
+    Cause(
+        "job-time-limit",
+        "job",
+        "The scheduler ended the job at its time limit.",
+        signs=tuple(
+            Sign(text, weight=Weight.STOP)
+            for text in ("DUE TO TIME LIMIT", "job killed: walltime * exceeded", "TERM_RUNLIMIT")
+        ),
+        sample="slurmstepd: error: *** JOB 4711 ON gpu03 CANCELLED AT 2025-03-01T02:42:53 DUE TO TIME LIMIT ***",
+        facts=(_JOB,),
+        causes=("The run needs longer than was asked for.", "If its last output is much older than this: it hung."),
+        steps=(
+            "Raise `--time`, or resume from the last checkpoint.",
+            "Save on a warning signal: `#SBATCH --signal=USR1@300` sends one five minutes before the end.",
+        ),
+        links=(links.SBATCH + "#OPT_time",),
+    ),
+    Cause(
+        "job-cancelled",
+        "job",
+        "The job was stopped from outside.",
+        signs=(
+            Sign("*** JOB", notice="slurm-cancel", weight=Weight.STOP),
+            *(
+                Sign(text, weight=Weight.STOP)
+                for text in ("DUE TO PREEMPTION", "DUE TO NODE FAILURE", "DUE TO JOB REQUEUE")
+            ),
+            Sign(notice="slurm-cancel", weight=Weight.SIGNAL),
+            Sign(notice="scheduler", weight=Weight.STOP),
+            Sign(signal="TERM", weight=Weight.SIGNAL),
+        ),
+        sample="slurmstepd: error: *** JOB 4711 ON gpu03 CANCELLED AT 2025-03-01T02:42:53 ***",
+        facts=(
+            Fact(r"DUE TO ([A-Z]+(?: FAILURE| REQUEUE)?)", "The reason given is {0}."),
+            _JOB,
+            Fact(r"(?i)term|\b15\b", "It got SIGTERM."),
+        ),
+        causes=(
+            "`scancel` or `kill`, pre-emption, or a node that went down.",
+            "A launcher stopped this process because another had failed.",
+        ),
+        steps=("`sacct -j JOB -o State%30,ExitCode` says who cancelled it. Resume from the last checkpoint.",),
+        links=(links.SBATCH,),
+    ),
+    Cause(
+        "segmentation-fault",
+        "job",
+        "The process crashed in native code.",
+        signs=(Sign(signal="SEGV", weight=Weight.STOP), Sign(signal="FPE", weight=Weight.STOP)),
+        sample="run.sh: line 7: 4711 Segmentation fault      (core dumped) python train.py",
+        facts=(Fact(r"(?i)floating.point|SIGFPE|arithmetic", "It divided an integer by zero (SIGFPE)."),),
+        causes=(
+            "An extension was built for another version of the framework, CUDA or NumPy.",
+            "Two copies of a library (OpenMP, cuDNN, NCCL) were loaded, or a decoder met a bad file.",
+        ),
+        steps=(
+            "Run with `PYTHONFAULTHANDLER=1` and `num_workers=0` to see the Python line.",
+            "Rebuild or reinstall the library that this line calls, in a clean environment.",
+        ),
+        links=("https://docs.python.org/3/library/faulthandler.html",),
+    ),
+    Cause(
+        "interrupted",
+        "job",
+        "The run was interrupted with Ctrl-C (SIGINT).",
+        signs=(Sign("KeyboardInterrupt", weight=Weight.STOP), Sign(signal="INT", weight=Weight.STOP)),
+        sample="KeyboardInterrupt",
+        causes=("Someone stopped it; the program had not failed.",),
+        steps=("If it was stopped because it hung, the traceback shows where it was waiting.",),
+        links=(_SIGNALS,),
+        severity=Severity.INFO,
+    ),
+    Cause(
+        "terminal-hangup",
+        "job",
+        "The terminal or SSH session that had started the run was closed (SIGHUP).",
+        signs=(
+            Sign(signal="HUP", weight=Weight.STOP),
+            Sign("DataLoader worker * is killed by signal: Hangup", weight=Weight.STOP),
+        ),
+        sample="WARNING:torch.distributed.elastic.agent.server.api:Received 1 death signal, shutting down workers",
+        causes=("`nohup` does not protect torchrun, which sets its own handler for this signal.",),
+        steps=("Start the run inside `tmux` or `screen`, or with `setsid`.",),
+        links=(_SIGNALS,),
+    ),
+    Cause(
+        "bad-arguments",
+        "job",
+        "The script refused its command line.",
+        signs=(
+            Sign(notice="argparse"),
+            Sign("are not used by the HfArgumentParser"),
+            Sign("ConfigCompositionException: Could not override"),
+            Sign("UnrecognizedFlagError"),
+            Sign("argparse.ArgumentError"),
+        ),
+        sample="train.py: error: the following arguments are required: --data",
+        facts=(Fact(r"(?:error|Parser|Exception|Error): ([^(]{1,160}?)\.?(?: \(| usage:|$)", "It says: {0}."),),
+        causes=(
+            "A name or value is mistyped, or belongs to another version of the script.",
+            "In the launch script, a space follows a `\\`, or a variable is empty.",
+        ),
+        steps=("Compare the command with `--help`; `bash -x` shows what was really passed.",),
+        links=("https://docs.python.org/3/library/argparse.html",),
+    ),
+)
+
+UNCAUGHT = Cause(
+    "uncaught-exception",
+    "else",
+    "An error that no other cause names ended the run.",
+    signs=(),
+    sample="Traceback (most recent call last):\n  File \"train.py\", line 9, in <module>\nKeyError: 'lr'",
+    causes=(),
+    steps=(
+        "Start at the innermost frame of your own code, and look at the values there: `python -m pdb -c continue SCRIPT`.",
+    ),
+    links=(links.TORCH + "elastic/errors.html",),
+)

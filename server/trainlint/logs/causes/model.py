@@ -1,0 +1,126 @@
+"""The shape of a cause: how it is recognised, what is said about it, and what to try."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Literal, NamedTuple
+
+from trainlint.findings import Advice, Frame, Severity
+from trainlint.logs.events import Weight
+from trainlint.logs.patterns import Lazy
+
+
+class Evidence(NamedTuple):
+    """All that a cause may be judged by."""
+
+    head: str  # the error's own line
+    body: str = ""  # the lines after it, which may or may not belong to it
+    stack: str = ""  # a line a frame: "path:function code"
+    notice: str = ""
+    call: str = ""  # the source text of the user's frame
+    clues: tuple[tuple[str, str], ...] = ()  # from elsewhere in the run, by the names in `notices.CLUES`
+
+    @property
+    def lead(self) -> str:
+        """The head, and the next lines too where it stops in the middle of a sentence."""
+        if self.head.endswith((":", ",")) or (len(self.head) >= 60 and not self.head.endswith((".", "!", ")", "'"))):
+            return " ".join([self.head, *self.body.split("\n", 3)[: 3 if self.head.endswith(":") else 1]])
+        return self.head
+
+
+class Sign(NamedTuple):
+    """One spelling of a cause. Of the signs that fit an error, the one that asks for most wins.
+
+    `text` is compared without case and white space, so that wrapping does not matter. " * " stands for anything. The
+    part before the first one has to start in the error's own line; the others may come in the lines after it.
+    """
+
+    text: str = ""
+    under: tuple[str, ...] = ()  # one of these is in a frame's path, function or code
+    clue: str = ""
+    unless_clue: str = ""
+    notice: str = ""
+    signal: str = ""  # of a notice or a launcher's report
+    weight: Weight | None = None  # None: the program's own error
+
+
+class Fact(NamedTuple):
+    """Something to take from the log. `{0}`, `{1}` are the pattern's groups, and `{frame}` is the user's frame.
+
+    The first fact found that has `says` gives the message its second sentence. Every one found puts its `cause` and
+    `step` before the general ones.
+    """
+
+    pattern: str
+    says: str = ""
+    cause: str = ""
+    step: str = ""
+    within: Literal["error", "call", "stack", "clues"] = "error"
+
+
+@dataclass(frozen=True, eq=False)
+class Cause:
+    name: str
+    area: str
+    says: str
+    signs: tuple[Sign, ...]
+    sample: str
+    causes: tuple[str, ...]
+    steps: tuple[str, ...]
+    links: tuple[str, ...]
+    facts: tuple[Fact, ...] = ()
+    clues: tuple[str, ...] = ()  # shown as related places, besides those that its signs ask for
+    severity: Severity = Severity.ERROR
+
+    @property
+    def summary(self) -> str:
+        return self.says
+
+    def uses(self, clue: str) -> bool:
+        return clue in self.clues or any(sign.clue == clue for sign in self.signs)
+
+    def explain(self, evidence: Evidence, frame: Frame | None) -> tuple[str, Advice]:
+        texts = {
+            "error": " ".join(f"{evidence.head} {evidence.body}".split()),
+            "call": evidence.call,
+            "stack": evidence.stack,
+            "clues": "\n".join(text for _, text in evidence.clues),
+        }
+        place = plain(f"{frame.file.replace(chr(92), '/').rpartition('/')[2]}:{frame.line}") if frame else ""
+        said, causes, steps = [], [], []
+        for fact in self.facts:
+            if found := _pattern(fact.pattern).re.search(texts[fact.within]):
+                values = [plain(value or "", 200) for value in found.groups()]
+                said.append(fact.says.format(*values, frame=place))
+                causes.append(fact.cause.format(*values, frame=place))
+                steps.append(fact.step.format(*values, frame=place))
+        message = f"{self.says} {next(filter(None, said), '')}".strip()
+        return message, Advice(_distinct(*causes, *self.causes), _distinct(*steps, *self.steps), self.links)
+
+    def page(self) -> str:
+        sections = {
+            "In the log": f"```text\n{self.sample}\n```",
+            "Likely causes": _numbered(self.causes),
+            "What to try": _numbered(self.steps),
+            "Documentation": "\n".join(f"- <{link}>" for link in self.links),
+        }
+        parts = [f"# {self.name}", self.says, *(f"## {title}\n\n{text}" for title, text in sections.items() if text)]
+        return "\n\n".join(parts) + "\n"
+
+
+def plain(text: str, limit: int = 200) -> str:
+    """Text from a log, fit to stand in a message: one line, printable, and short."""
+    text = " ".join("".join(c if c.isprintable() else " " for c in text[: 4 * limit]).split())
+    return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
+
+
+@cache
+def _pattern(source: str) -> Lazy[str]:
+    return Lazy(source)
+
+
+def _distinct(*texts: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(filter(None, texts)))
+
+
+def _numbered(items: tuple[str, ...]) -> str:
+    return "\n".join(f"{number}. {item}" for number, item in enumerate(items, 1))

@@ -1,0 +1,151 @@
+"""Mixed precision, types and values."""
+
+from trainlint.logs.causes import links
+from trainlint.logs.causes.model import Cause, Fact, Sign
+
+LOSS_NAN = Cause(
+    "loss-nan",
+    "numbers",
+    "The loss, or a value that leads to it, became NaN or infinite.",
+    signs=(
+        Sign("Loss is nan"),
+        Sign("Loss is inf, stopping"),
+        Sign("Loss is -inf, stopping"),
+        Sign("NaN loss"),
+        Sign("Loss became infinite or NaN"),
+        Sign("returned nan values in its"),
+        Sign("contain Inf/NaN. Training has diverged"),
+        Sign("Current loss scale already at minimum"),
+        Sign("Minimum loss scale reached"),
+        Sign("for gradients from parameters is non-finite"),
+        Sign("Expected parameter * to satisfy the constraint * nan"),
+        Sign("There are NAN or INF"),
+    ),
+    sample="FloatingPointError: Loss became infinite or NaN at iteration=412!",
+    facts=(Fact(r"Function '(\w{1,80})' returned nan", "It first appeared in {0}."),),
+    causes=(
+        "The learning rate is too high, if the loss rose before.",
+        "float16 overflowed, or a `log`, `sqrt` or division met zero.",
+        "A batch holds NaN, or has no valid label at all.",
+    ),
+    steps=(
+        "Resume from before this step with a lower learning rate and `clip_grad_norm_`; try bfloat16 or float32.",
+        "Check the batch with `torch.isfinite`, and find the operation with `torch.autograd.set_detect_anomaly(True)`.",
+    ),
+    links=(links.ANOMALY,),
+)
+
+CAUSES = (
+    Cause(
+        "amp-no-inf-checks",
+        "numbers",
+        "The gradient scaler was asked to step, but no parameter of that optimizer had a gradient.",
+        signs=(Sign("No inf checks were recorded"), Sign("Attempted * but _scale is None")),
+        sample="AssertionError: No inf checks were recorded for this optimizer.",
+        facts=(
+            Fact(r"\.step\(([\w.\[\]'\"]{1,80})\)", "It is `{0}`, stepped at {frame}.", within="call"),
+            Fact(r"prior to update", cause="`scaler.update()` ran in a step in which `scaler.step()` was skipped."),
+        ),
+        causes=(
+            "No `backward()` ran before this step. If you lowered the batch size to fit your GPU, look for a loop "
+            "over `batch_size // micro_batch` parts, which then runs zero times.",
+            "All of this optimizer's parameters are frozen, or belong to layers that were replaced after it was built.",
+            "`zero_grad()` stands between `backward()` and `step()`.",
+        ),
+        steps=(
+            "Check that `backward()` is reached in every step, and keep the batch at least as large as its parts.",
+            "Before the step, print how many of the optimizer's parameters have `p.grad is not None`.",
+            "Build the optimizer after freezing and replacing layers. Turning mixed precision off only hides the "
+            "fault: the step then changes nothing.",
+        ),
+        links=(links.AMP,),
+    ),
+    Cause(
+        "amp-unscale-fp16",
+        "numbers",
+        "The gradient scaler met trainable parameters that are not float32.",
+        signs=(
+            Sign("Attempting to unscale FP16 gradients"),
+            Sign("_amp_foreach_non_finite_check_and_unscale * not implemented for 'BFloat16'"),
+        ),
+        sample="ValueError: Attempting to unscale FP16 gradients.",
+        causes=("The model was made half by `.half()` or `torch_dtype=torch.float16`.",),
+        steps=(
+            "Keep trainable parameters (LoRA's too) in float32, and let `autocast` choose the precision.",
+            "With bfloat16, use no scaler.",
+        ),
+        links=(links.AMP,),
+    ),
+    Cause(
+        "amp-unscale-twice",
+        "numbers",
+        "One optimizer's gradients were unscaled, or stepped, twice between two calls of `scaler.update()`.",
+        signs=(
+            Sign("unscale_() has already been called"),
+            Sign("unscale_() is being called after step()"),
+            Sign("step() has already been called since the last update()"),
+        ),
+        sample="RuntimeError: unscale_() has already been called on this optimizer since the last update().",
+        causes=("Gradients are clipped in every round of accumulation.", "`scaler.update()` is missing or skipped."),
+        steps=("Call `unscale_`, clip, `step` and `update` once each, in that order, in the round that steps.",),
+        links=(links.AMP + "#gradient-accumulation",),
+    ),
+    Cause(
+        "amp-unsafe-bce",
+        "numbers",
+        "Binary cross-entropy on probabilities is refused under `autocast`.",
+        signs=(Sign("are unsafe to autocast"),),
+        sample="RuntimeError: torch.nn.functional.binary_cross_entropy and torch.nn.BCELoss are unsafe to autocast.",
+        causes=("Its gradients cannot be held in float16.",),
+        steps=(
+            "Drop the sigmoid and use `BCEWithLogitsLoss`.",
+            "Or compute this loss on `.float()` inputs under `autocast(enabled=False)`.",
+        ),
+        links=(links.AMP,),
+    ),
+    Cause(
+        "dtype-mismatch",
+        "numbers",
+        "An operation got a tensor of the wrong number type.",
+        signs=(
+            Sign("expected scalar type"),
+            Sign("Expected object of scalar type"),
+            Sign("must have the same dtype"),
+            Sign("to have the same dtype"),
+            Sign("Found dtype * but expected"),
+            Sign("expected dtype * but got"),
+            Sign("Input type * type * should be the same"),
+            Sign("Expected tensor for argument * scalar type"),
+            Sign("result type * can't be cast to the desired output type"),
+            Sign("\" not implemented for '"),
+            Sign("requires the source and destination dtypes match"),
+            Sign("tensors used as indices must be"),
+            Sign("only support fp16 and bf16"),
+            Sign("Got unsupported ScalarType"),
+            Sign("The type of data we are trying to retrieve * does not match"),
+            Sign("The data type of * must be"),
+        ),
+        sample="RuntimeError: mat1 and mat2 must have the same dtype, but got Double and Float",
+        facts=(
+            Fact(
+                r"(?i)expected (?:object of )?scalar type (\w+) but (?:found|got scalar type) (\w+)",
+                "It expected {0} and found {1}.",
+            ),
+            Fact(r"Found dtype (\w+) but expected (\w+)", "It expected {1} and found {0}."),
+            Fact(r"but got:? ([\w:]{1,30}) (?:and|!=) ([\w:]{1,30})", "The two are {0} and {1}."),
+            Fact(
+                r"Input type \(([\w.:]{1,40})\) and \w+ type \(([\w.:]{1,40})\)", "The input is {0} and the layer {1}."
+            ),
+            Fact(r'"(\w{1,80})" not implemented for \'(\w+)\'', "{0} does not exist for {1} on this device."),
+        ),
+        causes=(
+            "NumPy makes float64, and images are uint8, while models are float32.",
+            "Class labels are not int64, or a part of a half-precision model runs outside `autocast`.",
+        ),
+        steps=(
+            "Convert where the data enters: `.float()` for inputs, `.long()` for class labels, or `.to(weight.dtype)`.",
+        ),
+        links=(links.TORCH + "tensors.html",),
+    ),
+    LOSS_NAN,
+)

@@ -1,0 +1,108 @@
+"""PaddlePaddle's own failures. Its spellings of common ones stand with those causes."""
+
+from trainlint.logs.causes import links
+from trainlint.logs.causes.data import PADDLEREC_READER
+from trainlint.logs.causes.model import Cause, Fact, Sign
+
+CAUSES = (
+    Cause(
+        "paddle-uninitialized-tensor",
+        "Paddle",
+        "A Paddle operator read a variable that had never been given a value.",
+        signs=(
+            Sign("holder_ should not be null"),
+            Sign("Error * holder_ should not be null"),
+            Sign("Tensor not initialized yet"),
+            Sign("Tensor holds no memory"),
+            Sign("(NotFound) Cannot find * in scope"),
+            Sign("NotFoundError: Cannot find * in scope"),
+            Sign("contains uninitialized Tensor"),
+            Sign("Input Variable * is not initialized"),
+        ),
+        sample="RuntimeError: (NotFound) Cannot find fc_0.b_0 in scope.",
+        facts=(
+            Fact(r"Cannot find (\S{1,120}) in scope", "It is {0}."),
+            Fact(
+                r"run sub program error",
+                "It happened on a parameter server, in the step that applies the trainers' gradients.",
+                "If the same code works on fewer nodes: a trainer sent no gradient, because it got no data (fewer "
+                "files than trainers) or had died, or the trainer count given to `transpile` is not the real one. "
+                "Otherwise the server did not run its own startup program.",
+                "Check that every trainer has data and reaches its first step, and that all nodes get the same "
+                "trainer count and server list. On the server, run `t.get_startup_program(endpoint, pserver_program)`, "
+                "not the default one.",
+            ),
+        ),
+        causes=(
+            "The startup program was not run, or another one than this program's, or in another scope.",
+            "It was run before `minimize()` added the optimizer's variables.",
+            "An input was not fed.",
+        ),
+        steps=(
+            "Call `exe.run(startup_program)` once, after `minimize()` and before the first step, in the same scope.",
+        ),
+        links=("https://github.com/PaddlePaddle/Paddle/issues/9487", links.PADDLE),
+    ),
+    Cause(
+        "paddle-fluid-removed",
+        "Paddle",
+        "The code uses `paddle.fluid`, which this version of Paddle no longer has.",
+        signs=(
+            Sign("No module named 'paddle.fluid"),
+            Sign("module 'paddle' has no attribute 'fluid'"),
+            Sign("cannot import name 'fluid' from 'paddle'"),
+            Sign("module 'paddle.fluid' has no attribute"),
+            Sign("module 'paddle.fluid.layers' has no attribute"),
+        ),
+        sample="ModuleNotFoundError: No module named 'paddle.fluid'",
+        causes=("The code, or a package that it imports, was written for Paddle 1.x or an early 2.x.",),
+        steps=(
+            "Install the version that the project names, or update the package that imports it.",
+            "Or port the code to `paddle.static`, `paddle.nn` and `paddle.optimizer`.",
+        ),
+        links=(links.PADDLE,),
+    ),
+    Cause(
+        "paddle-static-mode",
+        "Paddle",
+        "Static-graph code ran in Paddle's dynamic mode, the default since 2.0.",
+        signs=(
+            Sign("is only supported in static graph mode"),
+            Sign("call 'paddle.enable_static()'"),
+            Sign("We don't support * in dynamic graph mode"),
+            Sign("We don't support * in imperative mode"),
+        ),
+        sample="AssertionError: In PaddlePaddle 2.x, we turn on dynamic graph mode by default, and 'data()' is only "
+        "supported in static graph mode.",
+        facts=(Fact(r"'(\w{1,60}\(\))' is only supported", "The call was `{0}`."),),
+        causes=("The script was written for Paddle 1.x, or switched back with `disable_static()`.",),
+        steps=("Call `paddle.enable_static()` right after the imports.",),
+        links=(links.PADDLE,),
+    ),
+    Cause(
+        "paddlerec-k8s-multinode",
+        "Paddle",
+        "PaddleRec on K8S found no training data: `check_filelist` returns None when the data path does not exist.",
+        signs=(Sign("cannot unpack non-iterable NoneType", PADDLEREC_READER, clue="k8s", unless_clue="one-node"),),
+        sample="PADDLEREC_CLUSTER_TYPE: K8S\nTraceback (most recent call last):\n"
+        '  File "/usr/lib/python3.7/site-packages/paddlerec/core/utils/dataloader_instance.py", line 40, in dataloader_by_name\n'
+        "TypeError: cannot unpack non-iterable NoneType object",
+        clues=("nodes",),
+        facts=(
+            Fact(
+                r"num_nodes: ?(\d+)",
+                "The job has {0} nodes, and collective mode on K8S supports only one.",
+                within="clues",
+            ),
+        ),
+        causes=(
+            "Collective mode on K8S supports one node with several GPUs, and not several nodes.",
+            "The dataset's `data_path` does not exist inside the container: the data was not mounted or downloaded there.",
+        ),
+        steps=(
+            "Set `k8s_trainers: 1` in backend.yaml, and raise `k8s_gpu_card` for more GPUs.",
+            "Check that `data_path` in config.yaml is where backend.yaml mounts or downloads the data.",
+        ),
+        links=("https://github.com/PaddlePaddle/PaddleRec",),
+    ),
+)

@@ -1,0 +1,185 @@
+"""Judges one event by itself: which of its exceptions matters, what caused it, and whose code it was in."""
+
+import builtins
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from trainlint.findings import Frame, Span
+from trainlint.logs.causes import UNCAUGHT, Verdict, judge
+from trainlint.logs.causes.model import Evidence
+from trainlint.logs.events import Error, Event, Link, Origin, Place, StackFrame, Tally, Weight
+from trainlint.logs.frames import own_frame
+from trainlint.logs.notices import BY_NAME
+from trainlint.logs.patterns import Lazy
+
+_NUMBERS = Lazy(r"0x[0-9a-f]++|[\d\s]++")
+_RANK = Lazy(r"\b(?:local_rank:|Rank|process rank|[Pp]rocess(?= \d++ terminated)|task) (\d{1,6})\b(?![,-]\d)")
+# Errors that code catches on purpose before it tries another way. What fails after them is news of its own.
+_EXPECTED = frozenset(
+    {"file-not-found", "module-missing", "api-removed", "index-out-of-range", "hub-access", "checkpoint-weights-only"}
+)
+_MOST_RANKS = 1 << 17
+
+
+@dataclass
+class Failure:
+    """An event and its repeats. It holds no more of the log than it will show."""
+
+    evidence: Evidence
+    verdict: Verdict
+    weight: Weight
+    place: Place
+    notice: str
+    frame: Frame | None
+    frame_span: Span | None
+    wrappers: list[tuple[Place, str]]  # the other exceptions of its event, each with its part in it
+    closes: bool
+    first: Event
+    last: Event
+    ranks: set[int] = field(default_factory=set)
+    count: int = 1
+
+    @property
+    def origin(self) -> Origin:
+        return self.first.origin
+
+    @property
+    def before(self) -> Tally:
+        return self.first.before
+
+    @property
+    def after(self) -> Tally:
+        return self.last.after
+
+    @cached_property
+    def wording(self) -> str:
+        """The message without what differs from rank to rank."""
+        return _NUMBERS.re.sub("", self.evidence.head[:200])[:60]
+
+    @cached_property
+    def key(self) -> tuple[object, ...]:
+        if self.notice:
+            return self.notice, self.verdict.cause.name, self.weight
+        return (self.wording if self.verdict.cause is UNCAUGHT else self.verdict.cause.name), self.frame, self.origin
+
+    def is_same_error(self, other: "Failure") -> bool:
+        if self.wording == other.wording:
+            return self.frame == other.frame or None in (self.frame, other.frame) or self.tangled or other.tangled
+        named = self.verdict.cause is not UNCAUGHT and self.verdict.cause is other.verdict.cause
+        return self.key == other.key or (named and self.weight == other.weight and self.frame == other.frame)
+
+    @property
+    def tangled(self) -> bool:
+        return self.first.tangled
+
+    def is_repeated_by(self, later: "Failure") -> bool:
+        """Whether `later`, which has the same key, is certainly of the same run."""
+        gap = later.before.since(self.after)
+        again = bool(later.ranks & self.ranks) and not self.notice and gap.lines > 0
+        return not (gap.steps or gap.restarts or gap.banners or again) and gap.lines < 10
+
+    def absorb(self, other: "Failure") -> None:
+        self.count += other.count
+        if len(self.ranks) < _MOST_RANKS:
+            self.ranks |= other.ranks
+        self.last = max(other.last, self.last, key=lambda event: event.after)
+        self.closes = self.closes or other.closes
+        known = {part for _, part in self.wrappers}
+        self.wrappers += [wrapper for wrapper in other.wrappers if wrapper[1] not in known]
+
+
+def failure_of(event: Event) -> Failure | None:
+    """None for a line that only looked like an error. Empties the event of its text."""
+    errors, event.errors = event.errors, [event.errors[-1]] if event.open else []
+    judged = [(error, judge(_evidence(error))) for error in errors]
+    chosen = _chosen(judged)
+    error, verdict = judged[chosen]
+    if event.origin is Origin.MENTION and not error.notice and not _is_telling(error, verdict):
+        return None
+    # A worker's traceback may be all library code. Then the user's frame is the one that waited for it.
+    nearest = [error, *errors[chosen + 1 :], *reversed(errors[:chosen])]
+    frame = next(filter(None, (own_frame(other.frames) for other in nearest)), None)
+    rank = event.rank
+    if (rank is None or error.notice == "srun") and (error.notice or verdict.launcher):
+        rank = int(found[1]) if (found := _RANK.re.search(error.head.text)) else None
+    return Failure(
+        _evidence(error, frame),
+        verdict,
+        _weight(event.origin, error, verdict, frame),
+        Place.of(error.head),
+        error.notice,
+        Frame(frame.file, frame.line, frame.function or "<module>") if frame else None,
+        frame.at.span() if frame else None,
+        [
+            (Place.of(other.head), _part(other, its, index < chosen))
+            for index, (other, its) in enumerate(judged)
+            if index != chosen and (its.launcher or its.wraps or index > chosen)
+        ],
+        any(its.launcher for _, its in judged) or bool(error.notice and BY_NAME[error.notice].closes),
+        event,
+        event,
+        set() if rank is None else {rank},
+    )
+
+
+def _evidence(error: Error, frame: StackFrame | None = None) -> Evidence:
+    stack = "\n".join([f"{f.file}:{f.function} {f.code}" for f in error.frames[-30:]]).replace("\\", "/")
+    return Evidence(error.head.text.strip(), "\n".join(error.body), stack, error.notice, frame.code if frame else "")
+
+
+def _chosen(judged: list[tuple[Error, Verdict]]) -> int:
+    """The last exception of the innermost chain, unless it only passes on, or stumbles over, the one before it."""
+    start = max((index for index, (error, _) in enumerate(judged) if error.link is Link.NESTED), default=0)
+    chosen = len(judged) - 1
+    for index in range(chosen - 1, start - 1, -1):
+        (earlier, its), (later, verdict) = judged[index], judged[chosen]
+        by_cause = judged[index + 1][0].link is Link.CAUSE
+        named = its.cause is not UNCAUGHT
+        if earlier.head.text.strip() == later.head.text.strip():
+            better = by_cause and own_frame(earlier.frames) is not None
+        elif verdict.wraps or verdict.launcher:
+            better = True
+        elif its.weight is not None and verdict.weight is not None:
+            better = named and its.weight <= verdict.weight
+        elif verdict.weight is not None:
+            better = named or (own_frame(earlier.frames) is not None and verdict.weight > Weight.STOP)
+        elif verdict.cause is UNCAUGHT:
+            better = named and (by_cause or its.cause.name not in _EXPECTED)
+        else:
+            better = named and its.cause is not verdict.cause and its.cause.name not in _EXPECTED and its.weight is None
+        if better:
+            chosen = index
+    return chosen
+
+
+def _is_telling(error: Error, verdict: Verdict) -> bool:
+    """Whether a message with no traceback is worth weighing: programs print "Error" for much that is none."""
+    if verdict.launcher:
+        return True
+    if verdict.cause is UNCAUGHT or verdict.cause.name in _EXPECTED:
+        return bool(error.name) and (verdict.cause is not UNCAUGHT or hasattr(builtins, error.name))
+    return bool(error.name) or verdict.weight is None
+
+
+def _weight(origin: Origin, error: Error, verdict: Verdict, frame: StackFrame | None) -> Weight:
+    weight = verdict.weight or (BY_NAME[error.notice].weight if error.notice else Weight.ERROR)
+    if error.notice == "what" and verdict.cause is not UNCAUGHT and verdict.weight is None:
+        return Weight.LOGGED
+    if origin is Origin.IGNORED:
+        return Weight.HARMLESS
+    if origin is Origin.THREAD and frame is None and not any("pin_memory" in f.file for f in error.frames):
+        grave = verdict.cause is not UNCAUGHT and verdict.cause.name not in _EXPECTED
+        return (
+            max(weight, Weight.LOGGED if grave or "paddle" in error.frames[-1].file else Weight.EXIT)
+            if error.frames
+            else Weight.EXIT
+        )
+    return weight if origin in (Origin.FATAL, Origin.TOP) else max(weight, Weight.LOGGED)
+
+
+def _part(error: Error, verdict: Verdict, earlier: bool) -> str:
+    if verdict.launcher:
+        return f"{verdict.launcher} only reports that one of its processes failed."
+    if verdict.wraps or earlier or error.link is Link.CAUSE:
+        return "This only passes the error on."
+    return "This was raised while the error was being handled."

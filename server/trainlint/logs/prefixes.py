@@ -1,0 +1,85 @@
+"""Takes off what launchers, schedulers, loggers and mail put before a line, and learns from it who printed the line."""
+
+from typing import NamedTuple
+
+from trainlint.logs.patterns import Lazy
+
+_CLOCK = r"\d\d:\d\d:\d\d(?:[.,:]\d{1,9})?+"
+_DATE = r"(?:\d{4}[-/]\d\d[-/]\d\d|\d\d[-/]\d\d(?:[-/]\d{2,4})?|(?:[A-Z][a-z]{2} ){1,2} ?\d{1,2})"
+_TIME = rf"(?:{_DATE}[ T_])?{_CLOCK}(?: ?(?:Z|UTC|[+-]\d\d:?\d\d)| \d{{4}}(?=[ \[]))?"
+_LEVEL = r"(?P<level>DEBUG|INFO|WARNING|WARN|ERROR|CRITICAL|FATAL)"
+_NAME = r"[\w.:/<>-]{1,80}+"
+
+# Each of these may follow any other. `rank` and `who` tell the processes apart.
+_FORMS = (
+    r" {0,3}\[rank(?P<rank>\d{1,6})\](?P<hook>:) ?",  # torch's excepthook
+    r"\[(?:default|trainer|worker)(?P<local>\d{1,6})\]: ?",  # torchrun --tee
+    r"\[\d{1,6},(?P<local>\d{1,6})\] ?<std(?:out|err)>: ?",  # mpirun --tag-output
+    r"\[(?P<local>\d{1,6})\](?:<std(?:out|err)>: ?| )",  # Horovod, MPICH
+    r" {0,4}(?P<local>\d{1,5}):(?: |$)",  # srun -l
+    r"\[(?i:rank)[ :=_]{0,2}(?P<local>\d{1,6})(?:/\d{1,6})?\]:? ?",
+    r"\((?P<who>[\w.]{0,80}+ ?pid=\d{1,9})[^)]{0,80}+\) ?",  # Ray
+    r"\[(?P<who>pod/[^\]]{1,200}+)\] ?",  # kubectl logs --prefix
+    r"(?P<who>[a-z][\w.-]{0,60}[-_]\d{1,4}) {1,30}+\|(?: |$)",  # docker compose
+    r"(?P<who>\d{1,3}(?:\.\d{1,3}){3}|[a-z][a-z-]{0,30}+\d[a-z\d.-]{0,30}+(?<!\.py|\.sh|^python[\d.]+)):(?: |$)",  # pdsh
+    r"std(?:out|err) [FP] ",  # a container runtime's file
+    rf"\[?(?P<glog>[IWEF])(?P<time>\d{{3,8}} {_CLOCK})(?: {{1,8}}+\d{{1,20}}+)? [\w./-]{{1,200}}+:\d{{1,6}}\] ?",
+    r"\[(?P<glog>[IWEF]) [\w./-]{1,200}+:\d{1,6}\] ?",
+    rf"\[(?P<time>{_TIME})(?: [^\]]{{1,80}}+)?\](?:\[[^\]]{{1,80}}+\]){{0,2}}(?:: | - | )?",
+    rf"(?P<time>{_TIME})(?: [-|] |: |[ \t]|(?=\[)|$)",
+    rf"(?<=\d(?:\]| -| \|)? )(?:{_NAME}(?: [-|] | )){{1,2}}(?=\[?{_LEVEL})",  # a logger's name, before its level
+    rf"(?:\[ {{0,4}}{_LEVEL} {{0,4}}\]|\({_LEVEL}\))(?:: | - | )?",
+    rf"{_LEVEL}(?::[\w.]{{1,80}}+:| {{0,5}}[-|] (?:{_NAME} [-|] )?|: | )",
+    r"\[[\w.]{1,60}\.py: ?\d{1,6}(?::\w{1,60})?\] ?",
+    r" {0,3}>(?: |$|(?=>))",  # a quotation
+    r" {0,12}[|+](?: |$)",  # an exception group
+    r"`{1,3}(?:(?:python|bash|shell|text|console|sh|log)$)?",
+)
+_PREFIX = Lazy(f"(?:{'|'.join(_FORMS)}){{1,12}}+")
+_MOMENT = Lazy(r"(?:(\d\d)[-/]?(\d\d)[ T_])?(\d\d):(\d\d):(\d\d)(?:[.,](\d{1,6}))?")
+_JSON_RANK = Lazy(r'"(?:global_)?rank": ?"?(\d{1,6})')
+_GLOG_LEVELS = {"I": "INFO", "W": "WARNING", "E": "ERROR", "F": "FATAL"}
+
+
+class Prefix(NamedTuple):
+    length: int = 0
+    stream: str = ""
+    rank: int | None = None
+    level: str = ""
+    time: str = ""
+    from_hook: bool = False  # `[rank3]:`, which torch puts before an exception that nothing caught
+
+    def within(self, outer: "Prefix") -> "Prefix":
+        rank = outer.rank if self.rank is None else self.rank
+        level, time = self.level or outer.level, self.time or outer.time
+        return Prefix(self.length, outer.stream + self.stream, rank, level, time, self.from_hook)
+
+
+NO_PREFIX = Prefix()
+
+
+def prefix_of(line: str) -> Prefix:
+    found = _PREFIX.re.match(line)
+    if found is None:
+        return NO_PREFIX
+    rank, local, glog, level, time, hook = found.group("rank", "local", "glog", "level", "time", "hook")
+    stream = " ".join(found.captures("who") + found.captures("local") + found.captures("rank"))
+    level = _GLOG_LEVELS[glog] if glog else "WARNING" if level == "WARN" else level or ""
+    number = rank or local
+    return Prefix(found.end(), stream, int(number) if number else None, level, time or "", bool(hook and not glog))
+
+
+def record_prefix(record: str, outer: Prefix) -> Prefix:
+    """What a JSON record says about its writer."""
+    found = _JSON_RANK.re.search(record)
+    time = _MOMENT.re.search(record, max(0, record.find('"time')))
+    prefix = Prefix(0, found[1] if found else "", int(found[1]) if found else None, "", time[0] if time else "")
+    return prefix.within(outer)
+
+
+def moment(time: str) -> tuple[float, ...] | None:
+    """A time stamp as something to compare with another of the same job."""
+    found = _MOMENT.re.search(time)
+    if found is None:
+        return None
+    return (*(float(part or 0) for part in found.groups()[:5]), float(f"0.{found[6] or 0}"))

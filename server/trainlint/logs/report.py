@@ -1,0 +1,227 @@
+"""Joins the runs of a job's files and words their findings."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from trainlint.findings import Advice, Finding, LogDetails, Related, Role, Severity
+from trainlint.logs.causes import LOSS_NAN, UNCAUGHT, judge
+from trainlint.logs.causes.model import Cause, Evidence, plain
+from trainlint.logs.events import Origin, Place, Remark, Weight
+from trainlint.logs.failures import Failure
+from trainlint.logs.jobs import rank_of
+from trainlint.logs.notices import BY_NAME, CLUES
+from trainlint.logs.prefixes import moment
+from trainlint.logs.progress import NAN_STEP
+from trainlint.logs.runs import Run
+
+_MOST_CONSEQUENCES = 20  # for each file of a run
+_MOST_SURVIVED = 5
+_CLUE_NAMES = frozenset(clue.name for clue in CLUES)
+
+
+class _Part(NamedTuple):
+    """One file's share of a run."""
+
+    path: Path
+    number: int
+    run: Run
+
+
+def findings_of(files: Sequence[tuple[Path, list[Run]]]) -> list[Finding]:
+    findings = [finding for parts in _joined(files) for finding in _run_findings(parts)]
+    return sorted(findings, key=lambda finding: (finding.path, finding.span))
+
+
+def _joined(files: Sequence[tuple[Path, list[Run]]]) -> Iterator[list[_Part]]:
+    """Files that are appended to hold many runs. Those are matched from the end, where the files agree on them."""
+    groups: dict[object, list[_Part]] = {}
+    for path, runs in files:
+        *failed, rest = runs
+        ended = bool(failed) and failed[-1].is_last
+        for number, run in enumerate(failed, 1):
+            groups.setdefault("last" if run.is_last else (len(failed), ended, number), []).append(
+                _Part(path, number, run)
+            )
+        if not ended:
+            groups.setdefault("after" if failed else "last", []).append(_Part(path, len(runs), rest))
+    yield from groups.values()
+
+
+def _run_findings(parts: list[_Part]) -> Iterator[Finding]:
+    failed = [(part, part.run.root) for part in parts if part.run.root is not None]
+    finished = any(r.kind == "finished" for part in parts if part.run.root is None for r in part.run.remarks)
+    if finished and all(root.origin not in (Origin.FATAL, Origin.TOP) for _, root in failed):
+        # Standard error ends with a caught error, and standard output shows that the run went on.
+        for part, _ in failed:
+            part.run.survived += part.run.failures
+        failed = []
+    root = None
+    if failed:
+        times = [moment(failure.first.time) for _, failure in failed]
+        timed = [time or () for time in times] if all(times) else [()] * len(times)
+        first = min(range(len(failed)), key=lambda index: (failed[index][1].weight, timed[index]))
+        root = _root_finding(*failed[first], parts)
+        yield root
+        for part, _ in failed:
+            yield from _consequences(part, failed[first][1], root)
+    for part in parts:
+        yield from _survived(part)
+        claim = next((r for r in reversed(part.run.remarks) if r.kind == "success"), None)
+        if root and claim and part.run.root and claim.place.span > part.run.root.place.span:
+            message = f'"{plain(claim.text)}" is not true: the run had already failed.'
+            steps = ("Make the job's script pass the exit status on (`set -e`), and do not trust this run's output.",)
+            yield _following(part, claim.place, message, root, Advice(steps=steps))
+    nans = [(part, remark) for part in parts for remark in part.run.remarks if remark.kind == "nan"]
+    if nans:
+        yield _nan_finding(*nans[0], sum(remark.times for _, remark in nans))
+
+
+def _root_finding(home: _Part, root: Failure, parts: list[_Part]) -> Finding:
+    clues = {r.kind: (part, r) for part in parts for r in reversed(part.run.remarks) if r.kind in _CLUE_NAMES}
+    evidence = root.evidence._replace(clues=tuple((kind, remark.text) for kind, (_, remark) in clues.items()))
+    cause = judge(evidence).cause
+    copies = [(part, f) for part in parts for f in part.run.failures if f is root or _is_copy(f, root)]
+    ranks = sorted({rank for part, copy in copies for rank in _ranks(part, copy)})
+    message, advice = cause.explain(evidence, root.frame)
+    if cause is UNCAUGHT:
+        message, advice = _unnamed(root, advice)
+    if root.weight in (Weight.LOST_PEER, Weight.SIGNAL) and root.verdict.cause.area != "data":
+        step = "If the job has other ranks or nodes, check the folder with all their logs: one may have failed first."
+        advice = replace(advice, steps=(step, *advice.steps))
+    own = _ranks(home, root)
+    if len(parts) > 1 and len(own) == 1 and rank_of(home.path) is not None:
+        message = f"Rank {min(own)} failed first. {message}"
+    related = []
+    if root.frame and root.frame_span:
+        related.append(Related(home.path, root.frame_span, f"your code: {_frame_name(root)}"))
+    related += [Related(p.path, r.place.span, plain(r.text)) for kind, (p, r) in clues.items() if cause.uses(kind)]
+    if home.run.next_start is not None:
+        related.append(Related(home.path, home.run.next_start.place.span, "a later run starts here"))
+    details = replace(
+        _details(Role.ROOT, home, root.place, advice),
+        frame=root.frame,
+        call=plain(evidence.call, 300),
+        ranks=tuple(ranks),
+        count=sum(copy.count for _, copy in copies),
+    )
+    return Finding(home.path, cause.name, cause.severity, message, root.place.span, tuple(related), log=details)
+
+
+def _is_copy(failure: Failure, root: Failure) -> bool:
+    return failure.is_same_error(root) and failure.weight is not Weight.HARMLESS
+
+
+def _ranks(part: _Part, failure: Failure) -> set[int]:
+    rank = rank_of(part.path)
+    return failure.ranks or (set() if rank is None else {rank})
+
+
+def _frame_name(failure: Failure) -> str:
+    assert failure.frame is not None
+    name = failure.frame.file.replace("\\", "/").rpartition("/")[2]
+    return plain(f"{name}:{failure.frame.line}, in {failure.frame.function}")
+
+
+def _unnamed(root: Failure, advice: Advice) -> tuple[str, Advice]:
+    quoted = plain(root.evidence.lead, 240).rstrip(".: ")
+    who = root.verdict.launcher or (BY_NAME[root.notice].who if root.notice else "")
+    if who:
+        steps = (
+            "Look for the process's own output: above this excerpt, in the job's .err file, or in each rank's log.",
+            "Run it as one process without the launcher, with `PYTHONFAULTHANDLER=1`, to see the error itself.",
+        )
+        return f"{who} reports that a process failed, and this log does not hold its error: {quoted}.", Advice(
+            steps=steps, links=advice.links
+        )
+    if quoted.startswith("File "):
+        return "The log ends inside a traceback, before the error's own line.", advice
+    where = f" at {_frame_name(root)}" if root.frame else ""
+    return f"The run ended{where}{',' if where else ''} with {quoted}.", advice
+
+
+def _consequences(part: _Part, cause: Failure, root: Finding) -> Iterator[Finding]:
+    merged: dict[object, Finding] = {}
+    for failure in part.run.failures:
+        said = [(place, message, 1) for place, message in failure.wrappers]
+        if _is_copy(failure, cause) or failure is cause:
+            if part.path != root.path:
+                said.append((failure.place, "The same error as in another file of this job.", failure.count))
+        elif part.path == root.path and failure.place.span < root.span and _is_unrelated(failure):
+            part.run.survived.append(failure)
+            continue
+        else:
+            said.append((failure.place, _consequence(failure), failure.count))
+        for place, message, count in said:
+            finding = merged.get(message) or _following(part, place, message, root, Advice())
+            assert finding.log is not None
+            ranks = tuple(sorted({*finding.log.ranks, *_ranks(part, failure)}))
+            count += finding.log.count if message in merged else 0
+            merged[message] = replace(finding, log=replace(finding.log, ranks=ranks, count=count))
+    yield from list(merged.values())[:_MOST_CONSEQUENCES]
+
+
+def _is_unrelated(failure: Failure) -> bool:
+    """Of an error that was printed before the root: whether it was caught, and has nothing to do with lost peers."""
+    return failure.origin in (Origin.HANDLER, Origin.MENTION) and failure.weight is Weight.LOGGED
+
+
+def _consequence(failure: Failure) -> str:
+    who = failure.verdict.launcher or (BY_NAME[failure.notice].who if failure.notice else "")
+    name = failure.verdict.cause.name
+    if failure.origin is Origin.THREAD:
+        return "A helper thread died with its process."
+    if failure.weight is Weight.HARMLESS:
+        return "Printed while the process was shutting down."
+    if name in ("interrupted", "job-time-limit"):
+        return "The job was stopped from outside after it had already failed."
+    if who:
+        return f"{who} only reports that one of its processes failed."
+    if name == "collective-timeout":
+        return "This rank timed out while it waited for the one that had failed."
+    if failure.notice == "kernel-assert":
+        return "The check in the GPU kernel that failed."
+    if failure.weight is Weight.LOST_PEER:
+        return "This process lost its connection to the one that had failed."
+    if failure.weight is Weight.SIGNAL:
+        return "This process was stopped because of the failure."
+    return f"A further error of the same run: {plain(failure.evidence.lead, 120)}"
+
+
+def _following(part: _Part, place: Place, message: str, root: Finding, advice: Advice) -> Finding:
+    related = (Related(root.path, root.span, "the root cause"),)
+    details = _details(Role.CONSEQUENCE, part, place, advice)
+    return Finding(part.path, root.rule, Severity.INFO, message, place.span, related, log=details)
+
+
+def _survived(part: _Part) -> Iterator[Finding]:
+    distinct: dict[object, list[Failure]] = {}
+    for failure in sorted(part.run.survived, key=lambda failure: failure.place.span):
+        if failure.origin is not Origin.MENTION and failure.weight <= Weight.STOP:
+            distinct.setdefault(failure.key, []).append(failure)
+    for copies in list(distinct.values())[:_MOST_SURVIVED]:
+        first = copies[0]
+        message = f"The run went on after this error: {plain(first.evidence.lead, 160)}"
+        details = replace(
+            _details(Role.WARNING, part, first.place, Advice()),
+            frame=first.frame,
+            ranks=tuple(sorted({rank for copy in copies for rank in _ranks(part, copy)})),
+            count=sum(copy.count for copy in copies),
+        )
+        yield Finding(part.path, first.verdict.cause.name, Severity.HINT, message, first.place.span, log=details)
+
+
+def _nan_finding(part: _Part, remark: Remark, count: int) -> Finding:
+    cause: Cause = LOSS_NAN
+    steps = {name.lower(): number for name, number in reversed(NAN_STEP.re.findall(remark.text))}
+    when = ", ".join(f"{name} {number}" for name, number in reversed(steps.items()))
+    message = f"The loss is NaN for the first time {f'at {when}' if when else 'here'}."
+    rank = rank_of(part.path) if remark.rank is None else remark.rank
+    details = _details(Role.WARNING, part, remark.place, cause.explain(Evidence(remark.text), None)[1])
+    details = replace(details, count=count, ranks=() if rank is None else (rank,))
+    return Finding(part.path, cause.name, Severity.WARNING, message, remark.place.span, log=details)
+
+
+def _details(role: Role, part: _Part, place: Place, advice: Advice) -> LogDetails:
+    return LogDetails(role, part.number, advice=advice, excerpt=place.excerpt, excerpt_column=place.excerpt_column)

@@ -1,0 +1,198 @@
+"""Splits a file's failures into runs, sets aside those that were survived, and chooses each run's root."""
+
+from dataclasses import dataclass, field
+
+from trainlint.logs.causes import UNCAUGHT
+from trainlint.logs.events import Origin, Remark, Tally, Weight
+from trainlint.logs.failures import Failure
+from trainlint.logs.notices import BY_NAME
+from trainlint.logs.timeline import Timeline
+
+# What ends a job from outside. Whatever goes wrong after it is part of being torn down.
+_FROM_OUTSIDE = frozenset({"interrupted", "terminal-hangup", "job-time-limit", "job-cancelled"})
+_HELPERS = (Origin.THREAD, Origin.IGNORED)
+
+
+@dataclass
+class Run:
+    failures: list[Failure] = field(default_factory=list)
+    survived: list[Failure] = field(default_factory=list)
+    remarks: list[Remark] = field(default_factory=list)
+    root: Failure | None = None
+    next_start: Remark | None = None  # where the run after it starts
+    is_last: bool = False  # nothing shows that another run follows
+
+
+def runs_of(timeline: Timeline) -> list[Run]:
+    """Every run that failed, then one without a root for what follows the last of them."""
+    failures, survived = _set_aside(_without_quotations(timeline.failures), timeline.tally)
+    runs: list[Run] = []
+    for failure, launched in zip(failures, _launcher_ahead(failures), strict=True):
+        if not runs or _starts_run(runs[-1].failures, failure, launched):
+            runs.append(Run())
+        runs[-1].failures.append(failure)
+    for run in runs:
+        run.root = _root(run.failures, last=run is runs[-1], only=len(runs) == 1)
+        if run.root is None:
+            survived += run.failures
+    runs = [run for run in runs if run.root is not None]
+    if runs:
+        rest = timeline.tally.since(runs[-1].failures[-1].after)
+        runs[-1].is_last = not (rest.banners or (rest.steps >= 3 and (rest.restarts or rest.lines >= 10)))
+    runs.append(Run())
+    _hand_out(runs, sorted(survived, key=lambda failure: failure.place.span), list(timeline.remarks))
+    return runs
+
+
+def _without_quotations(failures: list[Failure]) -> list[Failure]:
+    """A bug report quotes its error in the title, and a handler logs it again, with no traceback."""
+    traced = {failure.wording[:40] for failure in failures if failure.origin is not Origin.MENTION}
+    return [
+        failure
+        for failure in failures
+        if failure.origin is not Origin.MENTION or not any(wording in failure.wording for wording in traced if wording)
+    ]
+
+
+def _set_aside(failures: list[Failure], end: Tally) -> tuple[list[Failure], list[Failure]]:
+    """The failures that may have ended a run, and those that it survived. Judged from the end backwards."""
+    fatal: list[Failure] = []
+    survived: list[Failure] = []
+    for failure in reversed(failures):
+        following = fatal[-1] if fatal else None
+        gap = (following.before if following else end).since(failure.after)
+        (survived if _was_survived(failure, gap, following) else fatal).append(failure)
+    # An error that the same handler caught before without harm did not end the run by being the last.
+    harmless = {failure.key for failure in survived if failure.origin is not Origin.TOP}
+    if fatal and fatal[0].key in harmless:
+        survived.append(fatal.pop(0))
+    return fatal[::-1], survived
+
+
+def _was_survived(failure: Failure, gap: Tally, following: Failure | None) -> bool:
+    event = failure.last
+    if failure.origin is Origin.FATAL or failure.closes:
+        # A shell script goes on after one of its helpers was stopped.
+        return failure.notice in ("shell", "torchrun-signal") and event.resumed and gap.steps >= 3 and not following
+    if failure.origin is Origin.TOP:
+        # The other ranks may take a few more steps before they miss the one that died.
+        missed = following is not None and following.weight > Weight.LOGGED and not _from_outside(following)
+        if event.restarted or (missed and gap.steps < 50):
+            return False
+        return (event.resumed and gap.steps >= 2) or (event.carries_on and gap.steps + gap.lines >= 2)
+    if failure.origin is Origin.MENTION:
+        limit = 25 if failure.verdict.cause is not UNCAUGHT else 4
+        return event.carries_on or gap.steps > 0 or gap.lines >= limit
+    if event.restarted and failure.origin is Origin.HANDLER and not event.carries_on:
+        return False
+    return gap.steps >= 2 or gap.lines >= 30 or (event.carries_on and (not following or gap.steps + gap.lines > 1))
+
+
+def _from_outside(failure: Failure) -> bool:
+    return failure.verdict.cause.name in _FROM_OUTSIDE and failure.weight <= Weight.STOP
+
+
+def _is_launcher(failure: Failure) -> bool:
+    return failure.closes or (bool(failure.notice) and BY_NAME[failure.notice].who not in ("", "The shell", "Slurm"))
+
+
+def _launcher_ahead(failures: list[Failure]) -> list[bool]:
+    """For each failure, whether a launcher's report follows it closely: then its neighbours are other ranks."""
+    ahead: list[bool] = []
+    for index in range(len(failures) - 1, -1, -1):
+        near = False
+        if ahead:
+            gap = failures[index + 1].before.since(failures[index].after)
+            near = ahead[-1] and not gap.banners and gap.steps < 5 and gap.lines < 40
+        ahead.append(near or _is_launcher(failures[index]))
+    return ahead[::-1]
+
+
+def _starts_run(run: list[Failure], failure: Failure, launched: bool) -> bool:
+    gap = failure.before.since(max(earlier.after for earlier in run))
+    dead = [earlier for earlier in run if earlier.origin in (Origin.FATAL, Origin.TOP)]
+    closed = any(earlier.closes for earlier in run)
+    if gap.banners or (gap.steps >= 3 and (closed or gap.restarts)):
+        return True
+    if not dead:
+        return gap.restarts > 0
+    ranks = {rank for earlier in dead if not earlier.notice for rank in earlier.ranks}
+    other_rank = bool(ranks and failure.ranks and not failure.ranks & ranks)
+    own_error = failure.weight is Weight.ERROR or (failure.weight is Weight.LOGGED and not failure.notice)
+    if not own_error:
+        if other_rank:
+            return False
+        if failure.verdict.cause.name == "interrupted" and (gap.steps or gap.lines >= 3):
+            return closed or not (launched or ranks)
+        return (gap.restarts > 0 and (closed or not launched)) or (
+            gap.steps >= 10
+            and gap.lines >= 3
+            and not launched
+            and not ranks
+            and failure.verdict.cause.name != "collective-timeout"
+        )
+    repeat = any(earlier.is_same_error(failure) for earlier in run)
+    if closed:
+        if repeat or other_rank:
+            return gap.restarts > 0 or gap.lines >= 15
+        return failure.weight is Weight.ERROR or gap.lines >= 3
+    if other_rank or failure.tangled:
+        return False
+    if launched or ranks:
+        return gap.steps >= 5 or (not repeat and gap.lines >= 40) or (bool(failure.ranks & ranks) and gap.lines >= 3)
+    if repeat:
+        return gap.restarts > 0 or gap.steps >= 3
+    if not any(earlier.weight is Weight.ERROR or _from_outside(earlier) for earlier in dead):
+        return gap.restarts > 0 or gap.steps > 0 or gap.lines >= 5
+    # One process cannot die twice.
+    return failure.weight is Weight.ERROR or gap.restarts > 0 or gap.steps > 0 or gap.lines >= 10
+
+
+def _root(failures: list[Failure], last: bool, only: bool) -> Failure | None:
+    # With nothing but a helper's complaint, a bare message or an exit status, the run may well have gone on.
+    def proves(failure: Failure) -> bool:
+        if failure.weight is Weight.HARMLESS:
+            return False
+        if failure.origin in (Origin.THREAD, Origin.CHILD, Origin.HANDLER):
+            return failure.weight <= Weight.STOP or (failure.origin is Origin.HANDLER and failure.frame is not None)
+        if failure.origin is Origin.MENTION:
+            return last
+        if failure.notice == "terminate" or failure.notice == "srun":
+            return only or last or failure.weight < Weight.EXIT
+        return True
+
+    if not any(map(proves, failures)):
+        return None
+    stop = next((index for index, failure in enumerate(failures) if _from_outside(failure)), len(failures))
+    candidates = failures[: stop + 1]
+    if stop < len(failures) and failures[stop].verdict.cause.name == "job-cancelled":
+        candidates += [failure for failure in failures[stop:] if failure.notice == "out-of-memory"]
+    root = min(candidates, key=_merit)
+    if root.frame is None or root.tangled:
+        # Of the copies of one error, show one that is whole.
+        copies = (f for f in candidates if f.frame and not f.tangled and f.is_same_error(root) and not root.notice)
+        root = next(copies, root)
+    return root
+
+
+def _merit(failure: Failure) -> tuple[int, bool, bool]:
+    vague = failure.weight > Weight.STOP and failure.verdict.cause is UNCAUGHT
+    weight = Weight.STOP if failure.origin is Origin.MENTION and failure.weight < Weight.STOP else failure.weight
+    return weight, vague, failure.weight > Weight.STOP and failure.origin in _HELPERS
+
+
+def _hand_out(runs: list[Run], survived: list[Failure], remarks: list[Remark]) -> None:
+    """Gives each run what stands between the start of it and the start of the next."""
+    starts = [remark for remark in remarks if remark.kind == "start"]
+    for run, following in zip(runs, [*runs[1:], None], strict=True):
+        end = None
+        if run.failures and following is not None and not run.is_last:
+            end = run.failures[-1].place.span
+            limit = following.failures[0].place.span if following.failures else None
+            run.next_start = next(
+                (s for s in starts if end < s.place.span and not (limit and limit < s.place.span)), None
+            )
+            end = run.next_start.place.span if run.next_start else end
+        run.survived = [failure for failure in survived if end is None or failure.place.span <= end]
+        run.remarks = [remark for remark in remarks if end is None or remark.place.span <= end]
+        survived, remarks = survived[len(run.survived) :], remarks[len(run.remarks) :]

@@ -1,0 +1,172 @@
+"""One file's failures in order, with what came between them. Repeats are folded as they come, so it stays small."""
+
+from collections import Counter, deque
+
+from trainlint.logs.events import Error, Event, Origin, Place, Remark, Tally, Weight
+from trainlint.logs.failures import Failure, failure_of
+from trainlint.logs.lines import Text
+from trainlint.logs.notices import CLUES
+from trainlint.logs.prefixes import Prefix
+from trainlint.logs.progress import AFTERMATH, BANNER, FINISHED, NAN_LOSS, NUMBER, STEP, SUCCESS
+
+_KEPT_FIRST, _KEPT_LAST = 50, 250  # failures of each weight
+_MOST_REMARKS = 2000
+_MOST_OPEN = 4096
+_OPENING_LINES = 3
+_NO_DIGITS = str.maketrans("", "", "0123456789")
+
+
+class Timeline:
+    def __init__(self) -> None:
+        self.failures: list[Failure] = []
+        self.remarks: deque[Remark] = deque(maxlen=_MOST_REMARKS)
+        self._steps = self._lines = self._restarts = self._banners = 0
+        self._events: deque[Event] = deque()  # not folded yet
+        self._waiting: deque[Event] = deque(maxlen=_MOST_OPEN)  # for the first sign of life after them
+        self._last_step: tuple[str, list[int]] = ("", [])
+        self._opening: dict[str, bool] = {}  # whether it marks a start: a line that recurs within a run does not
+        self._failed = False
+        self._remarked: set[str] = set()
+        self._recent: dict[object, Failure] = {}
+        self._time = ""
+
+    @property
+    def tally(self) -> Tally:
+        return Tally(self._steps, self._lines, self._restarts, self._banners)
+
+    def begin(self, error: Error, origin: Origin, prefix: Prefix) -> Event:
+        event = Event([error], origin, self.tally, self.tally, prefix.rank, prefix.time or self._time)
+        self._fold(everything=False)
+        self._events.append(event)
+        self._waiting.append(event)
+        if origin is not Origin.MENTION:
+            self._failed = True
+            self._remarked.clear()
+            if error.notice:
+                self._clues(error.head, prefix)
+        return event
+
+    def skip(self, lines: int, nan_losses: int) -> None:
+        self._lines += lines
+        self._steps += lines // 50  # unread, but so much output is work being done
+        if nan_losses:
+            self._more_nans(nan_losses)
+        if lines:
+            self._time = ""
+
+    def ordinary(self, piece: Text, prefix: Prefix) -> bool:
+        """Counts a line that is part of no traceback. True if it shows that work goes on, or starts again."""
+        text = piece.text
+        self._time = prefix.time or self._time
+        self._clues(piece, prefix)
+        if ("nan" in text or "NaN" in text or "NAN" in text or "Nan" in text) and self._nan(piece, prefix):
+            self._steps += 1
+            return True
+        if BANNER.re.search(text):
+            self._banners += 1
+            self._restart(piece)
+            return True
+        if self._step(text):
+            return True
+        for kind, pattern in (("success", SUCCESS), ("finished", FINISHED)):
+            if found := pattern.re.search(text):
+                self._remark(kind, piece.cut(*found.span()), prefix)
+        if self._reopens(text):
+            self._restarts += 1
+            self._restart(piece)
+            return True
+        if not AFTERMATH.re.match(text):
+            self._lines += 1 + len(text) // 1000
+        return False
+
+    def finish(self) -> None:
+        self._fold(everything=True)
+
+    def _step(self, text: str) -> bool:
+        found = STEP.re.findall(text)
+        if not found or text.startswith(("wandb:", "Namespace(")):
+            return False
+        counters = [part for part in found if "." not in part] or found
+        step = counters[0].translate(_NO_DIGITS).replace(" ", ""), list(map(int, NUMBER.re.findall(" ".join(counters))))
+        # A progress bar is drawn once more as its process dies.
+        if step != self._last_step:
+            self._steps += max(1, len(counters) // 2 if len(text) < 300 else len(counters))
+            follows = step[0] == self._last_step[0] and (step[1] > self._last_step[1] or "." in counters[0])
+            for event in self._waiting:
+                event.resumed = follows and self._lines - event.after.lines <= 3
+            self._waiting.clear()
+            self._last_step = step
+        return True
+
+    def _reopens(self, text: str) -> bool:
+        shape = text[:120].translate(_NO_DIGITS).strip()
+        if shape in self._opening:
+            self._opening[shape] = self._opening[shape] and self._failed
+            return self._opening[shape]
+        room = len(self._opening) < _OPENING_LINES and not self._failed and not self._steps
+        if room and sum(map(str.isalpha, shape)) >= 8:
+            self._opening[shape] = True
+        return False
+
+    def _restart(self, piece: Text) -> None:
+        if self._waiting:
+            self.remarks.append(Remark("start", "", Place.of(piece)))
+        for event in self._waiting:
+            event.restarted = True
+        self._waiting.clear()
+        self._remarked.discard("nan")
+
+    def _nan(self, piece: Text, prefix: Prefix) -> bool:
+        found = NAN_LOSS.re.search(piece.text)
+        if found is None:
+            return False
+        if "nan" in self._remarked:
+            self._more_nans(1)
+        else:
+            self._remarked.add("nan")
+            around = piece.text[max(0, found.start() - 150) : found.end() + 150]
+            self.remarks.append(Remark("nan", around, Place.of(piece.cut(*found.span())), prefix.rank))
+        return True
+
+    def _more_nans(self, count: int) -> None:
+        for back, remark in enumerate(reversed(self.remarks), 1):
+            if remark.kind == "nan":
+                self.remarks[-back] = remark._replace(times=remark.times + count)
+                return
+
+    def _clues(self, piece: Text, prefix: Prefix) -> None:
+        for clue in CLUES:
+            if clue.word in piece.text and (found := clue.pattern.re.search(piece.text)):
+                self._remark(clue.name, piece.cut(*found.span()), prefix)
+        if piece.text.startswith("Assertion `"):
+            self._remark("kernel-assert", piece.cut(0, 300), prefix)
+
+    def _remark(self, kind: str, piece: Text, prefix: Prefix) -> None:
+        if kind not in self._remarked and not (self.remarks and self.remarks[-1][:2] == (kind, piece.text)):
+            self._remarked.add(kind)
+            self.remarks.append(Remark(kind, piece.text, Place.of(piece), prefix.rank))
+
+    def _fold(self, everything: bool) -> None:
+        while self._events and (everything or not self._events[0].open or len(self._events) > _MOST_OPEN):
+            failure = failure_of(self._events.popleft())
+            if failure is None:
+                continue
+            if self.failures and failure.before.since(self.failures[-1].after) >= (1, 0, 0, 0):
+                self._recent.clear()
+            earlier = self._recent.get(failure.key)
+            if earlier is not None and earlier.is_repeated_by(failure):
+                earlier.absorb(failure)
+                continue
+            self._recent[failure.key] = failure
+            self.failures.append(failure)
+            if len(self.failures) > (len(Weight) + 1) * (_KEPT_FIRST + _KEPT_LAST):
+                self._thin()
+
+    def _thin(self) -> None:
+        total, seen, kept = Counter(failure.weight for failure in self.failures), Counter[Weight](), []
+        for failure in self.failures:
+            seen[failure.weight] += 1
+            if not _KEPT_FIRST < seen[failure.weight] <= total[failure.weight] - _KEPT_LAST:
+                kept.append(failure)
+        self.failures = kept
+        self._recent.clear()

@@ -1,0 +1,188 @@
+"""Finds the parts of tracebacks and the notices in one line, wherever they stand in it.
+
+Nothing here counts on indentation or on line ends, so a log that was flattened, unindented or written by several
+processes at once gives the same tokens as a clean one.
+"""
+
+from enum import Enum, auto
+from functools import lru_cache
+from typing import NamedTuple
+
+from trainlint.logs.notices import CLUES, NOTICES
+from trainlint.logs.patterns import Lazy
+from trainlint.logs.progress import BANNER_WORDS, STEP
+
+
+class Kind(Enum):
+    TEXT = auto()
+    HEADER = auto()
+    FRAME = auto()
+    ARROW = auto()  # the line that IPython points at
+    ERROR = auto()
+    LINK = auto()
+    INTRO = auto()
+    SUMMARY = auto()  # Paddle's message follows
+    NOTICE = auto()
+
+
+class Token(NamedTuple):
+    kind: Kind
+    start: int
+    end: int
+    name: str = ""  # of an exception, a notice or a function; which link, header or introduction
+    file: str = ""
+    line: int = 0
+
+
+# What the scanner looks for. A passage is parsed only where one of these is near.
+WORDS = (
+    *("Traceback", "Error", ", line ", "--> ", "❱ ", "frame #", "Call Stacks", "size mismatch for", "key(s) in state"),
+    *BANNER_WORDS,
+    *(word for notice in NOTICES for word in notice.words),
+    *(clue.word for clue in CLUES),
+)
+
+_FUNCTION = r"(?P<function><[\w ]{1,30}>|[\w*]{1,200}?(?=Traceback \(|[^\w*]|$)(?![(.]))"
+_STRUCTURE = Lazy(
+    r"(?P<notebook>(?:\b\w{1,80}+ ++)?Traceback \(most recent call last\)(?!:| ?[─-]))"
+    r"|(?P<native>C\+\+ (?:Traceback \(most recent call last\):|Call Stacks))"
+    r"|(?P<boxed>Traceback \(most recent call last\) ?[─-]++)"
+    r"|(?P<header>(?:Original |Exception Group )?Traceback(?: of TorchScript[\w ,]{0,30})? \(most recent call last\):)"
+    rf"|File [\"“](?P<file>[^\"“”]{{1,500}}+)[\"”], line (?P<line>\d{{1,9}})(?:,? in\b ?{_FUNCTION}?)?"
+    r"|File (?P<file>(?:[A-Z]:)?[^\s\":][^\":]{0,300}+):(?P<line>\d{1,9})(?:, in (?P<function>[\w.<>]{1,200})|\s*+$)"
+    r"|(?P<file>(?:Cell|Input) In ?\[\d{1,9}\]), (?:line (?P<line>\d{1,9})|in (?P<function>\w{1,200})?)"
+    r"|(?<!\S)(?P<file><ipython-input-[\w-]{1,40}>|(?:[~/]|[A-Za-z]:\\)\S{1,300}\.py) in (?P<function>[\w<>]{1,200})"
+    r"|(?<!\S)-{1,6}> {1,4}(?P<arrow>\d{1,9})(?: |$)"
+    r"|(?P<context>During handling of the above exception, another exception occurred:?)"
+    r"|(?P<cause>The above exception was the direct cause of the following exception:?)"
+    r"|(?P<thread>Exception in thread |Unhandled exception in thread|Exception in callback |exception was never retrieved)"
+    r"|(?P<ignored>Exception ignored (?:in|on|while)|Error in atexit\.|--- Logging error ---|Error in sys\.excepthook"
+    r"|Error processing line \d++ of|Original exception was:(*SKIP)(*FAIL))"
+    r"|(?P<child>\bProcess [A-Z][\w:-]{0,60}-\d{1,6}:)"
+    r"|(?P<fatal>Error executing job with overrides)"
+    r"|(?P<nested>-- Process (?P<process>\d{1,6}) terminated with the following error:)"
+    r"|(?P<summary>(?<!PaddleRec )Error Message Summary:)"
+)
+_STRUCTURE_WORDS = (
+    "File ",
+    "Traceback",
+    "xception",
+    "Error",
+    "Process ",
+    "-> ",
+    " In",
+    "> in ",
+    ".py in ",
+    "C++",
+    "g error",
+)
+_MARKS = {
+    "notebook": Kind.HEADER,
+    "boxed": Kind.HEADER,
+    "header": Kind.HEADER,
+    "native": Kind.INTRO,
+    "context": Kind.LINK,
+    "cause": Kind.LINK,
+    "nested": Kind.LINK,
+    "thread": Kind.INTRO,
+    "ignored": Kind.INTRO,
+    "child": Kind.INTRO,
+    "fatal": Kind.INTRO,
+    "summary": Kind.SUMMARY,
+}
+_EXCEPTION = Lazy(
+    r"(?<![\w.'\"/(\[=]|(?:raise|except|class|import|as|from|Caught) )"
+    r"(?P<name>(?:[A-Za-z_]\w{0,60}+\.){0,8}+(?:\w{1,80}+(?<=Error|Exception|ExceptionGroup|NotMet|RemoteTraceback|BadAlloc)"
+    r"|KeyboardInterrupt|StopIteration|SystemExit|(?<=queue\.)Empty))(?:\(\w{1,80}+\))?(?::(?=\s|$)|(?=[\s`]*+$))"
+)
+_EXCEPTION_WORDS = (
+    "Error",
+    "Exception",
+    "Interrupt",
+    "NotMet",
+    "Traceback",
+    "BadAlloc",
+    "StopIt",
+    "SystemExit",
+    "Empty",
+)
+_RANK_LABEL = Lazy(r"\[rank\d{1,6}\]:")
+_BAR_END = Lazy(r"(?:it/s|s/it|\?it/s|[bB]/s|batch/s|s/batch)[^\]\[]{0,300}+\](?=\s*+\S)")
+_NEXT_RECORD = Lazy(r" \[?(?:\d{4}-\d\d-\d\d[ T]|[IWE]\d{4} )\d\d:\d\d| (?:WARNING|ERROR|INFO):| wandb: ")
+_LONGEST_CACHED = 500
+
+
+def rank_labels(line: str) -> list[int]:
+    """Where another rank starts to write in the middle of a line."""
+    return [found.start() for found in _RANK_LABEL.re.finditer(line, 1) if line[: found.start()][-40:].strip()]
+
+
+def tokens_of(line: str) -> tuple[Token, ...]:
+    return _cached(line) if len(line) <= _LONGEST_CACHED else _tokens_of(line)
+
+
+def _tokens_of(line: str) -> tuple[Token, ...]:
+    tokens: list[Token] = []
+    done = 0
+    if any(word in line for word in _STRUCTURE_WORDS):
+        for found in _STRUCTURE.re.finditer(line):
+            _between(line, done, found.start(), tokens)
+            done = found.end()
+            if found["file"]:
+                function = (found["function"] or "").replace("**", "__")
+                tokens.append(Token(Kind.FRAME, *found.span(), function, found["file"], int(found["line"] or 0)))
+            elif found["arrow"]:
+                tokens.append(Token(Kind.ARROW, *found.span(), line=int(found["arrow"])))
+            else:
+                name = next(name for name in _MARKS if found[name])
+                tokens.append(Token(_MARKS[name], *found.span(), name, line=int(found["process"] or 0)))
+    _between(line, done, len(line), tokens)
+    return tuple(tokens)
+
+
+_cached = lru_cache(maxsize=4096)(_tokens_of)
+
+
+def _between(line: str, start: int, end: int, tokens: list[Token]) -> None:
+    """Adds the errors, notices and plain text between two parts of a traceback's structure."""
+    text = line[start:end]
+    if not text or text.isspace():
+        return
+    flattened = bool(tokens)
+    marks = [
+        (found.start(), Kind.NOTICE, notice.name, notice.quotable)
+        for notice in NOTICES
+        for word in notice.words
+        if word in text
+        for found in notice.pattern.re.finditer(text)
+    ]
+    if any(word in text for word in _EXCEPTION_WORDS):
+        marks += [
+            (found.start(), Kind.ERROR, found["name"], True)
+            for found in _EXCEPTION.re.finditer(text)
+            if not _in_source(text[max(0, found.start() - 200) : found.start()])
+        ]
+    pieces = [(0, Kind.TEXT, "")]
+    for at, kind, name, quotable in sorted(marks, key=lambda mark: mark[0]):
+        if pieces[-1][1] is Kind.TEXT or (at > pieces[-1][0] and not quotable):
+            pieces.append((at, kind, name))
+    for (at, kind, name), stop in zip(pieces, [*(piece[0] for piece in pieces[1:]), len(text)], strict=True):
+        cut = stop
+        if kind is Kind.TEXT:
+            found = _BAR_END.re.search(text, at, stop) if "]" in text else None
+            cut = found.end() if found else stop
+        elif flattened:
+            # Where line ends are lost, a message ends at whatever looks like the next line.
+            ends = (pattern.re.search(text, at + len(name), stop) for pattern in (_NEXT_RECORD, _NEXT_STEP))
+            cut = min((found.start() for found in ends if found), default=stop)
+        for token in (Token(kind, start + at, start + cut, name), Token(Kind.TEXT, start + cut, start + stop)):
+            if line[token.start : token.end].strip():
+                tokens.append(token)
+
+
+_NEXT_STEP = Lazy(rf" (?=(?i:epoch|step|iter)|\[)(?<!(?:at|in|of|on|the) )(?:{STEP.source})")
+
+
+def _in_source(before: str) -> bool:
+    """Whether an exception's name after this text is inside a string or a comment of a quoted line of code."""
+    return before.count('"') % 2 == 1 or " # " in before[-80:] or before.endswith(("('", "(f'", ", '", ", f'"))
