@@ -55,12 +55,18 @@ class Server(LanguageServer):
                 sections[None if scope is None else path_of(scope)] = answer or self.pushed_settings
             self.session.configure(sections)
 
-    def watch_files(self) -> None:
-        watching = self.workspace_capabilities.did_change_watched_files
-        if watching is not None and watching.dynamic_registration:
-            options = types.DidChangeWatchedFilesRegistrationOptions([types.FileSystemWatcher(WATCHED)])
-            registration = types.Registration("files", types.WORKSPACE_DID_CHANGE_WATCHED_FILES, options)
-            self.client_register_capability(types.RegistrationParams([registration]))
+    def ask_for_changes(self) -> None:
+        """Have the client tell of changes to files and to settings, where it can."""
+        able = self.workspace_capabilities
+        wanted = []
+        if able.did_change_watched_files and able.did_change_watched_files.dynamic_registration:
+            files = types.DidChangeWatchedFilesRegistrationOptions([types.FileSystemWatcher(WATCHED)])
+            wanted.append(types.Registration("files", types.WORKSPACE_DID_CHANGE_WATCHED_FILES, files))
+        if able.did_change_configuration and able.did_change_configuration.dynamic_registration:
+            section = types.DidChangeConfigurationRegistrationOptions(SECTION)
+            wanted.append(types.Registration("settings", types.WORKSPACE_DID_CHANGE_CONFIGURATION, section))
+        if wanted:
+            self.client_register_capability(types.RegistrationParams(wanted))
 
     def _publish(self, result: Result) -> None:
         document = result.document
@@ -85,7 +91,7 @@ def initialize(params: types.InitializeParams) -> None:
 
 @server.feature(types.INITIALIZED)
 async def initialized(params: types.InitializedParams) -> None:
-    server.watch_files()
+    server.ask_for_changes()
     await server.read_settings()
 
 

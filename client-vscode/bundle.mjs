@@ -1,0 +1,25 @@
+// Builds the client into dist/, with the licences of the packages that went into it.
+import { copyFileSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { build } from "esbuild";
+
+const { metafile } = await build({
+  entryPoints: ["src/extension.ts"],
+  outfile: "dist/extension.js",
+  bundle: true,
+  platform: "node",
+  target: "node20",
+  external: ["vscode"],
+  minify: true,
+  metafile: true,
+});
+
+const packages = new Set(
+  Object.keys(metafile.inputs).flatMap((input) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(input) ?? []),
+);
+const notices = [...packages].sort().flatMap((folder) =>
+  readdirSync(folder)
+    .filter((name) => /^licen[cs]e/i.test(name))
+    .map((name) => `${folder.replace(/.*node_modules\//, "")}\n\n${readFileSync(`${folder}/${name}`, "utf8")}`),
+);
+writeFileSync("dist/NOTICES.txt", notices.join("\n\n"));
+copyFileSync("../LICENSE", "dist/LICENSE.txt");

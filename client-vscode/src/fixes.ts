@@ -1,0 +1,47 @@
+// Keeps a quick fix from being applied to a text other than the one it was made for.
+// VS Code applies a code action's edit whatever has happened since, so each becomes a command that looks first.
+import { createHash } from "node:crypto";
+import * as vscode from "vscode";
+import type { Middleware } from "vscode-languageclient/node";
+
+const APPLY_FIX = "trainlint.applyFix";
+
+/** For each file that a fix edits, the digest of the text that the server saw. */
+type Digests = Record<string, string>;
+
+export const guardFixes: Middleware = {
+  async provideCodeActions(document, range, context, token, next) {
+    const actions = await next(document, range, context, token);
+    for (const action of actions ?? []) {
+      if (action instanceof vscode.CodeAction && action.edit !== undefined) {
+        const { digests } = (action as vscode.CodeAction & { data: { digests: Digests } }).data;
+        action.command = { title: action.title, command: APPLY_FIX, arguments: [action.edit, digests] };
+        action.edit = undefined;
+      }
+    }
+    return actions;
+  },
+};
+
+export function registerFixCommand(): vscode.Disposable {
+  return vscode.commands.registerCommand(APPLY_FIX, applyFix);
+}
+
+async function applyFix(edit: vscode.WorkspaceEdit, digests: Digests): Promise<void> {
+  const files = await Promise.all(
+    Object.entries(digests).map(async ([uri, expected]) => ({
+      document: await vscode.workspace.openTextDocument(vscode.Uri.parse(uri)),
+      expected,
+    })),
+  );
+  const unchanged = files.every(({ document, expected }) => digest(document.getText()) === expected);
+  if (!unchanged || !(await vscode.workspace.applyEdit(edit))) {
+    void vscode.window.showWarningMessage(
+      "trainlint did not apply the fix: a file has changed since it was offered, is read-only, or is open in the wrong encoding.",
+    );
+  }
+}
+
+function digest(text: string): string {
+  return createHash("sha256").update(text.replace(/^\ufeff/, "").replace(/\r\n?/g, "\n")).digest("hex");
+}

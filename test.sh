@@ -1,0 +1,46 @@
+#!/usr/bin/env bash
+# Installs what the tests need, then runs the linters, the type checkers and every test.
+set -euo pipefail
+cd "$(dirname "$0")"
+. tools/common.sh
+
+install_browser() {
+    local browser sudo=
+    for browser in ${CHROMIUM:-} chromium chromium-browser google-chrome; do
+        if have "$browser"; then
+            CHROMIUM=$(command -v "$browser")
+            return
+        fi
+    done
+    have apt-get || fail "Install Chromium or Chrome, or give its path in CHROMIUM, and run this again."
+    [ "$(id -u)" -eq 0 ] || sudo=sudo
+    $sudo apt-get update -qq
+    $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes chromium >/dev/null
+    CHROMIUM=$(command -v chromium)
+}
+
+step "Installing trainlint, the test tools, PyTorch and Paddle into .venv"
+install_package '.[test]'
+
+step "Installing the editor and the browser that drives it"
+have code-server || [ -x .tools/code-server/bin/code-server ] || conda_install code-server code-server
+CODE_SERVER=$(command -v code-server || echo "$PWD/.tools/code-server/bin/code-server")
+install_browser
+export CODE_SERVER CHROMIUM
+
+step "Building the extension"
+build_extension
+
+failed=()
+run() {
+    step "$*"
+    "$@" || failed+=("$*")
+}
+run ruff check
+run ruff format --check
+run mypy
+run npm --prefix client-vscode run --silent lint
+run npm --prefix client-vscode run --silent typecheck
+run npm --prefix client-vscode test
+run pytest --quiet --numprocesses auto
+[ ${#failed[@]} -eq 0 ] || fail "$(printf 'Failed: %s\n' "${failed[@]}")"
