@@ -102,7 +102,13 @@ class SettingsFiles:
         tool = document.get("tool")
         if isinstance(tool, dict) and "trainlint" in tool and (shared or len(document) == 1):
             return tool["trainlint"]
-        return None if shared else document
+        if not shared:
+            return document
+        for name, table in document.items():
+            if name == "trainlint" or (name.lower() in ("tool", "tools") and "trainlint" in _keys(table)):
+                wrong = name if name == "trainlint" else f"{name}.trainlint"
+                raise InputError(f"the settings belong under [tool.trainlint], not [{wrong}]")
+        return None
 
 
 def parse(table: object, folder: Path, rule_names: RuleNames) -> Settings:
@@ -136,6 +142,10 @@ def known_rules(names: Iterable[str], where: str, rule_names: RuleNames) -> froz
         if name not in rule_names():
             raise InputError(f"{where}: {unknown_name('rule', name, rule_names(), '`trainlint rules` lists them')}")
     return frozenset(given)
+
+
+def _keys(table: object) -> Collection[object]:
+    return table if isinstance(table, dict) else ()
 
 
 def _strings(key: str, value: object) -> list[str]:

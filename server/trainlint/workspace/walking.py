@@ -22,7 +22,9 @@ MAX_SUBFOLDERS = 500
 def absolute(name: str | Path) -> Path:
     """The path as the user spells it, with links resolved only where a `..` depends on them."""
     path = Path(name).absolute()
-    return Path(os.path.realpath(path.parent), path.name) if ".." in path.parts[:-1] else Path(os.path.normpath(path))
+    if path.name == "..":
+        return Path(os.path.realpath(path))
+    return Path(os.path.realpath(path.parent), path.name) if ".." in path.parts else path
 
 
 def project_root(script: Path) -> Path:

@@ -1,0 +1,101 @@
+import asyncio
+import os
+from collections import defaultdict
+
+import pytest
+import pytest_lsp
+from lsprotocol import types
+from pygls.protocol import default_converter
+
+from tests.samples import TRAINLINT, write
+
+PATIENCE = 60
+
+
+class Editor:
+    """Speaks to a real server process, with the capabilities of VS Code unless others are given."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.settings = {}  # by folder URI, or None
+        self.registered = []
+        self.published = defaultdict(asyncio.Queue)
+        self.messages = asyncio.Queue()
+        self.versions = {}
+        self.client = client = pytest_lsp.LanguageClient(converter_factory=default_converter)
+        client.feature(types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS)(lambda p: self.published[p.uri].put_nowait(p))
+        client.feature(types.WINDOW_SHOW_MESSAGE)(lambda p: self.messages.put_nowait(p.message))
+        client.feature(types.CLIENT_REGISTER_CAPABILITY)(lambda p: self.registered.extend(p.registrations))
+        client.feature(types.WORKSPACE_CONFIGURATION)(lambda p: [self.settings.get(i.scope_uri) for i in p.items])
+
+    async def start(self, command=(TRAINLINT, "server"), folders=("",), capabilities=None, options=None, env=None):
+        await self.client.start_io(*command, cwd=self.folder, env=os.environ | (env or {}))
+        return await self.client.initialize_session(
+            types.InitializeParams(
+                capabilities or pytest_lsp.client_capabilities("visual-studio-code"),
+                workspace_folders=[types.WorkspaceFolder(self.uri(name), name) for name in folders],
+                initialization_options=options,
+            )
+        )
+
+    def uri(self, name):
+        return name if ":" in name else (self.folder / name).as_uri()
+
+    def write(self, files, tell=False):
+        write(self.folder, files)
+        if tell:
+            events = [types.FileEvent(self.uri(name), types.FileChangeType.Changed) for name in files]
+            self.client.workspace_did_change_watched_files(types.DidChangeWatchedFilesParams(events))
+
+    def open(self, name, text, language="python"):
+        if ":" not in name:
+            self.write({name: text})
+        self.versions[name] = 1
+        item = types.TextDocumentItem(self.uri(name), language, 1, text)
+        self.client.text_document_did_open(types.DidOpenTextDocumentParams(item))
+
+    def change(self, name, text, start=None, end=None):
+        if start is None:
+            change = types.TextDocumentContentChangeWholeDocument(text)
+        else:
+            place = types.Range(types.Position(*start), types.Position(*(end or start)))
+            change = types.TextDocumentContentChangePartial(place, text)
+        self.versions[name] += 1
+        document = types.VersionedTextDocumentIdentifier(self.versions[name], self.uri(name))
+        self.client.text_document_did_change(types.DidChangeTextDocumentParams(document, [change]))
+
+    def save(self, name):
+        self.client.text_document_did_save(types.DidSaveTextDocumentParams(self._identifier(name)))
+
+    def close(self, name):
+        self.client.text_document_did_close(types.DidCloseTextDocumentParams(self._identifier(name)))
+
+    async def next_publication(self, name):
+        return await asyncio.wait_for(self.published[self.uri(name)].get(), PATIENCE)
+
+    async def diagnostics(self, name, rule=None):
+        """The next ones for the present version."""
+        while (published := await self.next_publication(name)).version != self.versions[name]:
+            pass
+        return [diagnostic for diagnostic in published.diagnostics if rule in (None, diagnostic.code)]
+
+    async def message(self):
+        return await asyncio.wait_for(self.messages.get(), PATIENCE)
+
+    async def actions(self, name, line, only=None):
+        place = types.Range(types.Position(line, 0), types.Position(line, 0))
+        params = types.CodeActionParams(self._identifier(name), place, types.CodeActionContext([], only))
+        return list(await asyncio.wait_for(self.client.text_document_code_action_async(params), PATIENCE))
+
+    def _identifier(self, name):
+        return types.TextDocumentIdentifier(self.uri(name))
+
+
+@pytest.fixture
+async def editor(tmp_path):
+    (tmp_path / ".git").mkdir()
+    editor = Editor(tmp_path)
+    yield editor
+    await asyncio.wait_for(editor.client.shutdown_session(), PATIENCE)
+    await editor.client.stop()
+    assert editor.client._server.returncode == 0

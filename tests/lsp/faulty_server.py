@@ -1,0 +1,39 @@
+"""The real server over analysers that crash on `crash.*`, and stall on a text with STALL until the file `go` exists."""
+
+import time
+from pathlib import Path
+
+from trainlint import logs, scripts
+from trainlint.cli import main
+
+check, diagnose, create = scripts.Project.check, logs.diagnose, scripts.Project.__init__
+
+
+def misbehave(path, text):
+    print("a stray print")
+    if path.stem == "crash":
+        raise ZeroDivisionError("planted")
+    if "STALL" in text:
+        Path("stalled").touch()
+        while not Path("go").exists():
+            time.sleep(0.01)
+
+
+def faulty_create(self, root, files, options):
+    create(self, root, files, options)
+    self.files_for_faults = files
+
+
+def faulty_check(self, paths, rules=None):
+    for path in paths:
+        misbehave(path, self.files_for_faults.read_text(path))
+    return check(self, paths, rules)
+
+
+def faulty_diagnose(files):
+    misbehave(files[0].path, b"".join(files[0].chunks()).decode())
+    return diagnose(files)
+
+
+scripts.Project.__init__, scripts.Project.check, logs.diagnose = faulty_create, faulty_check, faulty_diagnose
+main()

@@ -1,0 +1,38 @@
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from lsprotocol import types
+
+from trainlint.lsp import positions
+from trainlint.lsp.documents import Document
+from trainlint.text import LineIndex
+
+PIECES = st.lists(st.sampled_from(["a", "数", "😀", "\n", "\r", "\r\n", "\f", "\u2028", "\x85"]), max_size=30)
+
+
+def position(before):
+    """As the specification words it."""
+    lines = re.split(r"\r\n|\r|\n", before)
+    return types.Position(len(lines) - 1, sum(2 if ord(c) > 0xFFFF else 1 for c in lines[-1]))
+
+
+@given(PIECES, PIECES, st.sampled_from(["", "\ufeff"]), st.integers(1, 8))
+def test_offsets_and_positions_agree_with_the_specification(before, after, mark, block):
+    before, after = "".join(before), "x" + "".join(after)
+    span = LineIndex(before + after).span(len(before), len(before) + 1)
+    text = mark + before + after
+    assert positions.Ranges(text).of(span) == types.Range(position(mark + before), position(mark + before + "x"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(positions, "_BLOCK", block)
+        assert positions.offset_at(text, position(mark + before)) == len(mark + before)
+
+
+@pytest.mark.parametrize(("line", "character", "offset"), [(0, 99, 2), (1, 99, 5), (9, 0, 5), (0, 2, 1)])
+def test_a_position_that_does_not_exist_falls_back(line, character, offset):
+    assert positions.offset_at("a😀\r\nb", types.Position(line, character)) == offset
+
+
+def test_half_a_surrogate_pair_is_replaced():
+    assert Document.opened(types.TextDocumentItem("file:///a.py", "python", 1, "a\ud83db")).text == "a\ufffdb"
