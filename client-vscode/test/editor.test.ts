@@ -26,7 +26,7 @@ describe("in VS Code", () => {
   it("underlines the risky line, and the quick fix makes it go", async () => {
     await editor.open("train.py");
     await editor.command("View: Focus Problems");
-    const problem = editor.problem("scaler-frozen-params");
+    const problem = editor.problem("scaler-frozen-params").and(editor.page.getByRole("treeitem", { name: /^Error/ }));
     await editor.firstFix(problem);
     await editor.squiggles("error").waitFor();
     await editor.screenshot("script");

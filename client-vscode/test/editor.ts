@@ -9,7 +9,7 @@ import { type Browser, chromium, type Locator, type Page } from "playwright-core
 export const ROOT = path.resolve(__dirname, "../../..");
 const SCREENSHOTS = path.join(ROOT, "build", "screenshots");
 const CODE_SERVER = process.env.CODE_SERVER ?? path.join(ROOT, ".tools/code-server/bin/code-server");
-const PATIENCE_MS = 90_000;
+const PATIENCE_MS = Number(process.env.PATIENCE_MS ?? 90_000);
 
 const SETTINGS = {
   "workbench.startupEditor": "none",
@@ -38,32 +38,38 @@ export class Editor {
       ...["--user-data-dir", path.join(this.scratch, "data")],
       ...["--extensions-dir", path.join(this.scratch, "extensions")],
     ];
+    // conda's code-server runs the first `node` on the PATH, and needs the one beside it.
+    const PATH = [path.dirname(CODE_SERVER), process.env.PATH].join(path.delimiter);
     // No marketplace, and the project on PYTHONPATH, as researchers have it.
-    const env = { ...process.env, EXTENSIONS_GALLERY: "{}", PYTHONPATH: this.project };
+    const env = { ...process.env, PATH, EXTENSIONS_GALLERY: "{}", PYTHONPATH: this.project };
     mkdirSync(path.join(this.scratch, "data/User"), { recursive: true });
     writeFileSync(path.join(this.scratch, "data/User/settings.json"), JSON.stringify(SETTINGS));
     execFileSync(CODE_SERVER, [...profile, "--install-extension", path.join(ROOT, "trainlint.vsix")], { env });
 
     const flags = ["--auth=none", "--bind-addr=127.0.0.1:0", "--disable-telemetry", "--disable-update-check"];
     this.server = spawn(CODE_SERVER, [...profile, ...flags, "--disable-workspace-trust"], { env, detached: true });
+    process.once("exit", () => this.kill()); // Ctrl-C does not reach a process group of its own
     const address = await listening(this.server);
     this.browser = await chromium.launch({
       executablePath: process.env.CHROMIUM ?? execFileSync("which", ["chromium"], { encoding: "utf8" }).trim(),
       args: ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
     });
-    this.page = await this.browser.newPage({ viewport: { width: 1280, height: 800 } });
+    this.page = await this.browser.newPage({ viewport: { width: 1280, height: 900 } });
     this.page.setDefaultTimeout(PATIENCE_MS);
     await this.page.goto(`${address}?folder=${encodeURIComponent(this.project)}`);
   }
 
   async stop(): Promise<void> {
     await this.browser?.close();
-    if (this.server?.pid !== undefined && this.server.exitCode === null) {
-      const exited = once(this.server, "exit");
-      process.kill(-this.server.pid, "SIGKILL");
-      await exited;
+    if (this.server !== undefined && this.kill()) {
+      await once(this.server, "exit");
     }
     rmSync(this.scratch, { recursive: true, force: true, maxRetries: 5 });
+  }
+
+  private kill(): boolean {
+    const { pid, exitCode, signalCode } = this.server ?? {};
+    return pid !== undefined && exitCode === null && signalCode === null && process.kill(-pid, "SIGKILL");
   }
 
   configure(settings: Record<string, unknown>): void {
@@ -84,7 +90,10 @@ export class Editor {
 
   /** Opens the quick fixes of a problem, by the light bulb, and returns the first. */
   async firstFix(problem: Locator): Promise<Locator> {
-    await problem.dblclick();
+    await problem.click();
+    await this.command("View: Focus Active Editor Group");
+    await this.page.locator(".editor-instance .monaco-editor.focused").waitFor();
+    await this.page.keyboard.press("ArrowLeft");
     await this.page.locator(".monaco-editor .lightBulbWidget, .monaco-editor [class*=gutter-lightbulb]").first().click();
     const fix = this.page.locator(".action-widget .monaco-list-row.action").first();
     await fix.waitFor();
@@ -96,7 +105,7 @@ export class Editor {
   }
 
   problem(rule: string): Locator {
-    return this.page.locator(".markers-panel .monaco-list-row", { hasText: `(${rule})` }).first();
+    return this.page.locator(".markers-panel .monaco-list-row", { hasText: rule }).first();
   }
 
   notice(text: string): Locator {
