@@ -8,7 +8,7 @@ from pathlib import Path
 from trainlint.cli.targets import STDIN, Targets
 from trainlint.cli.terminal import complain, say, write_source
 from trainlint.errors import InputError
-from trainlint.findings import Finding, Severity
+from trainlint.findings import Finding, Role, Severity
 from trainlint.link.catalog import all_rules
 from trainlint.link.checker import Report, ScriptChecker, check_job
 from trainlint.link.fixing import Outcome, first_fix, fix_scripts
@@ -138,9 +138,9 @@ def _summarise(findings: list[Finding], checked: int, fixed: int, arguments: arg
     if not checked:
         say("No scripts or logs were found.")
         return
-    counts = Counter(finding.severity for finding in findings)
-    nouns = {Severity.INFO: "note"}
-    found = ", ".join(counted(counts[level], nouns.get(level, level.value)) for level in Severity if counts[level])
+    counts = Counter(_noun(finding) for finding in findings)
+    nouns = ("error", "warning", "note", "hint", "consequence")
+    found = ", ".join(counted(counts[noun], noun) for noun in nouns if counts[noun])
     line = f"Checked {counted(checked, 'file')}: "
     line += f"fixed {fixed:,}; {found or 'nothing'} left." if fixed else f"{found or 'no findings'}."
     safe = sum(first_fix(finding, unsafe=False) is not None for finding in findings)
@@ -150,3 +150,9 @@ def _summarise(findings: list[Finding], checked: int, fixed: int, arguments: arg
     if unsafe and not (arguments.fix and arguments.unsafe_fixes):
         line += f" --fix --unsafe-fixes would fix {unsafe:,}{' more' if safe or fixed else ''}."
     say(line)
+
+
+def _noun(finding: Finding) -> str:
+    if finding.log is not None and finding.log.role is Role.CONSEQUENCE:
+        return "consequence"
+    return "note" if finding.severity is Severity.INFO else finding.severity.value

@@ -94,6 +94,8 @@ class _Page:
         if repeats := describe_repeats(log):
             yield from self._remark("Printed", ("by " if log.ranks else "") + repeats)
         for related in finding.related:
+            if log.frame is not None and related.message.endswith(f":{log.frame.line}, in {log.frame.function}"):
+                continue  # the frame's place in the log: a link in an editor, but here it would be said twice
             yield from self._remark(f"{shown_path(related.path)}:{related.span.line}", related.message)
         margin = " " * (self._gutter + 5)
         for title, entries in advice_sections(log):
