@@ -30,9 +30,12 @@ class ImportGraph:
         self._imports: dict[Path, frozenset[Path]] = {}
         self._importers: dict[Path, list[Path]] | None = None
 
-    def changed(self, path: Path) -> None:
-        if path in self._imports and self._imports.pop(path) != self.imports(path):
+    def refresh(self, path: Path) -> bool:
+        """Read a file's imports again, and say whether they have changed."""
+        changed = path in self._imports and self._imports.pop(path) != self.imports(path)
+        if changed:
             self._importers = None
+        return changed
 
     def find(self, importer: Path, name: str, level: int) -> Path | None:
         key = importer.parent, name, level

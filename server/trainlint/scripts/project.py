@@ -1,9 +1,11 @@
 """A project's scripts: parsed once, walked once for each program, and walked again only when a file of it changes."""
 
+import gc
 import logging
 import os.path
 import re
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -71,10 +73,10 @@ class Project:
         self._sources.pop(path, None)
         self._outcomes = {main: outcome for main, outcome in self._outcomes.items() if path not in outcome.files}
         if self._graph is not None and path.suffix == ".py":
-            if (path in self._graph.scripts) == (self._text(path) is not None):
-                self._graph.changed(path)
-            else:
+            if (path in self._graph.scripts) != (self._text(path) is not None):
                 self._start_over()
+            elif self._graph.refresh(path):
+                self._outcomes.clear()
 
     def dependencies(self, path: Path) -> frozenset[Path]:
         """The files on which the findings of a file rest."""
@@ -136,12 +138,20 @@ class Project:
             outcome = self._outcomes[main] = _Outcome(set(files))
             if any(_TRAINS.search(self._text(path) or "") for path in files) and (source := self.source(main)):
                 self._data_files = outcome.files
-                self._analyse(source, files, outcome)
+                self._analyse(source, outcome)
         return self._outcomes[main]
 
-    def _analyse(self, main: Source, files: list[Path], outcome: _Outcome) -> None:
+    def _surroundings(self, main: Path, outcome: _Outcome) -> list[str]:
+        """The text of every file that can be in one process with a script."""
+        graph = self._imports()
+        files = {path for script in (main, *graph.callers(main)) for path in graph.closure(script)}
+        outcome.files |= files
+        return [self._text(path) or "" for path in files]
+
+    def _analyse(self, main: Source, outcome: _Outcome) -> None:
         try:
-            trace = walk(main, self, LIBRARY)
+            with _collector_paused():
+                trace = walk(main, self, LIBRARY)
         except RecursionError:
             _log.warning("%s was not analysed: its code is nested too deeply", main.path)
             return
@@ -149,12 +159,24 @@ class Project:
             _log.exception("trainlint failed on %s", main.path)
             return
         outcome.reached = trace.reached
-        program = Program(trace, self._options, lambda: (self._text(path) or "" for path in files))
+        program = Program(trace, self._options, lambda: self._surroundings(main.path, outcome))
         for rule in all_rules():
             try:
                 outcome.found += [_found(rule.info.name, report) for report in rule.check(program)]
             except Exception:
                 _log.exception("the rule %s failed on %s", rule.info.name, main.path)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A walk makes many objects and frees none, so that collecting during one only takes time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _found(rule: str, report: Report) -> _Found:

@@ -4,6 +4,7 @@ import ast
 import builtins
 
 from trainlint.scripts.engine import calls, imports
+from trainlint.scripts.engine.logic import is_object
 from trainlint.scripts.engine.machine import Machine
 from trainlint.scripts.engine.trace import Assign, Store
 from trainlint.scripts.engine.values import (
@@ -13,12 +14,14 @@ from trainlint.scripts.engine.values import (
     Class,
     Const,
     Either,
+    Element,
     External,
     Function,
     Instance,
     Item,
     Mapping,
     Operation,
+    Result,
     Scope,
     Seq,
     Super,
@@ -29,6 +32,8 @@ from trainlint.scripts.engine.values import (
 from trainlint.scripts.syntax.source import Node, Source
 
 _BUILTINS = frozenset((*dir(builtins), "exit", "quit"))
+_FEW_OPTIONS = 2
+_OPAQUE = (Unknown, Result, Attribute, Item, Element, Operation, Carried)
 _PROPERTIES = ("builtins.property", "functools.cached_property")
 
 
@@ -78,8 +83,15 @@ def _on_objects(m: Machine, base: Value) -> Value:
     return base
 
 
+def _is_worth_splitting(choice: Either) -> bool:
+    """A choice among many values of which nothing is known, as a tensor after several branches is, stays whole."""
+    return len(choice.options) <= _FEW_OPTIONS or any(
+        not isinstance(one, _OPAQUE) or (isinstance(one, Result) and is_object(one)) for one in choice.options
+    )
+
+
 def read_attribute(m: Machine, base: Value, name: str) -> Value:
-    if isinstance(base, Either):
+    if isinstance(base, Either) and _is_worth_splitting(base):
         return m.each(_on_objects(m, base), lambda option: read_attribute(m, option, name))
     if isinstance(base, External):
         return base.attrs.get(name) or m.external(f"{base.name}.{name}")
@@ -138,7 +150,7 @@ def write_attribute(m: Machine, base: Value, name: str, value: Value, node: Node
 
 
 def read_item(m: Machine, base: Value, key: Value) -> Value:
-    if isinstance(base, Either):
+    if isinstance(base, Either) and _is_worth_splitting(base):
         return m.each(_on_objects(m, base), lambda option: read_item(m, option, key))
     if isinstance(base, Seq) and base.contents.inputs:
         members = base.contents.inputs
@@ -181,7 +193,7 @@ def write_entry(m: Machine, mapping: Mapping, key: object, value: Value) -> None
     m.write(mapping.entries, key, value)
 
 
-def forget(m: Machine, value: Value) -> None:
+def forget(value: Value) -> None:
     """Something wrote to a mapping or an object under names that are not known: its constants no longer hold."""
     if isinstance(value, Mapping):
         value.is_open = True
@@ -191,7 +203,7 @@ def forget(m: Machine, value: Value) -> None:
             cells |= {key: old for key, old in cls.attrs.items() if isinstance(old, Const) and key not in cells}
     for key, old in list(cells.items()):
         if isinstance(old, Const | Mapping | Either) and isinstance(key, str):
-            m.write(cells, key, Unknown(key, (old,)))
+            cells[key] = Unknown(key, (old,))  # on every path, as "may be overwritten" is as good as unknown
 
 
 def write_item(m: Machine, base: Value, key: Value, value: Value, node: Node) -> None:
@@ -204,10 +216,10 @@ def write_item(m: Machine, base: Value, key: Value, value: Value, node: Node) ->
         elif isinstance(target, Mapping) and fixed:
             write_entry(m, target, fixed.value, value)
         elif isinstance(target, Mapping):
-            forget(m, target)
+            forget(target)
             target.others.append(value)
         elif isinstance(target, Attribute) and target.name == "__dict__":
-            forget(m, target.base)
+            forget(target.base)
         elif fixed:
             target.attrs.setdefault((Item, fixed.value), read_item(m, target, key))
             m.write(target.attrs, (Item, fixed.value), value)

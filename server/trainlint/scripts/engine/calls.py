@@ -3,14 +3,9 @@
 import ast
 from collections.abc import Sequence
 
-from trainlint.scripts.engine import access, expressions, imports, instances, iteration, statements
+from trainlint.scripts.engine import access, budget, expressions, imports, instances, iteration, statements
 from trainlint.scripts.engine.machine import (
     FALLS,
-    MAX_BLOCK_DEPTH,
-    MAX_CALL_DEPTH,
-    MAX_LINES_PER_FUNCTION,
-    MAX_STATEMENTS,
-    MIN_CALLS_PER_FUNCTION,
     RETURNS,
     Machine,
 )
@@ -33,7 +28,7 @@ from trainlint.scripts.engine.values import (
     Value,
     objects,
 )
-from trainlint.scripts.syntax.source import Node, last_line
+from trainlint.scripts.syntax.source import Node
 
 MAX_CALLEES = 6  # of one call whose target depends on a condition
 
@@ -185,16 +180,6 @@ def run_detached(
     m.merge(Unknown(), m.attempt(Detached(m.block, function), walk), (FALLS, {}))
 
 
-def _may_follow(m: Machine, function: Function) -> bool:
-    node = function.node
-    if node in m.stack or len(m.stack) >= MAX_CALL_DEPTH or m.block.depth >= MAX_BLOCK_DEPTH:
-        return False
-    calls = m.calls[node]
-    if m.statements > MAX_STATEMENTS:
-        return not calls and function.scope.source is m.main
-    return calls < MIN_CALLS_PER_FUNCTION or calls * (last_line(node) - node.lineno + 1) < MAX_LINES_PER_FUNCTION
-
-
 def follow(
     m: Machine,
     function: Function,
@@ -205,7 +190,7 @@ def follow(
     more: bool = False,
 ) -> Value | None:
     """Walk a function's body. With `more`, the caller may pass more than is given here. None past a limit."""
-    if not _may_follow(m, function):
+    if not budget.may_follow(m, function):
         if event is not None:
             event.skipped = function
         return None
@@ -215,7 +200,9 @@ def follow(
         m.reached.add(function.place)
     if event is not None:
         event.followed = True
-    outer = m.scope, m.block, m.statement
+    outer = m.scope, m.block, m.statement, m.detour
+    m.detour = 0 if budget.is_central(m, function) else m.detour + 1
+    mark = m.mark()
     m.stack.append(node)
     m.block = Invocation(m.block, function, event)
     if function.decorators:
@@ -233,7 +220,8 @@ def follow(
         if ends & FALLS and ends & RETURNS:
             result = m.either(Unknown(), result, m.none)
     m.stack.pop()
-    m.scope, m.block, m.statement = outer
+    m.settle(scope.cells, mark)
+    m.scope, m.block, m.statement, m.detour = outer
     return scope.yielded or result
 
 

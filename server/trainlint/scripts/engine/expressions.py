@@ -55,7 +55,7 @@ def _dict(m: Machine, node: ast.Dict) -> Value:
 
 def update(m: Machine, mapping: Mapping, other: Value) -> None:
     if not isinstance(other, Mapping) or other.is_open:
-        access.forget(m, mapping)
+        access.forget(mapping)
         mapping.others += other.others if isinstance(other, Mapping) else [Unknown(inputs=(other,))]
     if isinstance(other, Mapping):
         for key, value in list(other.entries.items()):

@@ -7,7 +7,8 @@ import ast
 from pathlib import Path
 
 from trainlint.scripts.engine import statements
-from trainlint.scripts.engine.machine import MAX_CALL_DEPTH, Machine, Timeline
+from trainlint.scripts.engine.budget import MAX_CALL_DEPTH
+from trainlint.scripts.engine.machine import Machine, Timeline
 from trainlint.scripts.engine.values import Const, External, Scope, Unknown, Value
 
 

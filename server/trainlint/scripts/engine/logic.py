@@ -2,32 +2,40 @@
 
 from trainlint.scripts.engine.trace import Facts
 from trainlint.scripts.engine.values import (
+    Attribute,
     Bound,
     Class,
     Const,
     Either,
     Function,
     Instance,
+    Item,
     Mapping,
+    Operation,
     Result,
     Seq,
+    Unknown,
     Value,
     options,
 )
+
+_NEVER_KNOWN = frozenset((Unknown, Attribute, Item, Operation))
 
 
 def truth(value: Value, facts: Facts, *, defaults: bool = False) -> bool | None:
     """None where it can be either. With `defaults`, flags and settings are taken to be as the script leaves them."""
     if (known := facts.get(value)) is not None:
         return known
+    if type(value) in _NEVER_KNOWN:
+        return None
     if isinstance(value, Const):
         return bool(value.value) if value.certain or defaults else None
     if isinstance(value, Either):
-        chosen = truth(value.condition, facts, defaults=defaults)
-        if chosen is not None:
-            return truth(value.yes if chosen else value.no, facts, defaults=defaults)
-        yes, no = _truth_of_sides(value, facts, defaults)
-        return yes if yes == no else None
+        if defaults:
+            return _truth_of_choice(value, facts, defaults)
+        if value.judged_under is not facts:
+            value.judged_under, value.judged = facts, _truth_of_choice(value, facts, defaults)
+        return value.judged
     if isinstance(value, Function | Class | Bound):
         return True
     if isinstance(value, Instance):
@@ -42,6 +50,14 @@ def is_object(value: Value) -> bool:
     if isinstance(value, Result):
         return value.made_by.name.rpartition(".")[2][:1].isupper()
     return isinstance(value, Function | Class | Bound | Instance | Seq | Mapping)
+
+
+def _truth_of_choice(value: Either, facts: Facts, defaults: bool) -> bool | None:
+    chosen = truth(value.condition, facts, defaults=defaults)
+    if chosen is not None:
+        return truth(value.yes if chosen else value.no, facts, defaults=defaults)
+    yes, no = _truth_of_sides(value, facts, defaults)
+    return yes if yes == no else None
 
 
 def _truth_of_sides(value: Either, facts: Facts, defaults: bool = False) -> tuple[bool | None, bool | None]:

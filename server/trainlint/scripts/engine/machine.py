@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -27,14 +28,9 @@ from trainlint.scripts.engine.values import (
 )
 from trainlint.scripts.syntax.source import Node, Place, Source
 
-# Past any of these limits a value is unknown. docs/scripts.md states them.
-MAX_STATEMENTS = 60_000  # walked in one program before calls are no longer followed
-MAX_CALL_DEPTH = 20
-MAX_BLOCK_DEPTH = 80
-MAX_LINES_PER_FUNCTION = 600  # a function is followed until its calls add up to this many lines ...
-MIN_CALLS_PER_FUNCTION = 4  # ... and at least this often
-MAX_OPTIONS = 16
-MAX_CHOICE_SIZE = 64
+# Past any of these limits a value is unknown. docs/scripts.md states them, with those of `budget`.
+MAX_OPTIONS = 12
+MAX_CHOICE_SIZE = 40
 MAX_MEMBERS = 64  # of a list that is tracked member by member
 
 # How a run of statements can end, as bits. None of them: it raises or exits.
@@ -57,6 +53,7 @@ class Library:
     methods: dict[str, Summary]  # by method name, for receivers that are not the project's own
     iterates_argument: frozenset[str]  # `tqdm(x)` yields what `x` does
     pure: frozenset[str]  # the same arguments give the same value
+    training_words: re.Pattern[str]  # a function that has none of these is followed less far
     never_returns: frozenset[str]
     call_methods: tuple[str, ...]  # what calling an object of a subclass of an outside class calls
     main_parameters: Callable[[Machine, Function], dict[str, Value]]  # what decorators pass to a function
@@ -91,6 +88,7 @@ class Machine:
         self.calls: Counter[ast.AST] = Counter()
         self.reached: set[Place] = set()
         self.statements = 0
+        self.detour = 0  # how many calls in a row have led away from training code
         self.unrolled = 1  # how often the statement in hand is walked because loops around it were unrolled
         self.continues_if: tuple[Value, bool] | None = None  # set by an `if` of which one arm leaves the block
         self._journal: list[tuple[Cells, object, Value | None]] = []
@@ -138,12 +136,13 @@ class Machine:
             return Contents(tuple(dict.fromkeys(yes.inputs + no.inputs))[:MAX_MEMBERS], exact=False)
         if isinstance(yes, Const) and isinstance(no, Const) and yes.certain and no.certain and yes.value is no.value:
             return yes
+        return self.intern(Either, (condition, yes, no), lambda: self._choice(condition, yes, no))
+
+    def _choice(self, condition: Value, yes: Value, no: Value) -> Value:
         choice = Either(condition, yes, no)
         if len(choice.options) > MAX_OPTIONS:
             return Unknown(inputs=choice.options)
-        if choice.size > MAX_CHOICE_SIZE:
-            return self.any_of(choice.options)
-        return self.intern(Either, (condition, yes, no), lambda: choice)
+        return self.any_of(choice.options) if choice.size > MAX_CHOICE_SIZE else choice
 
     def any_of(self, values: Sequence[Value]) -> Value:
         """One of the values, and nothing says which."""
@@ -206,6 +205,13 @@ class Machine:
         journal, self._journal = self._journal, []
         run()
         self._journal = journal
+
+    def mark(self) -> int:
+        return len(self._journal)
+
+    def settle(self, cells: Cells, mark: int) -> None:
+        """The variables of a call that has returned need no merging in the branches around it."""
+        self._journal[mark:] = [entry for entry in self._journal[mark:] if entry[0] is not cells]
 
     def merge(self, condition: Value, yes: tuple[int, Writes], no: tuple[int, Writes]) -> int:
         """Continue after two attempts, of which `condition` chose one."""

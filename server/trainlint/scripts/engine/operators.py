@@ -95,7 +95,7 @@ def _operate(m: Machine, name: str, operands: Sequence[Value]) -> Value:
         exact = first.contents.exact and last.contents.exact
         joined = m.seq(first.kind, (), exact=exact)
         m.add(joined, first.contents.inputs + last.contents.inputs)
-        joined.added = first.added + last.added
+        joined.added = list(dict.fromkeys(first.added + last.added))
         return joined
     folding, parts = name, operands
     if name == "In":

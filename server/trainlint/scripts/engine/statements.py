@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from trainlint.scripts.engine import access, expressions, imports, iteration
-from trainlint.scripts.engine.machine import BREAKS, CONTINUES, FALLS, MAX_BLOCK_DEPTH, RETURNS, Machine
+from trainlint.scripts.engine.budget import MAX_BLOCK_DEPTH
+from trainlint.scripts.engine.machine import BREAKS, CONTINUES, FALLS, RETURNS, Machine
 from trainlint.scripts.engine.operators import operate
 from trainlint.scripts.engine.trace import Block, Hole, Loop, Try, With
 from trainlint.scripts.engine.values import (
@@ -85,10 +86,10 @@ def _augmented(m: Machine, node: ast.AugAssign) -> None:
 
 def extend(m: Machine, seq: Seq, more: Value, node: ast.expr) -> None:
     if isinstance(more, Seq):
-        before = len(seq.added)
+        added = list(dict.fromkeys(seq.added + more.added))  # with the conditions under which its members got in
         m.add(seq, more.contents.inputs, exact=more.contents.exact)
-        if not more.contents.exact:  # keep the conditions under which its members got in
-            seq.added[before:] = more.added
+        if not more.contents.exact:
+            seq.added = added
     else:
         m.add(seq, [expressions.some_member(m, more, node)], exact=False)
 

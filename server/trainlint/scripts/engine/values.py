@@ -18,6 +18,7 @@ class Value:
     """`attrs` holds the attributes that were stored or read, and `inputs` what the value was computed from."""
 
     inputs: tuple[Value, ...] = ()
+    size = 1  # of an `Either`, how many values it is built from
     made_by: Call | None = None  # the outside call that returned it, or that initialised an instance's base class
 
     def __init__(self) -> None:
@@ -134,6 +135,9 @@ class Operation(Value):
 class Either(Value):
     """`yes` where `condition` is true, else `no`. `not`, `and` and `or` are written this way too."""
 
+    judged_under: object = None  # the facts under which its truth was last worked out
+    judged: bool | None = None
+
     def __init__(self, condition: Value, yes: Value, no: Value) -> None:
         self.attrs = {}
         self.condition = condition
@@ -141,7 +145,7 @@ class Either(Value):
         self.no = no
         self.inputs = (yes, no)
         self.options: tuple[Value, ...] = tuple(dict.fromkeys((*options(yes), *options(no))))
-        self.size: int = sum(part.size if isinstance(part, Either) else 1 for part in (condition, yes, no))
+        self.size = condition.size + yes.size + no.size
 
 
 class Contents(Value):

@@ -16,8 +16,10 @@ from trainlint.scripts.engine.values import (
     Seq,
     Unknown,
     Value,
+    held,
     objects,
 )
+from trainlint.scripts.frameworks import torch
 
 
 def _sequence(m: Machine, call: Call) -> Value | None:
@@ -83,9 +85,17 @@ def _lists(call: Call) -> list[Seq]:
     return [one for one in objects(call.receiver) if isinstance(one, Seq)] if call.receiver else []
 
 
+def _add_layers(m: Machine, call: Call, layers: list[Value]) -> None:
+    """Appending to a `ModuleList` or a `Sequential` is a store under a key that is not known."""
+    if call.receiver is not None and any(map(torch.is_module, objects(call.receiver))):
+        for layer in layers:
+            access.write_item(m, call.receiver, Unknown(), layer, call.node)
+
+
 def _append(m: Machine, call: Call) -> Value | None:
     for seq in _lists(call):
         m.add(seq, call.args[-1:], exact=call.method == "append")
+    _add_layers(m, call, call.args[-1:])
     return m.none if _lists(call) else None
 
 
@@ -93,6 +103,7 @@ def _extend(m: Machine, call: Call) -> Value | None:
     for seq in _lists(call):
         if call.args and isinstance(call.node, ast.expr):
             statements.extend(m, seq, call.args[0], call.node)
+    _add_layers(m, call, [layer for given in call.args for layer in held(given) or [given]])
     return m.none if _lists(call) else None
 
 
@@ -107,7 +118,7 @@ def _disturb(m: Machine, call: Call) -> Value | None:
         if key.value in call.receiver.entries:
             access.write_entry(m, call.receiver, key.value, Unknown(str(key.value)))
         return value
-    access.forget(m, call.receiver)
+    access.forget(call.receiver)
     return None
 
 
@@ -134,7 +145,7 @@ def _update(m: Machine, call: Call) -> Value | None:
             for key, value in given.entries.items():
                 access.write_attribute(m, target.base, str(key), value, call.node)
         else:
-            access.forget(m, target.base)
+            access.forget(target.base)
         return m.none
     if not isinstance(target, Mapping):
         return None

@@ -82,7 +82,7 @@ def _set_defaults(m: Machine, call: Call) -> Value | None:
     if not isinstance(call.receiver, Parser):
         return None
     if call.spread:
-        access.forget(m, call.receiver.defaults)
+        access.forget(call.receiver.defaults)
     for name, value in call.keywords.items():
         call.receiver.defaults.entries[name] = _overridable(m, value, name, f"the default of `{name}`")
     return m.none
@@ -94,7 +94,7 @@ def _parse_args(m: Machine, call: Call) -> Value | None:
     namespace = Mapping(dict(call.receiver.defaults.entries), m.block, dotted=True, is_open=True)
     given = call.argument(0, "args")
     if call.argument(1, "namespace") or (given and (iteration.members(m, given) or given.made_by)):
-        access.forget(m, namespace)
+        access.forget(namespace)
     return m.seq("tuple", [namespace, Unknown()]) if call.method == "parse_known_args" else namespace
 
 

@@ -132,7 +132,7 @@ def _setattr(m: Machine, call: Call) -> Value | None:
     if isinstance(key, Const) and key.certain and isinstance(key.value, str):
         access.write_attribute(m, base, key.value, value, call.node)
     else:
-        access.forget(m, base)
+        access.forget(base)
         base.attrs[call] = value
     return m.none
 

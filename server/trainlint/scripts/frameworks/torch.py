@@ -1,11 +1,14 @@
 """PyTorch's names, and what its calls return."""
 
+from trainlint.scripts.engine import access
+from trainlint.scripts.engine.logic import text_of
 from trainlint.scripts.engine.machine import Machine, Summary
 from trainlint.scripts.engine.trace import Call
 from trainlint.scripts.engine.values import Instance, Result, Unknown, Value, objects
 from trainlint.scripts.frameworks.python import run_elsewhere
 
 MODULE = "torch.nn.Module"
+PARAMETER = "torch.nn.Parameter"
 DATA_LOADER = "torch.utils.data.DataLoader"
 DISTRIBUTED_SAMPLER = "torch.utils.data.DistributedSampler"
 DDP = "torch.nn.parallel.DistributedDataParallel"
@@ -95,6 +98,15 @@ def _same_module(m: Machine, call: Call) -> Value | None:
     return receiver
 
 
+def _register(m: Machine, call: Call) -> Value | None:
+    """`add_module(name, layer)` is an assignment to that attribute."""
+    if call.receiver is None or len(call.arguments) != 2:
+        return None
+    name, layer = call.arguments
+    access.write_attribute(m, call.receiver, text_of(name) or f"<{call.node.lineno}>", layer, call.node)
+    return layer if call.method in ("add_sublayer", "add_parameter") else m.none
+
+
 def _wrapper(m: Machine, call: Call) -> Value:
     made = Result(call)
     made.wraps = call.argument(0, "module", "layers")
@@ -118,4 +130,9 @@ FUNCTIONS: dict[str, Summary] = {
     SPAWN: _spawn,
     "torch.multiprocessing.start_processes": _spawn,
 }
-METHODS: dict[str, Summary] = dict.fromkeys(RETURN_THE_MODULE, _same_module)
+METHODS: dict[str, Summary] = {
+    **dict.fromkeys(RETURN_THE_MODULE, _same_module),
+    **dict.fromkeys(
+        ("add_module", "register_module", "register_parameter", "add_sublayer", "add_parameter"), _register
+    ),
+}

@@ -18,6 +18,7 @@ from trainlint.scripts.engine.values import (
     objects,
 )
 from trainlint.scripts.frameworks import python, torch
+from trainlint.scripts.model.modules import part_of, tree
 from trainlint.scripts.model.program import Program, once
 
 _FRAMEWORKS = ("torch", "paddle")
@@ -85,9 +86,14 @@ def reachable(values: Iterable[Value]) -> set[Value]:
 
 
 @once
+def _out_of_sight(program: Program) -> list[Call]:
+    return list(filter(is_out_of_sight, program.calls))
+
+
+@once
 def _hand_overs(program: Program) -> dict[Value, list[Call]]:
     found: dict[Value, list[Call]] = {}
-    for call in filter(is_out_of_sight, program.calls):
+    for call in _out_of_sight(program):
         given = [argument for argument in call.arguments if not isinstance(argument, Const)]
         given += [one for one in objects(call.receiver or call.callee) if isinstance(one, Instance)]
         for value in reachable(given):
@@ -99,3 +105,15 @@ def handed_over(program: Program, value: Value) -> list[Call]:
     """The calls, out of sight, that can get at the value through their arguments."""
     calls = _hand_overs(program)
     return list(dict.fromkeys(call for one in objects(value) for call in calls.get(one, ())))
+
+
+def touched_unseen(program: Program, module: Value) -> list[Call]:
+    """The calls, out of sight, that get a module or a part of it, or that are methods of its outside class."""
+    roots = {part_of(one).root for one in tree(program, module, program.events[-1])}
+    given = (call for value, calls in _hand_overs(program).items() if part_of(value).root in roots for call in calls)
+    methods = (
+        call
+        for call in _out_of_sight(program)
+        if call.receiver and call.method != "forward" and any(part_of(r).root in roots for r in objects(call.receiver))
+    )
+    return list(dict.fromkeys((*given, *methods)))

@@ -71,7 +71,7 @@ def same_module(one: Value, other: Value) -> bool:
     return not identities(one).isdisjoint(identities(other))
 
 
-def _part(value: Value) -> Part:
+def part_of(value: Value) -> Part:
     path: list[object] = []
     value = unwrapped(value)
     while isinstance(value, Attribute | Item) and not isinstance(value.base, Instance):
@@ -87,17 +87,17 @@ def _stores_by_module(program: Program) -> dict[Value, list[Store]]:
     for store in program.stores:
         if not isinstance(store.value, Const | Function):
             for base in objects(store.base):
-                found.setdefault(_part(base).root, []).append(store)
+                found.setdefault(part_of(base).root, []).append(store)
     return found
 
 
 def attachments(program: Program, module: Value) -> list[Store]:
     """The stores that put a layer or a parameter into a module, or into anything under it that is not known."""
-    part = _part(module)
+    part = part_of(module)
     return [
         store
         for store in _stores_by_module(program).get(part.root, ())
-        if any(part.holds(_part(base)) for base in objects(store.base)) and _may_have_parameters(store.value)
+        if any(part.holds(part_of(base)) for base in objects(store.base)) and _may_have_parameters(store.value)
     ]
 
 
@@ -151,10 +151,22 @@ def parts(program: Program, module: Value, at: Event) -> set[Part]:
         name = one.made_by.name if one.made_by else ""
         has_none = name.startswith("torch.nn.") and name.rpartition(".")[2].startswith(_WITHOUT_PARAMETERS)
         is_loss = name.startswith("torch.nn.") and name.endswith("Loss")
-        made_of_children = _layers_in(one) is not None or (isinstance(one, Instance) and one.cls.extends(torch.MODULE))
+        made_of_children = _layers_in(one) is not None or is_fully_seen(program, one)
         if not (has_none or is_loss or made_of_children):
-            found.add(_part(one))
+            found.add(part_of(one))
     return found
+
+
+@once
+def _partly_seen(program: Program) -> set[Value]:
+    given = (value for call in program.calls if call.skipped for value in (call.result, call.receiver, *call.args))
+    return {one for value in given if value for one in objects(value)}
+
+
+def is_fully_seen(program: Program, module: Value) -> bool:
+    """Whether a module is of the project's own class, and all code that put layers into it was walked."""
+    is_own = isinstance(module, Instance) and module.cls.extends(*torch.MODULE_BASES)
+    return is_own and module not in _partly_seen(program)
 
 
 class Selection(NamedTuple):
@@ -221,14 +233,14 @@ def is_ever_run(program: Program, module: Value) -> bool:
     if any(call.skipped for call in program.calls) or any(same_module(s.value, module) for s in program.stores):
         return True
     last = program.events[-1]
-    roots = {_part(one).root for one in tree(program, module, last)}
+    roots = {part_of(one).root for one in tree(program, module, last)}
     built = max((one.made_by.index for one in roots if one.made_by), default=0)
     for call in program.calls:
         if call.index <= built or call.name in (*torch.WRAPPERS, "builtins.print") or call.method in _IDLE_METHODS:
             continue
         used = [call.receiver or call.callee, *(() if call.followed else call.arguments)]
         if not call.name.startswith(("torch.optim.", *torch.CLIPS)) and any(
-            _part(one).root in roots for value in used if not _is_optimizer(value) for one in sources(value)
+            part_of(one).root in roots for value in used if not _is_optimizer(value) for one in sources(value)
         ):
             return True
     return False

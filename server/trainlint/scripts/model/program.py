@@ -54,7 +54,7 @@ class Program:
         return [call for call in self.methods(*names) if call.receiver and may_be_same(call.receiver, value)]
 
     def mentions(self, pattern: str) -> bool:
-        """Whether the code of the script, or of any project file that it imports, matches a pattern anywhere.
+        """Whether the code of the script, or of a project file that runs with it, matches a pattern anywhere.
 
         For staying silent about something that may be done in code that the walk did not enter.
         """

@@ -56,8 +56,8 @@ def check(program: Program) -> Iterator[Report]:
         yield Report(
             workers.call,
             Severity.WARNING,
-            f"This DataLoader starts {_describe(workers.constant)} with the default sharing strategy, which holds a file "
-            "descriptor for every tensor in flight. A long run can die with `Too many open files` or "
+            f"This DataLoader starts {_describe(workers.constant)} with the default sharing strategy, which holds a "
+            "file descriptor for every tensor in flight. A long run can die with `Too many open files` or "
             "`FileNotFoundError: [Errno 2]`.",
             [(origin, "the count is set here")] if origin and elsewhere else [],
             [set_strategy(workers.call), _lower(workers, min(_MODEST_COUNT, limit - 1))],

@@ -47,12 +47,12 @@ from collections.abc import Iterator
 
 from trainlint.findings import Fix, Severity
 from trainlint.scripts.engine.trace import Call, Store
-from trainlint.scripts.engine.values import Instance, Value, objects
+from trainlint.scripts.engine.values import objects
 from trainlint.scripts.frameworks import torch
 from trainlint.scripts.model import order
-from trainlint.scripts.model.escapes import handed_over
+from trainlint.scripts.model.escapes import touched_unseen
 from trainlint.scripts.model.freezing import Switch, filters_frozen, parts_of, switches
-from trainlint.scripts.model.modules import Part, Selection, attachments, identities, is_ever_run, parts, tree
+from trainlint.scripts.model.modules import Part, Selection, attachments, is_ever_run, parts, tree
 from trainlint.scripts.model.optimizers import ScalerStep, constructions, given_parameters, is_off, scaler_steps
 from trainlint.scripts.model.program import Program, may_be_same
 from trainlint.scripts.rules import Report
@@ -97,6 +97,11 @@ def _judge(program: Program, step: ScalerStep, construction: Call) -> Report | N
             related.append((head.place, "the new head is put in afterwards"))
         fixes = [_build_after(head, construction) if head else None, _drop_step(program, step), _thaw(freezes)]
         message = f"Every parameter of {name} is frozen{why}. None can have a gradient, {_FAILS}."
+        if not _anything_trains(program, freezes, step):
+            message = (
+                f"Every parameter of {name} is frozen, and nothing else trains. This step has no gradient to take, "
+                "and `backward()` fails before it."
+            )
         return Report(step.call, Severity.ERROR, message, related, fixes)
     if not all(one.whole for one in chosen) or not all(_stays_frozen(one, thaws) for one in freezes):
         return None
@@ -106,18 +111,11 @@ def _judge(program: Program, step: ScalerStep, construction: Call) -> Report | N
 
 def _is_out_of_hand(program: Program, chosen: list[Selection]) -> bool:
     """Whether code that is not seen may thaw these parameters, or add to them."""
-    for selection in chosen:
-        for module in identities(selection.module):
-            if isinstance(module, Instance) and not all(map(_is_plain_base, module.cls.outside_bases)):
-                return True
-            owners = [module, *(one for one in program.instances if module in one.attrs.values())]
-            if any(not call.skipped for owner in owners for call in handed_over(program, owner)):
-                return True
-    return False
-
-
-def _is_plain_base(base: Value) -> bool:
-    return str(getattr(base, "name", "")).startswith("torch.")
+    return any(
+        not call.skipped or call.skipped.name != "forward"
+        for selection in chosen
+        for call in touched_unseen(program, selection.module)
+    )
 
 
 def _holds_at(program: Program, freeze: Switch, step: ScalerStep, chosen: list[Selection]) -> bool:
@@ -154,6 +152,13 @@ def _stays_frozen(freeze: Switch, thaws: list[Switch]) -> bool:
     if not all(thaw.whole and thaw.touches(freeze.parts) for thaw in thaws):
         return False
     return any(not any(thaw.covers(part) for thaw in thaws) for part in freeze.parts)
+
+
+def _anything_trains(program: Program, freezes: list[Switch], step: ScalerStep) -> bool:
+    """False where every layer that the program makes is frozen."""
+    made = (call.result for call in program.calls if call.name == torch.PARAMETER or torch.is_module(call.result))
+    every = {part for module in made for part in parts(program, module, step.call)}
+    return not every or not all(any(one.covers(part) for one in freezes) for part in every)
 
 
 def _follows_backward(program: Program, step: ScalerStep) -> bool:

@@ -36,12 +36,12 @@ from collections.abc import Iterator
 from itertools import takewhile
 
 from trainlint.findings import Edit, Fix, Severity
-from trainlint.scripts.engine.trace import Call, Invocation, Try
+from trainlint.scripts.engine.trace import Call, Try, With
 from trainlint.scripts.engine.values import Value, objects
 from trainlint.scripts.frameworks import torch
 from trainlint.scripts.model.order import may_precede
 from trainlint.scripts.model.paths import is_stream, same_path
-from trainlint.scripts.model.program import Program
+from trainlint.scripts.model.program import Program, made_by
 from trainlint.scripts.rules import Report
 from trainlint.scripts.syntax import edits
 from trainlint.scripts.syntax.source import Place, Source
@@ -104,17 +104,20 @@ def _is_handled(load: Call) -> bool:
     function = load.scope.function
     if function is not None and _HELPER_DOCSTRING in function.place.code:
         return True
+    managers = (manager for block in load.block.around(With) for manager in block.managers)
+    if any(made_by(manager, "contextlib.suppress") for manager in managers):
+        return True
     return any(block.catches & _CATCHES_DAMAGE for block in load.block.around(Try))
 
 
 def _is_checked(program: Program, load: Call, path: Value) -> bool:
     hashes = any(may_precede(call, load) for call in program.named_under("hashlib.", "zlib.crc32"))
-    callers = {block.call for block in load.block.around(Invocation)}
     for call in program.calls[: program.calls.index(load)]:
         reads = hashes and (call.name == "builtins.open" or call.method in ("open", "read_bytes"))
-        if reads or _CHECKS.search(call.name or call.method or getattr(call.callee, "name", "")):
+        name = call.skipped.name if call.skipped else call.name or call.method or getattr(call.callee, "name", "")
+        if reads or (not call.followed and _CHECKS.search(name)):
             given = (*call.arguments, *(objects(call.receiver) if call.receiver else ()))
-            if call not in callers and any(same_path(one, path) for one in given):
+            if any(same_path(one, path) for one in given):
                 return True
     return False
 

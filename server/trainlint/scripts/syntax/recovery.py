@@ -111,9 +111,11 @@ def _repair(parsed: Parsed, row: int, message: str) -> None:
         lines[opened] = lines[opened].replace("try", "if 1", 1)
     elif (plain := _TYPE_PARAMETERS.sub(lambda m: m[1] + " " * len(m[2]), lines[row])) != lines[row]:
         lines[row] = plain
+    elif (decorator := _dangling_decorator(lines, statements)) is not None:
+        _replace(parsed, *decorator, "")
     elif message.startswith(("unexpected indent", "unindent", "inconsistent use of tabs")):
         first, last = statements[-1]
-        _replace(parsed, first, last or first, "")
+        _replace(parsed, first, first if lines[first].endswith("\\") else last or first, "")
     else:
         _set_aside(parsed, *statements[-1])
 
@@ -124,6 +126,15 @@ def _rewrite_prints(lines: list[str]) -> bool:
     changed = rewritten != lines
     lines[:] = rewritten
     return changed
+
+
+def _dangling_decorator(lines: list[str], statements: list[tuple[int, int | None]]) -> tuple[int, int] | None:
+    if len(statements) < 2:
+        return None
+    (first, last), (following, _) = statements[-2:]
+    decorates = lines[following].lstrip().startswith(("@", "def", "class", "async"))
+    aligned = _width(lines[first]) == _width(lines[following])
+    return (first, last or first) if lines[first].lstrip().startswith("@") and not (decorates and aligned) else None
 
 
 def _open_try(lines: list[str], statements: list[tuple[int, int | None]]) -> int | None:

@@ -1,0 +1,120 @@
+"""Imports, changes, limits and crashes."""
+
+from dataclasses import replace
+
+import pytest
+
+from tests.scripts.casefile import ROOT, MemoryFiles, check, name_of
+from trainlint.scripts import Options, Project, project
+from trainlint.scripts.engine import budget
+
+RULE = "dataloader-sharing-strategy"
+HEAD = "from torch.utils.data import DataLoader\n"
+MAKE = HEAD + "def make(workers):\n    return DataLoader([], num_workers=workers)\n"
+
+
+def places(files):
+    return [name_of(finding.path) for finding in check(files, RULE)]
+
+
+@pytest.mark.parametrize(
+    ("files", "where"),
+    [
+        ({"train.py": "import data\ndata.make(8)"}, "data.py"),
+        ({"train.py": "from data import *\nmake(8)"}, "data.py"),
+        ({"train.py": "import lib.data\nlib.data.make(8)"}, "lib/data.py"),
+        ({"train.py": "from lib import (\n  other,  # unused\n  data as d,\n)\nd.make(8)"}, "lib/data.py"),
+        ({"train.py": "from lib import make\nmake(8)", "lib/__init__.py": "from .data import make"}, "lib/data.py"),
+        ({"tools/train.py": "from lib.data import make\nmake(8)", "src/lib/__init__.py": ""}, "src/lib/data.py"),
+        ({"lib/run/train.py": "from .. import data\ndata.make(8)"}, "lib/data.py"),
+        ({"exp/train.py": "def main():\n    from data import make\n    make(8)", "data.py": MAKE}, "exp/data.py"),
+    ],
+)
+def test_imports_are_followed(files, where):
+    assert places(files | {where: MAKE}) == [where]
+
+
+def test_the_threshold_is_a_setting():
+    script = HEAD + "DataLoader([], num_workers=3)"
+    assert [len(check(script, RULE, max_workers=limit)) for limit in (3, 4)] == [1, 0]
+
+
+def test_a_change_reaches_the_files_that_depend_on_it_and_no_others():
+    files = MemoryFiles({"train.py": "import data\ndata.make(8)", "data.py": MAKE, "other.py": "import torch"})
+    scripts = Project(ROOT, files, Options())
+    train, data, other = files.files
+    assert len(scripts.check([data, other])) == 1
+    assert scripts.dependencies(data) == {train, data}
+    assert scripts.dependencies(other) == {other}
+    for path, text, count in [(train, "import data\ndata.make(2)", 0), (other, "import data\ndata.make(9)", 1)]:
+        files.files[path] = text
+        scripts.invalidate(path)
+        assert len(scripts.check([data])) == count
+    del files.files[other]
+    scripts.invalidate(other)
+    assert not scripts.check([data])
+
+
+def test_a_configuration_file_is_a_dependency_even_before_it_exists():
+    files = MemoryFiles({"train.py": HEAD + "import json\nDataLoader([], **json.load(open('a.json')))"})
+    scripts = Project(ROOT, files, Options())
+    train, config = ROOT / "train.py", ROOT / "a.json"
+    assert not scripts.check([train])
+    assert config in scripts.dependencies(train)
+    files.files[config] = '{"num_workers": 8}'
+    scripts.invalidate(config)
+    assert scripts.check([train])
+
+
+def test_no_configuration_is_read_outside_the_project():
+    files = MemoryFiles({"train.py": HEAD + "import json\nDataLoader([], **json.load(open('../a.json')))"})
+    files.files[ROOT.parent / "a.json"] = '{"num_workers": 8}'
+    assert not Project(ROOT, files, Options()).check([ROOT / "train.py"])
+
+
+def chain(length):
+    functions = "".join(f"def f{i}(n):\n    return f{i + 1}(n)\n" for i in range(length))
+    return f"{HEAD}{functions}def f{length}(n):\n    return n\nDataLoader([], num_workers=f0(8))\n"
+
+
+def test_past_the_depth_limit_a_value_is_unknown():
+    assert check(chain(budget.MAX_CALL_DEPTH - 1), RULE)
+    assert not check(chain(budget.MAX_CALL_DEPTH), RULE)
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "def f(n):\n    return f(n) + g(n)\ndef g(n):\n    return f(n) + g(n)\nf(1)",
+        "".join(f"def f{i}():\n    f{i + 1}(); f{i + 1}(); f{i + 1}()\n" for i in range(60)) + "f0()",
+        "a = 9 ** 9 ** 9 ** 9; b = 'x' * 10 ** 12; c = 1 << 10 ** 12; d = '%999999999999d' % 1; e = round(1, -10**9)",
+        "a = [1]\n" + "a = a + a\n" * 80,
+        "a = [[]]\n" + "a += a\n" * 80,
+        "a = 'x'\n" + "a = f'{a}{a}'\n" * 80,
+        "x = 0\n" + "".join(f"if c{i}:\n    x = x + {i} if x else not x\n" for i in range(300)),
+        "def f(x):\n" + "".join(f"    if x == {i}:\n        return {i}\n" for i in range(500)) + "f(y)",
+        "if a == 0:\n    pass\n" + "".join(f"elif a == {i}:\n    pass\n" for i in range(400)),
+        "x = " + " + ".join(["a"] * 900),
+        "".join("    " * i + f"for a{i} in (1, 2, 3):\n" for i in range(18)) + "    " * 18 + "pass",
+        "class A:\n    def __init__(self):\n        self.a = A()\n        self.me = self\nunknown(A())",
+        "import a",
+        "import yaml\nyaml.safe_load(open('bomb.yaml'))",
+    ],
+    ids=range(14),
+)
+def test_work_is_bounded(code):
+    bomb = "a0: &a0 [1, 1]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for i in range(60))
+    files = {
+        "a.py": "from b import *\nfrom b import x\nx()",
+        "b.py": "from a import *\nfrom a import x",
+        "bomb.yaml": bomb,
+    }
+    assert places(files | {"train.py": f"{HEAD}{code}\nDataLoader([], num_workers=8)\n"}) == ["train.py"]
+
+
+def test_a_rule_that_crashes_is_logged_and_the_others_still_report(monkeypatch, caplog):
+    rules = [replace(rule, check=lambda _: 1 / 0) if rule.info.name == RULE else rule for rule in project.all_rules()]
+    monkeypatch.setattr(project, "all_rules", lambda: rules)
+    findings = check(HEAD + "import torch\nDataLoader([], num_workers=8)\ntorch.load('a.pt')\n")
+    assert [finding.rule for finding in findings] == ["unvalidated-load"]
+    assert f"the rule {RULE} failed" in caplog.text
