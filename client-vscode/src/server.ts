@@ -56,7 +56,7 @@ export class Server {
       },
     });
     this.output.info(`Running on ${python}`);
-    this.client = new LanguageClient(
+    const client: LanguageClient = new LanguageClient(
       "trainlint",
       "trainlint",
       {
@@ -67,10 +67,22 @@ export class Server {
       {
         documentSelector: DOCUMENTS,
         outputChannel: this.output,
-        middleware: guardFixes,
+        middleware: {
+          ...guardFixes,
+          workspace: {
+            // The same change may restart the server, and a stopping client shows a failed send as an error.
+            didChangeConfiguration: (sections, next) =>
+              this.inTurn(async () => {
+                if (this.client === client) {
+                  await next(sections);
+                }
+              }),
+          },
+        },
       },
     );
-    await this.client.start();
+    this.client = client;
+    await client.start();
   }
 
   private async stopClient(): Promise<void> {

@@ -83,6 +83,7 @@ describe("in VS Code", () => {
     await editor.page.keyboard.press("Enter");
     await editor.notice("did not apply the fix").waitFor();
     assert.equal(await editor.page.locator(".tab.dirty").count(), 0);
+    await editor.command("Notifications: Clear All Notifications");
   });
 
   it("says plainly when it has no Python, and starts once it has one", async () => {
@@ -90,6 +91,7 @@ describe("in VS Code", () => {
     await editor.notice("cannot run on /no/such/python: there is no such file").waitFor();
     await editor.problem(WORKERS).waitFor({ state: "detached" });
     await editor.screenshot("no-python");
+    assert.equal(await editor.notice("failed").count(), 0);
     editor.configure({});
     await editor.problem(WORKERS).waitFor();
   });
