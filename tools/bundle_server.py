@@ -75,6 +75,7 @@ def main() -> None:
         return download(pins, WHEELS / "+".join(pins) / f"{version}-{platform}", *options) if pins else []
 
     wanted = list(product(VERSIONS, PLATFORMS))
+    print(f"Fetching {', '.join(pins)} for each platform and Python. The first time takes a minute or two.", flush=True)
     targets = {}
     with ThreadPoolExecutor(2 * (os.cpu_count() or 1)) as pool:
         for (version, platform), wheels in zip(wanted, pool.map(compiled, wanted), strict=True):

@@ -1,6 +1,7 @@
 """Settings: their meaning, their checking, and where a file gets them from."""
 
 import os
+import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -98,7 +99,7 @@ class SettingsFiles:
         try:
             document = tomllib.loads(text)
         except (tomllib.TOMLDecodeError, RecursionError) as error:
-            raise InputError(f"not valid TOML: {error}") from error
+            raise InputError(f"not valid TOML: {error}{_line_at_fault(text, str(error))}") from error
         tool = document.get("tool")
         if isinstance(tool, dict) and "trainlint" in tool and (shared or len(document) == 1):
             return tool["trainlint"]
@@ -144,6 +145,12 @@ def known_rules(names: Iterable[str], where: str, rule_names: RuleNames) -> froz
     return frozenset(given)
 
 
+def _line_at_fault(text: str, complaint: str) -> str:
+    """Quoted, since the fault is often a character that cannot be seen, such as a no-break space."""
+    place = re.search(r"at line (\d+),", complaint)
+    return "" if place is None else ": " + repr(text.split("\n")[int(place[1]) - 1].rstrip("\r")[:80])
+
+
 def _keys(table: object) -> Collection[object]:
     return table if isinstance(table, dict) else ()
 
@@ -180,8 +187,6 @@ def _exclusions(patterns: list[str], folder: Path) -> tuple[Exclusion, ...]:
 
 @cache
 def _matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
-    import re
-
     from pathspec import GitIgnoreSpec
 
     try:

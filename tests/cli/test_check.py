@@ -129,6 +129,11 @@ def test_unreadable_files_do_not_stop_the_others(shell):
     assert WORKERS in {f["rule"] for f in json.loads(done.out)}
 
 
+def test_a_script_that_does_not_parse_is_not_called_clean(shell):
+    shell.write({"train.py": LOADER.replace("loader = ", "loader =\xa0")})
+    assert "train.py: checked without 1 place that could not be parsed." in shell.run("check", "train.py").err
+
+
 def test_an_empty_folder_is_not_called_clean(shell):
     assert shell.run("check").err == "No scripts or logs were found.\n"
 

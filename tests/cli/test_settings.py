@@ -57,6 +57,7 @@ def test_exclude_holds_for_what_is_found_and_not_for_what_is_named(shell):
         (f'severity.{LOAD} = "warn"', "did you mean 'warning'?"),
         ('severity = "error"', "must be a table"),
         ("exclude = ['old\\']", "exclude:"),
+        ("# a\nselect =\xa0[]", "(at line 2, column 9): 'select =\\xa0[]'"),
         ("select = [“a”]", "not valid TOML"),
     ],
 )

@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 from trainlint.cli.targets import STDIN, Targets
-from trainlint.cli.terminal import complain, say, write_source
+from trainlint.cli.terminal import complain, say, shown_path, write_source
 from trainlint.errors import InputError
 from trainlint.findings import Finding, Role, Severity
 from trainlint.link.catalog import all_rules
@@ -45,6 +45,7 @@ def check(arguments: argparse.Namespace) -> int:
     for problem in problems:
         complain(problem)
     if arguments.format == "text" and not arguments.diff and (checked > 0 or not problems):
+        _note_broken_syntax(checker, [path for path in targets.named_scripts if path not in unchecked])
         _summarise(report.findings, checked, fixed, arguments)
     if problems:
         return 2
@@ -132,6 +133,13 @@ def _print_findings(
         from trainlint.cli.text_output import print_text
 
         print_text(findings, workspace, stream)
+
+
+def _note_broken_syntax(checker: ScriptChecker, scripts: list[Path]) -> None:
+    """Or "no findings" would be a false comfort. Only for named scripts, since it costs a second parse."""
+    for path in scripts:
+        if broken := checker.broken_places(path):
+            say(f"{shown_path(path)}: checked without {counted(broken, 'place')} that could not be parsed.")
 
 
 def _summarise(findings: list[Finding], checked: int, fixed: int, arguments: argparse.Namespace) -> None:

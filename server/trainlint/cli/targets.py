@@ -27,6 +27,7 @@ class Targets:
         self._settings_files = SettingsFiles(workspace, all_rules)
         self._seen: set[str] = set()
         self.scripts: list[tuple[Path, Settings]] = []
+        self.named_scripts: list[Path] = []
         self.jobs: list[tuple[list[Path], Settings]] = []
         self.problems: list[InputError] = []
         self.stdin: Path | None = None
@@ -58,6 +59,7 @@ class Targets:
                 self.problems.append(error)
             else:
                 if kind is Kind.SCRIPT:
+                    self.named_scripts.append(path)
                     self._add_scripts([path])
                 else:
                     named_logs.append(path)

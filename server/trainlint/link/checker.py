@@ -69,6 +69,12 @@ class ScriptChecker:
         self._invalidate(path)
         return listed
 
+    def broken_places(self, path: Path) -> int:
+        """How many places of the script do not parse, and so were left out of its analysis."""
+        from trainlint.scripts import syntax_errors
+
+        return syntax_errors(self.workspace.read_text(path) or "")
+
     def dependencies(self, path: Path) -> frozenset[Path]:
         """The files that the script's last findings rest on."""
         project = self._project_of.get(path)
