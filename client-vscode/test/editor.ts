@@ -1,7 +1,7 @@
 // A real VS Code (code-server) with the built .vsix installed into an empty profile, driven in Chromium.
 import { type ChildProcess, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import * as path from "node:path";
 import { type Browser, chromium, type Locator, type Page } from "playwright-core";
@@ -34,21 +34,21 @@ export class Editor {
   private browser: Browser | undefined;
 
   async start(): Promise<void> {
+    const [program, ...entry] = codeServer();
     const profile = [
+      ...entry,
       ...["--config", path.join(this.scratch, "config.yaml")],
       ...["--user-data-dir", path.join(this.scratch, "data")],
       ...["--extensions-dir", path.join(this.scratch, "extensions")],
     ];
-    // conda's code-server runs the first `node` on the PATH, and needs the one beside it.
-    const PATH = [path.dirname(CODE_SERVER), process.env.PATH].join(path.delimiter);
     // No marketplace, and the project on PYTHONPATH, as researchers have it.
-    const env = { ...process.env, PATH, EXTENSIONS_GALLERY: "{}", PYTHONPATH: this.project };
+    const env = { ...process.env, EXTENSIONS_GALLERY: "{}", PYTHONPATH: this.project };
     mkdirSync(path.join(this.scratch, "data/User"), { recursive: true });
     writeFileSync(path.join(this.scratch, "data/User/settings.json"), JSON.stringify(SETTINGS));
-    execFileSync(CODE_SERVER, [...profile, "--install-extension", path.join(ROOT, "trainlint.vsix")], { env });
+    execFileSync(program, [...profile, "--install-extension", path.join(ROOT, "trainlint.vsix")], { env });
 
     const flags = ["--auth=none", "--bind-addr=127.0.0.1:0", "--disable-telemetry", "--disable-update-check"];
-    this.server = spawn(CODE_SERVER, [...profile, ...flags, "--disable-workspace-trust"], { env, detached: true });
+    this.server = spawn(program, [...profile, ...flags, "--disable-workspace-trust"], { env, detached: true });
     process.once("exit", () => this.kill()); // Ctrl-C does not reach a process group of its own
     const address = await listening(this.server);
     this.browser = await chromium.launch({
@@ -116,6 +116,13 @@ export class Editor {
   async screenshot(name: string): Promise<void> {
     await this.page.screenshot({ path: path.join(SCREENSHOTS, `${name}.png`), animations: "disabled" });
   }
+}
+
+/** conda's wrapper script breaks on a space in its path, and takes any `node` on the PATH rather than its own. */
+function codeServer(): [string, ...string[]] {
+  const prefix = path.resolve(CODE_SERVER, "../..");
+  const entry = path.join(prefix, "share/code-server/out/node/entry.js");
+  return existsSync(entry) ? [path.join(prefix, "bin/node"), entry] : [CODE_SERVER];
 }
 
 function listening(server: ChildProcess): Promise<string> {
