@@ -13,6 +13,7 @@ from trainlint.logs.notices import BY_NAME
 from trainlint.logs.patterns import Lazy
 
 _NUMBERS = Lazy(r"0x[0-9a-f]++|[\d\s]++")
+_DOUBLED = Lazy(r"([\w.]{1,80}?Error)\1*+(?:: )++(?=.{8})(.{1,400}?)\2*+")
 _RANK = Lazy(r"\b(?:local_rank:|Rank|process rank|[Pp]rocess(?= \d++ terminated)|task) (\d{1,6})\b(?![,-]\d)")
 # Errors that code catches on purpose before it tries another way. What fails after them is news of its own.
 _EXPECTED = frozenset(
@@ -54,19 +55,20 @@ class Failure:
     @cached_property
     def wording(self) -> str:
         """The message without what differs from rank to rank."""
-        return _NUMBERS.re.sub("", self.evidence.head[:200])[:60]
+        return _NUMBERS.re.sub("", self.evidence.head[:300])[:160]
 
     @cached_property
     def key(self) -> tuple[object, ...]:
-        if self.notice:
+        if self.notice and self.weight is not Weight.ERROR:
             return self.notice, self.verdict.cause.name, self.weight
-        return (self.wording if self.verdict.cause is UNCAUGHT else self.verdict.cause.name), self.frame, self.origin
+        return self.wording, self.frame, self.origin
 
     def is_same_error(self, other: "Failure") -> bool:
         if self.wording == other.wording:
             return self.frame == other.frame or None in (self.frame, other.frame) or self.tangled or other.tangled
         named = self.verdict.cause is not UNCAUGHT and self.verdict.cause is other.verdict.cause
-        return self.key == other.key or (named and self.weight == other.weight and self.frame == other.frame)
+        alike = named and self.weight == other.weight and self.frame == other.frame and self.notice != "argparse"
+        return self.key == other.key or alike
 
     @property
     def tangled(self) -> bool:
@@ -124,7 +126,16 @@ def failure_of(event: Event) -> Failure | None:
 
 def _evidence(error: Error, frame: StackFrame | None = None) -> Evidence:
     stack = "\n".join([f"{f.file}:{f.function} {f.code}" for f in error.frames[-30:]]).replace("\\", "/")
-    return Evidence(error.head.text.strip(), "\n".join(error.body), stack, error.notice, frame.code if frame else "")
+    return Evidence(_untangled(error), "\n".join(error.body), stack, error.notice, frame.code if frame else "")
+
+
+def _untangled(error: Error) -> str:
+    """Python writes an exception's name, the colon and the message one by one, so ranks double each of them."""
+    head = error.head.text.strip()
+    if error.name and ":" not in head and error.body and error.body[0].startswith(":"):
+        head += error.body[0]
+    found = _DOUBLED.re.fullmatch(head)
+    return f"{found[1]}: {found[2]}" if found else head
 
 
 def _chosen(judged: list[tuple[Error, Verdict]]) -> int:
@@ -167,6 +178,8 @@ def _weight(origin: Origin, error: Error, verdict: Verdict, frame: StackFrame | 
         return Weight.LOGGED
     if origin is Origin.IGNORED:
         return Weight.HARMLESS
+    if origin is Origin.THREAD and weight is Weight.LOST_PEER and verdict.cause is UNCAUGHT:
+        return Weight.EXIT
     if origin is Origin.THREAD and frame is None and not any("pin_memory" in f.file for f in error.frames):
         grave = verdict.cause is not UNCAUGHT and verdict.cause.name not in _EXPECTED
         return (

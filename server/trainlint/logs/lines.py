@@ -15,7 +15,7 @@ _ESCAPE = Lazy(
 )
 _JSON_TEXT = Lazy(
     r'"(?:log|message|msg|MESSAGE|text|textPayload|line|data|event|output|exc_info|exc_text|exception|error'
-    r'|stack_?trace|stack|traceback)": ?"((?:[^"\\]++|\\.)*+)"'
+    r'|stack_?trace|stack|traceback)": ?"((?:[^"\\]++|\\.)*+)'
 )
 _JSON_ESCAPE = Lazy(r"\\(?:u([0-9a-fA-F]{4})|(.))")
 _WHOLE = Lazy(
@@ -96,16 +96,20 @@ def lines_of(passage: Passage) -> Iterator[Text]:
 
 def json_lines(record: Text) -> list[Text]:
     """The lines in the text fields of one JSON record."""
-    lines: list[Text] = []
-    for field in _JSON_TEXT.re.finditer(record.text):
-        value, parts, done = record.cut(*field.span(1)), [], 0
-        for escape in _JSON_ESCAPE.re.finditer(value.text):
-            char = chr(int(escape[1], 16)) if escape[1] else {"n": "\r", "r": "\r", "t": "\t"}.get(escape[2], escape[2])
-            char = "\N{REPLACEMENT CHARACTER}" if "\ud800" <= char <= "\udfff" else char.replace("\xa0", " ")
-            parts += value.cut(done, escape.start()), value.cut(escape.end() - 1, escape.end()).respelt(char)
-            done = escape.end()
-        lines += _printed(Text.join([*parts, value.cut(done)]))
-    return lines
+    fields = _JSON_TEXT.re.finditer(record.text)
+    return [line for field in fields for line in unescaped(record.cut(*field.span(1)))]
+
+
+def unescaped(value: Text) -> Iterator[Text]:
+    """The lines in the inside of a JSON string."""
+    parts: list[Text] = []
+    done = 0
+    for escape in _JSON_ESCAPE.re.finditer(value.text):
+        char = chr(int(escape[1], 16)) if escape[1] else {"n": "\r", "r": "\r", "t": "\t"}.get(escape[2], escape[2])
+        char = "\N{REPLACEMENT CHARACTER}" if "\ud800" <= char <= "\udfff" else char.replace("\xa0", " ")
+        parts += value.cut(done, escape.start()), value.cut(escape.end() - 1, escape.end()).respelt(char)
+        done = escape.end()
+    return _printed(Text.join([*parts, value.cut(done)]))
 
 
 def _printed(text: Text) -> Iterator[Text]:
@@ -132,7 +136,7 @@ def _unwrapped(rows: list[Text]) -> Iterator[Text]:
             yield Text.join(held)
             held = []
         held.append(row)
-        if len(row.text) != width or row.text.endswith("      "):
+        if len(row.text) != width or row.text.endswith(("      ", "│", "╮", "╯")):
             yield Text.join(held)
             held = []
     if held:
@@ -154,7 +158,7 @@ def _wrap_width(rows: list[str]) -> int | None:
     width = max((len(row) for row in rows if 'File "' in row or "Traceback (" in row), default=longest)
     if not _NARROWEST <= width <= 400:
         return None
-    full = {(row, after) for row, after in pairwise(rows) if len(row) == width}
+    full = {(row, after) for row, after in pairwise(rows) if len(row) == width and row[-1] not in "│╮╯|"}
     for row, after in full:
         if any(found.start() < width < found.end() for found in _WHOLE.re.finditer(row + after)):
             return width

@@ -37,9 +37,9 @@ _DEATH = "|".join(_DEATHS)
 NOTICES = (
     Notice(
         "slurm-cancel",
-        ("CANCELLED AT",),
+        ("CANCELLED",),
         Lazy(
-            r"(?:slurmstepd\S{0,60} )?(?:error: )?\*\*\* (?:JOB|STEP) \S{1,40} (?:ON \S{1,80} )?CANCELLED AT [^*]{1,200}+\**"
+            r"(?:slurmstepd\S{0,60} )?(?:error: )?\*\*\* (?:JOB|STEP) \S{1,40} ?(?:ON ?\S{1,80} ?)?CANCELLED ?AT[^*]{1,200}+\**"
         ),
         Weight.STOP,
         "Slurm",
@@ -162,10 +162,10 @@ NOTICES = (
     ),
     Notice(
         "watchdog",
-        ("Watchdog caught", "watchdog got stuck", "terminated with exception"),
+        ("Watchdog caught", "watchdog got stuck", "terminated with exception", "following async exception"),
         Lazy(
             r"Watchdog caught collective operation timeout|ProcessGroupNCCL's watchdog got stuck"
-            r"|watchdog thread terminated with exception: (?!.{0,80}Watchdog caught)"
+            r"|(?:watchdog thread terminated with|raised the following async) exception: (?!.{0,80}Watchdog caught)"
         ),
         Weight.STOP,
         quotable=True,

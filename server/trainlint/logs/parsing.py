@@ -1,8 +1,10 @@
 """Sorts lines into one stream a process, and reads the events out of each."""
 
+from trainlint.logs.causes import UNCAUGHT, judge
+from trainlint.logs.causes.model import Evidence
 from trainlint.logs.events import Error, Event, Link, Origin, StackFrame
 from trainlint.logs.frames import is_launcher, is_library, is_top
-from trainlint.logs.lines import Text, json_lines, lines_of
+from trainlint.logs.lines import Text, json_lines, lines_of, unescaped
 from trainlint.logs.notices import BY_NAME
 from trainlint.logs.patterns import Lazy
 from trainlint.logs.prefixes import NO_PREFIX, Prefix, prefix_of, record_prefix
@@ -18,7 +20,7 @@ _MOST_BODY_LINES = 40
 _LONGEST_MESSAGE = 2000
 _PATIENCE = 60  # lines of other output after which a traceback is taken to have no end
 _ZEROS = str.maketrans("123456789", "0" * 9)
-_LINKS = {"context": Link.CONTEXT, "cause": Link.CAUSE, "nested": Link.NESTED}
+_LINKS = {"context": Link.CONTEXT, "cause": Link.CAUSE, "nested": Link.NESTED, "recorded": Link.NESTED}
 _INTROS = {"thread": Origin.THREAD, "ignored": Origin.IGNORED, "child": Origin.CHILD, "fatal": Origin.FATAL}
 
 # An exception whose name does not end in "Error" is known only by standing where a traceback ends.
@@ -28,9 +30,12 @@ _ANY_EXCEPTION = Lazy(
 )
 # Exceptions that go on to quote the error of a worker, a task or an operator.
 _QUOTES = Lazy(
-    r"Caught \w++ in |ProcessRaisedException|RayTaskError|ExceptionGroup|RemoteTraceback|In (?:user|transformed) code"
-    r"|ChildFailedError|failed in the TorchScript interpreter|EnforceNotMet:\s*+$"
+    r"Caught \w++ in |ProcessRaisedException|RayTaskError|ExceptionGroup|RemoteTraceback|[Ii]n (?:user|transformed) code"
+    r"|failed in the TorchScript interpreter|EnforceNotMet:\s*+$"
 )
+_COMPLAINT = Lazy(r"(?:[Ee]rror|ERROR|[Ff]ailed|[Ee]xception)\b[^.:]{0,60}+:")
+_UNFINISHED_NOTICE = Lazy(r"\*\*\* (?:JOB|STEP) \d[^*]{0,200}+\*{0,2}$")
+_ESCAPED_LINES = Lazy(r"\\n.{1,300}?\\n.{1,300}?\\n")
 _BOX_CODE = Lazy(r"(?:(❱|>) {0,8}+)?(\d{1,9})(?: |$)[ │]*+(.*)")
 _BOX_FRAME = Lazy(r"(.{1,500}):(\d{1,9}) ?in ?([\w<>.]{1,200})")
 _UNFINISHED_FRAME = Lazy(r'File(?: "[^"]{0,500}+(?:",?(?: line(?: \d++,)?)?)?)? ?$')
@@ -74,8 +79,12 @@ class _Stream:
                 self._frame(StackFrame(token.file, token.line, token.name, line.cut(token.start, token.end)))
             elif kind is Kind.TEXT:
                 ahead = tokens[index + 1].kind if index + 1 < len(tokens) else None
-                if index or ahead is not Kind.FRAME or self.wants_code or token.end > 160:
-                    self._text(line.cut(token.start, token.end), prefix)
+                piece = line.cut(token.start, token.end)
+                if ahead in (Kind.NOTICE, Kind.ERROR) and not self.wants_code:
+                    self.last_text = piece.text[-300:]
+                    self.timeline.lead_in(piece, prefix)
+                elif index or ahead is not Kind.FRAME or self.wants_code or token.end > 160:
+                    self._text(piece, prefix)
             elif kind is Kind.ERROR or kind is Kind.NOTICE:
                 head = line.cut(token.start, min(token.end, token.start + _LONGEST_MESSAGE))
                 if kind is Kind.NOTICE:
@@ -83,7 +92,10 @@ class _Stream:
                 elif self.style == "notebook" and self.headers and index and line.text.lstrip()[:1].isdigit():
                     continue  # in the code that IPython shows around a frame
                 else:
+                    quotes = head.text.endswith((": ", ": '")) and not self.tangled and len(tokens) > index + 1
                     self._error(head, token.name, prefix, index == 0)
+                    if quotes and self.event and tokens[index + 1].kind is Kind.HEADER:
+                        self.link = Link.NESTED  # before 1.2, PyTorch gave a worker's traceback as the message
             else:
                 self._mark(token, prefix)
 
@@ -94,6 +106,8 @@ class _Stream:
 
     def abandon(self, prefix: Prefix = NO_PREFIX, *, at_end: bool = False) -> None:
         """Gives up a traceback that has no last line. One that the log ends in is a failure all the same."""
+        if at_end and self.held is not None:
+            self.read(self.held.cut(len(self.held.text)), prefix)
         if at_end and self.headers and self.frames and not self.tangled and self.idle <= 2:
             self._error(self.frames[-1].at, "", prefix, True)
         self.frames, self.headers, self.tangled, self.style, self.intro = [], 0, False, "", None
@@ -102,13 +116,15 @@ class _Stream:
     def _mended(self, line: Text) -> Text:
         """Without a prefix that only its repetition gives away, and joined to a frame that was wrapped at a space."""
         if self.learnt_prefix and line.text[: len(self.learnt_prefix)].translate(_ZEROS) == self.learnt_prefix:
-            line = line.cut(len(self.learnt_prefix) + 1)
+            line = line.cut(len(self.learnt_prefix) + line.text.startswith(" ", len(self.learnt_prefix)))
         held, self.held = self.held, None
         if held is not None and not line.text.lstrip().startswith("File "):
-            inside_path = held.text.count('"') % 2 == 1
+            inside_path = held.text.count('"') % 2 == 1 or "*** " in held.text
             gap = held.cut(len(held.text) - 1).respelt("" if inside_path or held.text[-1] == " " else " ")
             line = Text.join([held, gap, line.cut(len(line.text) - len(line.text.lstrip()))])
         if self.headers and "File" in line.text and len(line.text) < 600 and _UNFINISHED_FRAME.re.search(line.text):
+            self.held = line
+        elif "*** " in line.text and held is None and _UNFINISHED_NOTICE.re.search(line.text):
             self.held = line
         return line
 
@@ -119,7 +135,7 @@ class _Stream:
                 self.frames[-1].line, self.wants_code = token.line, True
             return
         if kind is Kind.HEADER:
-            if self.link is Link.NONE:
+            if self.link is Link.NONE or self.idle > 4:
                 self.close()
                 self.warned = prefix.level == "WARNING"
                 self.carries_on = self.idle > 0 and CARRIES_ON.re.search(self.last_text) is not None
@@ -180,6 +196,9 @@ class _Stream:
         if self.frames and self.headers and (found := _ANY_EXCEPTION.re.match(text)):
             self._error(piece.cut(0, _LONGEST_MESSAGE), found[1], prefix, True)
             return
+        if self.tangled and self.frames and text[0].isalpha() and judge(Evidence(text[:500])).cause is not UNCAUGHT:
+            self._error(piece.cut(0, _LONGEST_MESSAGE), "", prefix, True)  # another rank wrote between name and message
+            return
         if self.headers and (text[0] in " \t" or self.style == "notebook" or not text.strip("^~ ")):
             return
         self.idle += 1
@@ -190,7 +209,7 @@ class _Stream:
         goes_on = self.timeline.ordinary(piece, prefix)
         if self.event is not None:
             self._after_error(self.event, piece, prefix, goes_on)
-        elif prefix.level in ("ERROR", "FATAL", "CRITICAL") or "rror" in text:
+        elif prefix.level in ("ERROR", "FATAL", "CRITICAL") or _COMPLAINT.re.search(text):
             self._logged(piece, prefix)
 
     def _after_error(self, event: Event, piece: Text, prefix: Prefix, goes_on: bool) -> None:
@@ -294,7 +313,12 @@ class Parser:
             self._close_all()
         self._timeline.skip(passage.skipped, passage.nan_losses)
         for line in lines_of(passage):
-            if line.text.find("[rank", 1) > 0 and (labels := rank_labels(line.text)):
+            # The end of a JSON record that is too long to be read whole, or a traceback that KeyError has quoted.
+            cut_short = passage.column > 1 and line.line == passage.line and _ESCAPED_LINES.re.search(line.text)
+            if cut_short or ("KeyError: 'Traceback" in line.text and not line.text.endswith("}")):
+                for inner in unescaped(line):
+                    self._line(inner, NO_PREFIX)
+            elif line.text.find("[rank", 1) > 0 and not line.text.endswith("}") and (labels := rank_labels(line.text)):
                 start = prefix_of(line.text).length
                 edges = [0, *(label for label in labels if label >= start), len(line.text)]
                 for at in range(len(edges) - 1):
@@ -318,7 +342,9 @@ class Parser:
             line = line.cut(prefix.length)
         if record is not None:
             prefix = prefix.within(record)
-        elif line.text.startswith('{"') and (lines := json_lines(line)):
+        elif (line.text.startswith('{"') or (line.text.endswith("}") and ']{"' in line.text)) and (
+            lines := json_lines(line)
+        ):
             record = record_prefix(line.text, prefix)
             for inner in lines:
                 self._line(inner, record)

@@ -1,5 +1,6 @@
 """Takes off what launchers, schedulers, loggers and mail put before a line, and learns from it who printed the line."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from trainlint.logs.patterns import Lazy
@@ -21,7 +22,8 @@ _FORMS = (
     r"\((?P<who>[\w.]{0,80}+ ?pid=\d{1,9})[^)]{0,80}+\) ?",  # Ray
     r"\[(?P<who>pod/[^\]]{1,200}+)\] ?",  # kubectl logs --prefix
     r"(?P<who>[a-z][\w.-]{0,60}[-_]\d{1,4}) {1,30}+\|(?: |$)",  # docker compose
-    r"(?P<who>\d{1,3}(?:\.\d{1,3}){3}|[a-z][a-z-]{0,30}+\d[a-z\d.-]{0,30}+(?<!\.py|\.sh|^python[\d.]+)):(?: |$)",  # pdsh
+    r"(?P<who>\d{1,3}(?:\.\d{1,3}){3}|(?:[a-z-]{0,30}(?:node|gpu|host|server|-)\d|[a-z]{1,30}+\d\d)[a-z\d-]{0,30}+)"
+    r":(?: |$)",  # pdsh, which DeepSpeed uses
     r"std(?:out|err) [FP] ",  # a container runtime's file
     rf"\[?(?P<glog>[IWEF])(?P<time>\d{{3,8}} {_CLOCK})(?: {{1,8}}+\d{{1,20}}+)? [\w./-]{{1,200}}+:\d{{1,6}}\] ?",
     r"\[(?P<glog>[IWEF]) [\w./-]{1,200}+:\d{1,6}\] ?",
@@ -60,13 +62,19 @@ NO_PREFIX = Prefix()
 
 def prefix_of(line: str) -> Prefix:
     found = _PREFIX.re.match(line)
+    return NO_PREFIX if found is None else _parsed(found[0])
+
+
+@lru_cache(maxsize=4096)
+def _parsed(prefix: str) -> Prefix:
+    found = _PREFIX.re.match(prefix)
     if found is None:
-        return NO_PREFIX
+        return Prefix(len(prefix))
     rank, local, glog, level, time, hook = found.group("rank", "local", "glog", "level", "time", "hook")
-    stream = " ".join(found.captures("who") + found.captures("local") + found.captures("rank"))
+    stream = rank or " ".join(found.captures("who") + found.captures("local"))
     level = _GLOG_LEVELS[glog] if glog else "WARNING" if level == "WARN" else level or ""
     number = rank or local
-    return Prefix(found.end(), stream, int(number) if number else None, level, time or "", bool(hook and not glog))
+    return Prefix(len(prefix), stream, int(number) if number else None, level, time or "", bool(hook and not glog))
 
 
 def record_prefix(record: str, outer: Prefix) -> Prefix:

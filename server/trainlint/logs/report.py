@@ -125,7 +125,7 @@ def _frame_name(failure: Failure) -> str:
 
 
 def _unnamed(root: Failure, advice: Advice) -> tuple[str, Advice]:
-    quoted = plain(root.evidence.lead, 240).rstrip(".: ")
+    quoted = plain(root.evidence.headline, 240).rstrip(".:! ")
     who = root.verdict.launcher or (BY_NAME[root.notice].who if root.notice else "")
     if who:
         steps = (
@@ -186,7 +186,7 @@ def _consequence(failure: Failure) -> str:
         return "This process lost its connection to the one that had failed."
     if failure.weight is Weight.SIGNAL:
         return "This process was stopped because of the failure."
-    return f"A further error of the same run: {plain(failure.evidence.lead, 120)}"
+    return f"A further error of the same run: {plain(failure.evidence.headline, 120)}"
 
 
 def _following(part: _Part, place: Place, message: str, root: Finding, advice: Advice) -> Finding:
@@ -202,7 +202,7 @@ def _survived(part: _Part) -> Iterator[Finding]:
             distinct.setdefault(failure.key, []).append(failure)
     for copies in list(distinct.values())[:_MOST_SURVIVED]:
         first = copies[0]
-        message = f"The run went on after this error: {plain(first.evidence.lead, 160)}"
+        message = f"The run went on after this error: {plain(first.evidence.headline, 160)}"
         details = replace(
             _details(Role.WARNING, part, first.place, Advice()),
             frame=first.frame,

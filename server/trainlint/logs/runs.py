@@ -59,7 +59,7 @@ def _set_aside(failures: list[Failure], end: Tally) -> tuple[list[Failure], list
     fatal: list[Failure] = []
     survived: list[Failure] = []
     for failure in reversed(failures):
-        following = fatal[-1] if fatal else None
+        following = next((f for f in reversed(fatal[-20:]) if f.weight is not Weight.HARMLESS), None)
         gap = (following.before if following else end).since(failure.after)
         (survived if _was_survived(failure, gap, following) else fatal).append(failure)
     # An error that the same handler caught before without harm did not end the run by being the last.
@@ -76,7 +76,8 @@ def _was_survived(failure: Failure, gap: Tally, following: Failure | None) -> bo
         return failure.notice in ("shell", "torchrun-signal") and event.resumed and gap.steps >= 3 and not following
     if failure.origin is Origin.TOP:
         # The other ranks may take a few more steps before they miss the one that died.
-        missed = following is not None and following.weight > Weight.LOGGED and not _from_outside(following)
+        missed = following is not None and following.weight > Weight.LOGGED
+        missed = missed and following is not None and following.origin not in _HELPERS and not _from_outside(following)
         if event.restarted or (missed and gap.steps < 50):
             return False
         return (event.resumed and gap.steps >= 2) or (event.carries_on and gap.steps + gap.lines >= 2)
@@ -138,10 +139,13 @@ def _starts_run(run: list[Failure], failure: Failure, launched: bool) -> bool:
         return failure.weight is Weight.ERROR or gap.lines >= 3
     if other_rank or failure.tangled:
         return False
+    if failure.notice == "argparse" and not repeat:
+        return True  # every rank gets the same arguments
     if launched or ranks:
         return gap.steps >= 5 or (not repeat and gap.lines >= 40) or (bool(failure.ranks & ranks) and gap.lines >= 3)
     if repeat:
-        return gap.restarts > 0 or gap.steps >= 3
+        reworded = failure.weight is Weight.ERROR and all(earlier.wording != failure.wording for earlier in run)
+        return gap.restarts > 0 or gap.steps >= 3 or (reworded and failure.verdict.cause.name != "cuda-oom")
     if not any(earlier.weight is Weight.ERROR or _from_outside(earlier) for earlier in dead):
         return gap.restarts > 0 or gap.steps > 0 or gap.lines >= 5
     # One process cannot die twice.
@@ -168,9 +172,13 @@ def _root(failures: list[Failure], last: bool, only: bool) -> Failure | None:
     if stop < len(failures) and failures[stop].verdict.cause.name == "job-cancelled":
         candidates += [failure for failure in failures[stop:] if failure.notice == "out-of-memory"]
     root = min(candidates, key=_merit)
+    if root.notice and root.verdict.cause is not UNCAUGHT:
+        # An exception says more than the notice that came before it: its traceback shows where the process was.
+        same = (f for f in failures if f.verdict.cause is root.verdict.cause and f.weight is root.weight)
+        return next((f for f in same if not f.notice and f.origin in (Origin.FATAL, Origin.TOP)), root)
     if root.frame is None or root.tangled:
         # Of the copies of one error, show one that is whole.
-        copies = (f for f in candidates if f.frame and not f.tangled and f.is_same_error(root) and not root.notice)
+        copies = (f for f in candidates if f.frame and not f.tangled and f.is_same_error(root))
         root = next(copies, root)
     return root
 

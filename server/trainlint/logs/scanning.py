@@ -35,7 +35,7 @@ class Scanner:
     """Is fed the bytes of one log in order, and holds about a megabyte of them at most."""
 
     def __init__(self, words: Iterable[str]) -> None:
-        spellings = {word.encode(name, "ignore") for word in words for name in ("utf-8", "gbk")} - {b""}
+        spellings = {word.encode(name) for word in words for name in ("utf-8", "gb18030")}
         self._words = [(_outline(word), {word, word.replace(b" ", _NO_BREAK_SPACE)}) for word in spellings]
         self._charset = Charset()
         self._buffer = b""

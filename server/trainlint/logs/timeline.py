@@ -79,6 +79,11 @@ class Timeline:
             self._lines += 1 + len(text) // 1000
         return False
 
+    def lead_in(self, piece: Text, prefix: Prefix) -> None:
+        """Counts what stands before an error in its line: a progress bar, a flattened log, or only a label."""
+        if len(piece.text) > 200 or STEP.re.search(piece.text):
+            self.ordinary(piece, prefix)
+
     def finish(self) -> None:
         self._fold(everything=True)
 

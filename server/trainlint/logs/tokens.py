@@ -61,6 +61,7 @@ _STRUCTURE = Lazy(
     r"|(?P<child>\bProcess [A-Z][\w:-]{0,60}-\d{1,6}:)"
     r"|(?P<fatal>Error executing job with overrides)"
     r"|(?P<nested>-- Process (?P<process>\d{1,6}) terminated with the following error:)"
+    r"|(?P<recorded>traceback : (?=Traceback))"
     r"|(?P<summary>(?<!PaddleRec )Error Message Summary:)"
 )
 _STRUCTURE_WORDS = (
@@ -84,6 +85,7 @@ _MARKS = {
     "context": Kind.LINK,
     "cause": Kind.LINK,
     "nested": Kind.LINK,
+    "recorded": Kind.LINK,  # in torchrun's summary, from a script under `@record`
     "thread": Kind.INTRO,
     "ignored": Kind.INTRO,
     "child": Kind.INTRO,

@@ -117,6 +117,9 @@ CAUSES = (
                     "shapes * not aligned",
                     "einsum * does not broadcast",
                     "EinopsError",
+                    "Dimension out of range (expected * range of * but got",
+                    "is incompatible with * layer * shape",
+                    "Shapes * are incompatible",
                     "(InvalidArgument) * shape",
                     "(InvalidArgument) * dimension",
                     "InvalidArgumentError: * shape",
@@ -140,7 +143,7 @@ CAUSES = (
                 r"dimension (\d+)\. Expected size (\d+) but got size (\d+)",
                 "Outside dimension {0}, one has {1} and another {2}.",
             ),
-            Fact(r"^\S{1,60}: (?:\(InvalidArgument\) )?(.{1,180}?)(?:\. (?!But)|\.?$)", "{0}."),
+            Fact(r"^\S{1,60}: (?:\(InvalidArgument\) )?(.{1,180}?)(?:\. (?!But)|\.?$)", "It says: {0}.", within="head"),
         ),
         causes=(
             "The input's size, channels or length differ from what the model was built for.",

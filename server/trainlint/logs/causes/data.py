@@ -82,6 +82,7 @@ CAUSES = (
             Sign("unable to allocate shared memory"),
             Sign("No space left on device", ("multiprocessing/synchronize.py", "_share_fd_cpu_", "_new_shared")),
             Sign("NCCL * Error while creating shared memory segment"),
+            Sign("NCCL error * /dev/shm/nccl * No space left on device"),
             Sign("insufficient shared memory"),
             Sign(signal="BUS", weight=Weight.STOP),
         ),
@@ -215,6 +216,7 @@ CAUSES = (
             Sign("Found 0 images in subfolders"),
             Sign("Found no valid file for the classes"),
             Sign("Couldn't find any class folder"),
+            Sign("dataset is empty"),
             Sign("With n_samples=0, test_size"),
         ),
         sample="ValueError: num_samples should be a positive integer value, but got num_samples=0",
@@ -240,6 +242,8 @@ CAUSES = (
             Sign("NotFoundError: Cannot open file"),
             Sign("Error: The path * is not a valid"),
             Sign("Error no file named"),
+            Sign("!_src.empty() in function"),
+            Sign("!ssize.empty() in function"),
             Sign("Error: * file * does not exist"),
             Sign("Error: * path * not exist"),
             Sign("cannot unpack non-iterable NoneType", PADDLEREC_READER),
@@ -258,6 +262,11 @@ CAUSES = (
                 "Saving does not create folders.",
                 'Call `os.makedirs("{0}", exist_ok=True)` before training starts.',
             ),
+            Fact(
+                r"\.empty\(\) in function",
+                "OpenCV got no image: `cv2.imread` returns None for a path that it cannot read.",
+            ),
+            Fact(r"(?:File|file|path) (\S{1,200}) does not exist", "It is {0}."),
             Fact(r"open file '?([^\s']{1,200}?)[,']?:? ", "It is {0}."),
             Fact(
                 r"non-iterable NoneType", "PaddleRec's `check_filelist` returns None when `data_path` does not exist."
@@ -294,8 +303,9 @@ CAUSES = (
             Sign("Unable to * truncated file"),
             Sign("Parquet magic bytes not found"),
             Sign("JSON parse error"),
-            Sign("JSONDecodeError", ("json/__init__.py:load ", "__getitem__")),
+            Sign("JSONDecodeError", ("__getitem__", "dataset", "Dataset")),
             Sign("EmptyDataError"),
+            Sign("Could not find a format to read the specified file"),
         ),
         sample="OSError: image file is truncated (12 bytes not processed)",
         facts=(

@@ -22,6 +22,8 @@ CAUSES = (
                 "failed to pass monitoredBarrier",
                 "NCCL communicator was aborted * timeout",
                 "Socket Timeout",
+                "DistStoreError: wait timeout",
+                "NCCL * timed out * waiting for",
             )
         ),
         sample="[rank0]:[E ProcessGroupNCCL.cpp:563] [Rank 0] Watchdog caught collective operation timeout: "
@@ -190,7 +192,9 @@ CAUSES = (
                         "client socket has failed to connect",
                     ),
                     *("Timed out initializing process group", "connect() timed out", "connectFullMesh failed"),
-                    "Timed out after * waiting for clients",
+                    "out after * waiting for clients",
+                    "wait timeout after * torchelastic",
+                    "Cannot assign requested address",
                 )
             ),
             Sign("RendezvousConnectionError", weight=Weight.LOST_PEER),
@@ -203,6 +207,7 @@ CAUSES = (
                     "timed out",
                     "service not known",
                     "No route to host",
+                    "TCP receive error",
                     "Network is unreachable",
                 )
             ),
@@ -228,9 +233,9 @@ CAUSES = (
         "distributed",
         "The launcher passed the local rank as an argument that the script does not accept.",
         signs=(
-            Sign("unrecognized arguments: * --local-rank"),
-            Sign("unrecognized arguments: * --local_rank"),
-            Sign("are not used by the HfArgumentParser: * --local-rank"),
+            Sign("unrecognized arguments: --local-rank"),
+            Sign("unrecognized arguments: --local_rank"),
+            Sign("specified arguments are not used by * ArgumentParser: ['--local-rank"),
         ),
         sample="train.py: error: unrecognized arguments: --local-rank=0",
         causes=("From PyTorch 2.0, `torch.distributed.launch` passes `--local-rank`, with a hyphen.",),

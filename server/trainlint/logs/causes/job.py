@@ -100,13 +100,17 @@ CAUSES = (
         "The script refused its command line.",
         signs=(
             Sign(notice="argparse"),
-            Sign("are not used by the HfArgumentParser"),
+            Sign("specified arguments are not used by * ArgumentParser"),
             Sign("ConfigCompositionException: Could not override"),
             Sign("UnrecognizedFlagError"),
             Sign("argparse.ArgumentError"),
         ),
         sample="train.py: error: the following arguments are required: --data",
-        facts=(Fact(r"(?:error|Parser|Exception|Error): ([^(]{1,160}?)\.?(?: \(| usage:|$)", "It says: {0}."),),
+        facts=(
+            Fact(
+                r"(?:error|Parser|Exception|Error): ([^(]{1,160}?)\.?(?: \(| usage:|$)", "It says: {0}.", within="head"
+            ),
+        ),
         causes=(
             "A name or value is mistyped, or belongs to another version of the script.",
             "In the launch script, a space follows a `\\`, or a variable is empty.",

@@ -26,6 +26,11 @@ class Evidence(NamedTuple):
             return " ".join([self.head, *self.body.split("\n", 3)[: 3 if self.head.endswith(":") else 1]])
         return self.head
 
+    @property
+    def headline(self) -> str:
+        """What is sure to be the error's own message."""
+        return self.lead if self.head.endswith(":") else self.head
+
 
 class Sign(NamedTuple):
     """One spelling of a cause. Of the signs that fit an error, the one that asks for most wins.
@@ -54,7 +59,7 @@ class Fact(NamedTuple):
     says: str = ""
     cause: str = ""
     step: str = ""
-    within: Literal["error", "call", "stack", "clues"] = "error"
+    within: Literal["error", "head", "call", "stack", "clues"] = "error"
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +86,7 @@ class Cause:
     def explain(self, evidence: Evidence, frame: Frame | None) -> tuple[str, Advice]:
         texts = {
             "error": " ".join(f"{evidence.head} {evidence.body}".split()),
+            "head": evidence.head,
             "call": evidence.call,
             "stack": evidence.stack,
             "clues": "\n".join(text for _, text in evidence.clues),

@@ -114,6 +114,7 @@ CAUSES = (
             Sign("to have the same dtype"),
             Sign("Found dtype * but expected"),
             Sign("expected dtype * but got"),
+            Sign("expected target dtype"),
             Sign("Input type * type * should be the same"),
             Sign("Expected tensor for argument * scalar type"),
             Sign("result type * can't be cast to the desired output type"),
