@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import { registerFixCommand } from "./fixes";
+import { withdrawFixes } from "./fixes";
 import { Server } from "./server";
 
 let server: Server | undefined;
@@ -9,7 +9,7 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
   server = new Server(context.asAbsolutePath("dist/server/launch.py"), output);
   context.subscriptions.push(
     output,
-    registerFixCommand(),
+    { dispose: withdrawFixes },
     vscode.commands.registerCommand("trainlint.restart", () => server?.restart()),
     vscode.commands.registerCommand("trainlint.showOutput", () => {
       output.show();

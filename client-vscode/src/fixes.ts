@@ -4,7 +4,9 @@ import { createHash } from "node:crypto";
 import * as vscode from "vscode";
 import type { Middleware } from "vscode-languageclient/node";
 
-const APPLY_FIX = "trainlint.applyFix";
+const MAX_OFFERS = 200;
+const offers: vscode.Disposable[] = [];
+let offered = 0;
 
 /** For each file that a fix edits, the digest of the text that the server saw. */
 type Digests = Record<string, string>;
@@ -15,7 +17,7 @@ export const guardFixes: Middleware = {
     for (const action of actions ?? []) {
       if (action instanceof vscode.CodeAction && action.edit !== undefined) {
         const { digests } = (action as vscode.CodeAction & { data: { digests: Digests } }).data;
-        action.command = { title: action.title, command: APPLY_FIX, arguments: [action.edit, digests] };
+        action.command = { title: action.title, command: offer(action.edit, digests) };
         action.edit = undefined;
       }
     }
@@ -23,8 +25,18 @@ export const guardFixes: Middleware = {
   },
 };
 
-export function registerFixCommand(): vscode.Disposable {
-  return vscode.commands.registerCommand(APPLY_FIX, applyFix);
+/** A command of its own for each fix: VS Code frees a command's arguments on a refresh, even under an open menu. */
+function offer(edit: vscode.WorkspaceEdit, digests: Digests): string {
+  const command = `trainlint.applyFix.${String(++offered)}`;
+  offers.push(vscode.commands.registerCommand(command, () => applyFix(edit, digests)));
+  if (offers.length > MAX_OFFERS) {
+    offers.shift()?.dispose();
+  }
+  return command;
+}
+
+export function withdrawFixes(): void {
+  vscode.Disposable.from(...offers.splice(0)).dispose();
 }
 
 async function applyFix(edit: vscode.WorkspaceEdit, digests: Digests): Promise<void> {
