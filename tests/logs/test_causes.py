@@ -74,7 +74,8 @@ def test_every_cause_has_a_page_with_its_sample() -> None:
             "",
         ),
         (
-            "RuntimeError: Input type (torch.cuda.HalfTensor) and weight type (torch.cuda.FloatTensor) should be the same",
+            "RuntimeError: Input type (torch.cuda.HalfTensor) and weight type (torch.cuda.FloatTensor) should be "
+            "the same",
             [],
             "dtype-mismatch",
             "Half",
@@ -114,7 +115,8 @@ def test_every_cause_has_a_page_with_its_sample() -> None:
         ),
         ("RuntimeError: DataLoader worker (pid 7) is killed by signal: Hangup. ", [], "terminal-hangup", ""),
         (
-            "RuntimeError: [enforce fail at CPUAllocator.cpp:65] . DefaultCPUAllocator: can't allocate memory: you tried to allocate 99 bytes.",
+            "RuntimeError: [enforce fail at CPUAllocator.cpp:65] . DefaultCPUAllocator: can't allocate memory: "
+            "you tried to allocate 99 bytes.",
             [],
             "host-oom",
             "99 bytes",
@@ -127,13 +129,15 @@ def test_every_cause_has_a_page_with_its_sample() -> None:
         ),
         ("RuntimeError: CUDA error: no CUDA-capable device is detected", [], "cuda-unavailable", ""),
         (
-            "ValueError: Error initializing torch.distributed using env:// rendezvous: environment variable RANK expected, but not set",
+            "ValueError: Error initializing torch.distributed using env:// rendezvous: environment variable RANK "
+            "expected, but not set",
             [],
             "distributed-env-missing",
             "RANK",
         ),
         (
-            "cv2.error: OpenCV(4.8.0) color.cpp:182: error: (-215:Assertion failed) !_src.empty() in function 'cvtColor'",
+            "cv2.error: OpenCV(4.8.0) color.cpp:182: error: (-215:Assertion failed) !_src.empty() in function "
+            "'cvtColor'",
             [],
             "file-not-found",
             "imread",
@@ -163,6 +167,16 @@ def test_every_cause_has_a_page_with_its_sample() -> None:
             "cuda-illegal-access",
             "",
         ),
+        ("AssertionError: Given dir models/best.pdparams not exist.", [], "file-not-found", ""),
+        ("RuntimeError: Input and parameter tensors are not the same dtype, found Half", [], "dtype-mismatch", ""),
+        (
+            "RuntimeError: (PreconditionNotMet) A serious error has occurred here. Please set "
+            "find_unused_parameters=True",
+            [],
+            "ddp-unused-parameters",
+            "",
+        ),
+        ("ImportError: /env/_C.so: undefined symbol: _ZN2at; please install it again", [], "binary-mismatch", "_C.so"),
         ("socket.timeout: timed out", [], "uncaught-exception", "socket.timeout"),
         ("mylib.BadConfig: lr is missing", [], "uncaught-exception", "lr is missing"),
     ],
@@ -204,7 +218,8 @@ def test_spellings_and_context(error: str, frames: list, cause: str, fact: str) 
         ),
         ("FatalError: `Segmentation fault` is detected by the operating system.", "segmentation-fault"),
         (
-            "terminate called after throwing an instance of 'std::bad_alloc'\n  what():  std::bad_alloc\nAborted (core dumped)",
+            "terminate called after throwing an instance of 'std::bad_alloc'\n  what():  std::bad_alloc\n"
+            "Aborted (core dumped)",
             "host-oom",
         ),
         (
@@ -235,7 +250,8 @@ def test_kernel_assertion_explains_the_library_error_after_it() -> None:
 
 def test_paddles_summary_holds_the_error() -> None:
     tail = (
-        "paddle.fluid.core_avx.EnforceNotMet: \n\n----------\nC++ Call Stacks (More useful to developers):\n----------\n"
+        "paddle.fluid.core_avx.EnforceNotMet: \n\n----------\nC++ Call Stacks (More useful to developers):\n"
+        "----------\n"
         "0   paddle::platform::EnforceNotMet::EnforceNotMet(std::string const&)\n\n----------\nError Message Summary:\n"
         "----------\nResourceExhaustedError: \n\nOut of memory error on GPU 0. Cannot allocate 1.5GB memory on GPU 0, "
         "available memory is only 20MB."
@@ -262,5 +278,6 @@ def test_module_prefix_comes_first_in_the_advice() -> None:
 
 def test_a_shape_mismatch_is_found_behind_a_very_long_list_of_keys() -> None:
     keys = ", ".join(f'"layers.{n}.weight"' for n in range(5000))
-    error = f"RuntimeError: Error(s) in loading state_dict for N:\n\tMissing key(s) in state_dict: {keys}.\n\tsize mismatch for fc: a"
+    error = "RuntimeError: Error(s) in loading state_dict for N:\n"
+    error += f"\tMissing key(s) in state_dict: {keys}.\n\tsize mismatch for fc: a"
     assert root(traceback(error)).rule == "state-dict-shape-mismatch"

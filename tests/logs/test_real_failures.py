@@ -33,7 +33,8 @@ def assert_blames(found: Finding, cause: str, source: str) -> None:
 
 
 def saved(change: str) -> str:
-    return f"torch.save(torch.ones(9999), 'a.pt')\ndata = open('a.pt', 'rb').read()\nopen('a.pt', 'wb').write({change})\ntorch.load('a.pt')  # here"
+    whole = "torch.save(torch.ones(9999), 'a.pt')\ndata = open('a.pt', 'rb').read()\n"
+    return whole + f"open('a.pt', 'wb').write({change})\ntorch.load('a.pt')  # here"
 
 
 def dataset(item: str, loop: str = "list(DataLoader(Data(), batch_size=2, num_workers=1))") -> str:
@@ -148,7 +149,8 @@ def test_torch_failures(torch_logs: Path, number: int) -> None:
         ),
         (
             "uncaught-exception",
-            "import asyncio\nasync def f():\n    1 / 0  # here\nasync def g():\n    async with asyncio.TaskGroup() as t:\n        t.create_task(f())\nasyncio.run(g())",
+            "import asyncio\nasync def f():\n    1 / 0  # here\nasync def g():\n"
+            "    async with asyncio.TaskGroup() as t:\n        t.create_task(f())\nasyncio.run(g())",
         ),
         ("uncaught-exception", "x = 1\ny = (  # here"),
         ("paddle-fluid-removed", "import paddle.fluid  # here"),
@@ -156,7 +158,8 @@ def test_torch_failures(torch_logs: Path, number: int) -> None:
         ("shape-mismatch", "import paddle\npaddle.ones([2, 3]).reshape([4])  # here"),
         (
             "paddle-uninitialized-tensor",
-            "import numpy, paddle\npaddle.enable_static()\ny = paddle.static.nn.fc(paddle.static.data('x', [1, 2]), 1)\n"
+            "import numpy, paddle\npaddle.enable_static()\n"
+            "y = paddle.static.nn.fc(paddle.static.data('x', [1, 2]), 1)\n"
             "paddle.static.Executor().run(feed={'x': numpy.ones((1, 2), 'float32')}, fetch_list=[y])  # here",
         ),
     ],
@@ -241,7 +244,8 @@ def test_port_in_use(tmp_path: Path) -> None:
 def test_spawn(tmp_path: Path) -> None:
     source = (
         TORCH
-        + "def main(rank):\n    torch.ones(1).backward()  # here\nif __name__ == '__main__':\n    torch.multiprocessing.spawn(main)\n"
+        + "def main(rank):\n    torch.ones(1).backward()  # here\n"
+        + "if __name__ == '__main__':\n    torch.multiprocessing.spawn(main)\n"
     )
     found = root(run(tmp_path, source))
     assert_blames(found, "no-grad-fn", source)

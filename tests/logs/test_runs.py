@@ -158,6 +158,10 @@ def test_a_message_that_two_ranks_doubled_is_quoted_once() -> None:
     )
 
 
+def test_a_second_copy_that_is_cut_off_is_no_second_run() -> None:
+    assert root(traceback(OOM) + traceback(OOM).removesuffix(OOM + "\n")).rule == "cuda-oom"
+
+
 def test_a_later_healthy_run_is_pointed_out() -> None:
     log = START + steps(1, 4) + traceback(OOM) + START + steps(1, 40) + "Training completed successfully\n"
     (found,) = check(log)

@@ -210,7 +210,8 @@ def test_ranks_that_write_into_each_others_lines(random, labelled: bool) -> None
         ),
         (
             "KeyError                                  Traceback (most recent call last)\nCell In[3], line 1\n"
-            "----> 1 train()\n\nFile ~/work/engine.py:41, in train(cfg)\n     39 try:\n     40     pass  # ValueError: no\n"
+            "----> 1 train()\n\nFile ~/work/engine.py:41, in train(cfg)\n     39 try:\n"
+            "     40     pass  # ValueError: no\n"
             f"---> 41     cfg['lr']\n\nFile {SITE}x/y.py:7, in get(k)\n----> 7 raise KeyError(k)\n\nKeyError: 'lr'\n",
             ("engine.py", 41),
         ),

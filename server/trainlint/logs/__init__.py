@@ -4,7 +4,7 @@
     decoding scanning    lines    tokens    parsing   failures    runs    report
                          prefixes notices   timeline  causes/
 
-The analyser reads no file itself. Only the names of files are needed before a log is read, so all else is imported then.
+The analyser reads no file itself. Its stages are imported only when a log is read.
 """
 
 from collections.abc import Callable, Iterator, Sequence

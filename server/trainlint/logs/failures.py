@@ -64,11 +64,18 @@ class Failure:
         return self.wording, self.frame, self.origin
 
     def is_same_error(self, other: "Failure") -> bool:
+        if self.is_cut_off or other.is_cut_off:
+            return self.frame is not None and self.frame == other.frame
         if self.wording == other.wording:
             return self.frame == other.frame or None in (self.frame, other.frame) or self.tangled or other.tangled
         named = self.verdict.cause is not UNCAUGHT and self.verdict.cause is other.verdict.cause
         alike = named and self.weight == other.weight and self.frame == other.frame and self.notice != "argparse"
         return self.key == other.key or alike
+
+    @property
+    def is_cut_off(self) -> bool:
+        """Whether the log ends before its traceback's last line."""
+        return self.evidence.head.startswith("File ")
 
     @property
     def tangled(self) -> bool:

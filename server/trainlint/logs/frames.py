@@ -7,7 +7,8 @@ from trainlint.logs.events import StackFrame
 from trainlint.logs.patterns import Lazy
 
 _LIBRARY = Lazy(
-    r"(?i)(?:site|dist)-packages/|\.egg/|/lib(?:64)?/python ?[\d.]*+t?/|/(?:python[\d.-]*+|\w*conda\d?|envs/[^/]++)/lib/"
+    r"(?i)(?:site|dist)-packages/|\.egg/|/lib(?:64)?/python ?[\d.]*+t?/|/(?:python[\d.-]*+|\w*conda\d?"
+    r"|envs/[^/]++)/lib/"
     r"|^<(?!ipython-input|stdin)|\.(?:pyx|pxi|pxd|c|cc|cpp|h)$|/bin/[\w-]++$|\.exe/|/scripts/[\w-]+-script\.py$"
     r"|(?:^|/)torch/(?:nn|utils|autograd|distributed|cuda|amp|optim|multiprocessing|jit|fx|_\w++)/"
     r"|(?:^|/)torch/(?:serialization|_tensor|_utils|functional)\.py|/python/paddle/|/src/transformers/"

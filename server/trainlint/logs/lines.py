@@ -11,7 +11,8 @@ from trainlint.logs.scanning import Passage
 # Colour and cursor codes; also as they look once the escape character is lost or spelt out.
 _ESCAPE = Lazy(
     r"(?:\x1b|\ufffd|\u241b|\^\[|#033)\[[\d;?]{0,40}+[A-Za-z]|\x1b\][^\x07\x1b]{0,2000}+(?:\x07|\x1b\\)|\x1b\(B"
-    r"|\[\d{1,2}(?:;\d{1,3}){0,6}+m|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufeff\u200b-\u200f\u202a-\u202e\u2066-\u2069]++"
+    r"|\[\d{1,2}(?:;\d{1,3}){0,6}+m"
+    r"|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufeff\u200b-\u200f\u202a-\u202e\u2066-\u2069]++"
 )
 _JSON_TEXT = Lazy(
     r'"(?:log|message|msg|MESSAGE|text|textPayload|line|data|event|output|exc_info|exc_text|exception|error'

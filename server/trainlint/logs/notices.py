@@ -39,7 +39,8 @@ NOTICES = (
         "slurm-cancel",
         ("CANCELLED",),
         Lazy(
-            r"(?:slurmstepd\S{0,60} )?(?:error: )?\*\*\* (?:JOB|STEP) \S{1,40} ?(?:ON ?\S{1,80} ?)?CANCELLED ?AT[^*]{1,200}+\**"
+            r"(?:slurmstepd\S{0,60} )?(?:error: )?\*\*\* (?:JOB"
+            r"|STEP) \S{1,40} ?(?:ON ?\S{1,80} ?)?CANCELLED ?AT[^*]{1,200}+\**"
         ),
         Weight.STOP,
         "Slurm",
@@ -73,7 +74,8 @@ NOTICES = (
         "shell",
         _DEATHS,
         Lazy(
-            rf"(?:(?:line|行) ?\d++|\d++ 行)[:：] {{0,8}}+\d++ (?:{_DEATH})|^\[\d++\][+-]? {{1,8}}+(?:\d++ )?(?:{_DEATH})"
+            rf"(?:(?:line|行) ?\d++|\d++ 行)[:：] {{0,8}}+\d++ (?:{_DEATH})"
+            rf"|^\[\d++\][+-]? {{1,8}}+(?:\d++ )?(?:{_DEATH})"
             rf"|(?:^|(?<=[\d\]] ?))(?:{_DEATH})(?: ?[(（](?:core dumped|核心已转储)[)）]|: \d{{1,2}})?\s*+$"
             rf"|(?:{_DEATH}) \(core dumped\)"
         ),
@@ -220,7 +222,11 @@ CLUES = (
     Clue("k8s", "PADDLEREC_CLUSTER_TYPE", Lazy(r"PADDLEREC_CLUSTER_TYPE: ?K8S")),
     Clue("one-node", "num_nodes", Lazy(r"num_nodes: ?1\b")),
     Clue("nodes", "num_nodes", Lazy(r"num_nodes: ?(?!1\b)\d++")),
-    Clue("kernel-assert", "Assertion `", Lazy(r"(?<=thread: \[[\d,]{1,20}\] )Assertion `[^`]{1,200}+`")),
+    Clue(
+        "kernel-assert",
+        "Assertion `",
+        Lazy(r"(?<=(?:thread: \[[\d,]{1,20}\]|\.cu(?:\.h)?:\d{1,6}) )Assertion `[^`]{1,200}+`"),
+    ),
     Clue("old-build", "CUDA capability sm_", Lazy(r"with CUDA capability sm_\d++ is not compatible")),
     Clue("old-driver", "driver on your system", Lazy(r"NVIDIA driver on your system is too old \(found version \d++")),
     Clue("nccl-warning", "NCCL WARN", Lazy(r"NCCL WARN .{1,200}")),

@@ -30,7 +30,8 @@ _ANY_EXCEPTION = Lazy(
 )
 # Exceptions that go on to quote the error of a worker, a task or an operator.
 _QUOTES = Lazy(
-    r"Caught \w++ in |ProcessRaisedException|RayTaskError|ExceptionGroup|RemoteTraceback|[Ii]n (?:user|transformed) code"
+    r"Caught \w++ in |ProcessRaisedException|RayTaskError|ExceptionGroup|RemoteTraceback|[Ii]n (?:user"
+    r"|transformed) code"
     r"|failed in the TorchScript interpreter|EnforceNotMet:\s*+$"
 )
 _COMPLAINT = Lazy(r"(?:[Ee]rror|ERROR|[Ff]ailed|[Ee]xception)\b[^.:]{0,60}+:")
@@ -124,7 +125,7 @@ class _Stream:
             line = Text.join([held, gap, line.cut(len(line.text) - len(line.text.lstrip()))])
         if self.headers and "File" in line.text and len(line.text) < 600 and _UNFINISHED_FRAME.re.search(line.text):
             self.held = line
-        elif "*** " in line.text and held is None and _UNFINISHED_NOTICE.re.search(line.text):
+        if "*** " in line.text and held is None and _UNFINISHED_NOTICE.re.search(line.text):
             self.held = line
         return line
 
@@ -220,9 +221,7 @@ class _Stream:
             event.carries_on = True
         if goes_on or self.idle > _PATIENCE:
             self.close()
-        elif prefix.level in ("ERROR", "FATAL", "CRITICAL") and event.origin is Origin.MENTION:
-            self._logged(piece, prefix)
-        elif prefix.level == "FATAL":
+        elif prefix.level == "FATAL" or (prefix.level in ("ERROR", "CRITICAL") and event.origin is Origin.MENTION):
             self._logged(piece, prefix)
         elif self.in_body and len(error.body) < _MOST_BODY_LINES:
             error.body.append(text[:_LONGEST_MESSAGE])
@@ -251,10 +250,10 @@ class _Stream:
             del self.event.errors[1:-_MOST_ERRORS]
             self.event.errors.append(error)
             self.event.after = self.timeline.tally
-            if self.link is not Link.NESTED and all(e.link is not Link.NESTED for e in self.event.errors):
+            quoted = any(earlier.link is Link.NESTED for earlier in self.event.errors)
+            if not quoted and self.event.origin in (Origin.HANDLER, Origin.TOP, Origin.MENTION):
                 # The last exception of a chain is the one that unwound the stack.
-                if self.event.origin in (Origin.HANDLER, Origin.TOP, Origin.MENTION):
-                    self.event.origin = self._origin(frames, prefix)
+                self.event.origin = self._origin(frames, prefix)
         elif traced or self.style == "summary" or self.intro is not None:
             event = self._begin(error, self._origin(frames, prefix), prefix)
             event.tangled, event.carries_on = self.tangled, self.carries_on

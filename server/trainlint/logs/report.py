@@ -135,7 +135,7 @@ def _unnamed(root: Failure, advice: Advice) -> tuple[str, Advice]:
         return f"{who} reports that a process failed, and this log does not hold its error: {quoted}.", Advice(
             steps=steps, links=advice.links
         )
-    if quoted.startswith("File "):
+    if root.is_cut_off:
         return "The log ends inside a traceback, before the error's own line.", advice
     where = f" at {_frame_name(root)}" if root.frame else ""
     return f"The run ended{where}{',' if where else ''} with {quoted}.", advice

@@ -32,7 +32,7 @@ def runs_of(timeline: Timeline) -> list[Run]:
             runs.append(Run())
         runs[-1].failures.append(failure)
     for run in runs:
-        run.root = _root(run.failures, last=run is runs[-1], only=len(runs) == 1)
+        run.root = _root(run.failures, last=run is runs[-1])
         if run.root is None:
             survived += run.failures
     runs = [run for run in runs if run.root is not None]
@@ -76,8 +76,7 @@ def _was_survived(failure: Failure, gap: Tally, following: Failure | None) -> bo
         return failure.notice in ("shell", "torchrun-signal") and event.resumed and gap.steps >= 3 and not following
     if failure.origin is Origin.TOP:
         # The other ranks may take a few more steps before they miss the one that died.
-        missed = following is not None and following.weight > Weight.LOGGED
-        missed = missed and following is not None and following.origin not in _HELPERS and not _from_outside(following)
+        missed = following is not None and _is_aftermath(following)
         if event.restarted or (missed and gap.steps < 50):
             return False
         return (event.resumed and gap.steps >= 2) or (event.carries_on and gap.steps + gap.lines >= 2)
@@ -91,6 +90,10 @@ def _was_survived(failure: Failure, gap: Tally, following: Failure | None) -> bo
 
 def _from_outside(failure: Failure) -> bool:
     return failure.verdict.cause.name in _FROM_OUTSIDE and failure.weight <= Weight.STOP
+
+
+def _is_aftermath(failure: Failure) -> bool:
+    return failure.weight > Weight.LOGGED and failure.origin not in _HELPERS and not _from_outside(failure)
 
 
 def _is_launcher(failure: Failure) -> bool:
@@ -121,17 +124,7 @@ def _starts_run(run: list[Failure], failure: Failure, launched: bool) -> bool:
     other_rank = bool(ranks and failure.ranks and not failure.ranks & ranks)
     own_error = failure.weight is Weight.ERROR or (failure.weight is Weight.LOGGED and not failure.notice)
     if not own_error:
-        if other_rank:
-            return False
-        if failure.verdict.cause.name == "interrupted" and (gap.steps or gap.lines >= 3):
-            return closed or not (launched or ranks)
-        return (gap.restarts > 0 and (closed or not launched)) or (
-            gap.steps >= 10
-            and gap.lines >= 3
-            and not launched
-            and not ranks
-            and failure.verdict.cause.name != "collective-timeout"
-        )
+        return not other_rank and _stops_another_run(failure, gap, closed, launched, labelled=bool(ranks))
     repeat = any(earlier.is_same_error(failure) for earlier in run)
     if closed:
         if repeat or other_rank:
@@ -145,6 +138,7 @@ def _starts_run(run: list[Failure], failure: Failure, launched: bool) -> bool:
         return gap.steps >= 5 or (not repeat and gap.lines >= 40) or (bool(failure.ranks & ranks) and gap.lines >= 3)
     if repeat:
         reworded = failure.weight is Weight.ERROR and all(earlier.wording != failure.wording for earlier in run)
+        reworded = reworded and not failure.is_cut_off
         return gap.restarts > 0 or gap.steps >= 3 or (reworded and failure.verdict.cause.name != "cuda-oom")
     if not any(earlier.weight is Weight.ERROR or _from_outside(earlier) for earlier in dead):
         return gap.restarts > 0 or gap.steps > 0 or gap.lines >= 5
@@ -152,7 +146,18 @@ def _starts_run(run: list[Failure], failure: Failure, launched: bool) -> bool:
     return failure.weight is Weight.ERROR or gap.restarts > 0 or gap.steps > 0 or gap.lines >= 10
 
 
-def _root(failures: list[Failure], last: bool, only: bool) -> Failure | None:
+def _stops_another_run(failure: Failure, gap: Tally, closed: bool, launched: bool, labelled: bool) -> bool:
+    """A timeout, a signal or a report is the aftermath of the failure before it, unless a run came between them."""
+    name = failure.verdict.cause.name
+    alone = not (launched or labelled)
+    if name == "interrupted" and (gap.steps or gap.lines >= 3):
+        return closed or alone
+    if gap.restarts:
+        return closed or not launched
+    return alone and gap.steps >= 10 and gap.lines >= 3 and name != "collective-timeout"
+
+
+def _root(failures: list[Failure], last: bool) -> Failure | None:
     # With nothing but a helper's complaint, a bare message or an exit status, the run may well have gone on.
     def proves(failure: Failure) -> bool:
         if failure.weight is Weight.HARMLESS:
@@ -161,8 +166,8 @@ def _root(failures: list[Failure], last: bool, only: bool) -> Failure | None:
             return failure.weight <= Weight.STOP or (failure.origin is Origin.HANDLER and failure.frame is not None)
         if failure.origin is Origin.MENTION:
             return last
-        if failure.notice == "terminate" or failure.notice == "srun":
-            return only or last or failure.weight < Weight.EXIT
+        if failure.notice in ("terminate", "srun"):
+            return last or failure.weight < Weight.EXIT
         return True
 
     if not any(map(proves, failures)):

@@ -41,7 +41,7 @@ class Scanner:
         self._buffer = b""
         self._scanned = 0  # of the buffer
         self._wanted = [(0, AFTER)]  # ranges of the buffer, in order and apart
-        self._has_nan = False
+        self._nan_until = 0  # no NaN stands in the buffer past this
         self._line = self._column = 1
         self._skipped = self._nan_losses = 0
 
@@ -64,7 +64,8 @@ class Scanner:
         buffer, start = self._buffer, max(0, self._scanned - 128)
         outline = b"\n".join(set(_outline(buffer[start:]).split(b"\n")))
         outline = outline.replace(b" Error: .", b"")  # a metric, as in "Test Error: 0.25"
-        self._has_nan = self._has_nan or b"nan" in outline.lower()
+        if b"nan" in outline.lower():
+            self._nan_until = len(buffer)
         found = []
         for short, spellings in self._words:
             if short in outline:
@@ -97,6 +98,7 @@ class Scanner:
         yield from self._skip(self._buffer[done:limit])
         self._buffer = self._buffer[limit:]
         self._scanned -= limit
+        self._nan_until -= limit
         self._wanted = [(max(0, start - limit), end - limit) for start, end in self._wanted if end > limit]
 
     def _boundary(self, at: int) -> int:
@@ -110,7 +112,7 @@ class Scanner:
 
     def _skip(self, data: bytes) -> Iterator[Passage]:
         """Passes over quiet text. Of its NaN losses only the first is parsed: there may be millions."""
-        if self._has_nan and (first := NAN_LOSS_BYTES.re.search(data)):
+        if self._nan_until > 0 and (first := NAN_LOSS_BYTES.re.search(data)):
             start = max(data.rfind(b"\n", 0, first.start()), data.rfind(b"\r", 0, first.start())) + 1
             if first.start() - start > BEFORE:
                 start = first.start()
@@ -119,8 +121,6 @@ class Scanner:
             yield self._take(data[start:end])
             data = data[end:]
             self._nan_losses += len(NAN_LOSS_BYTES.re.findall(data))
-        elif len(data) > _STEP // 2 and b"nan" not in self._buffer[-2 * AFTER :].lower():
-            self._has_nan = self._has_nan and len(self._buffer) - len(data) > 2 * AFTER
         self._pass(data)
 
     def _pass(self, data: bytes) -> None:

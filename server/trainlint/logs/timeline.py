@@ -156,7 +156,7 @@ class Timeline:
             failure = failure_of(self._events.popleft())
             if failure is None:
                 continue
-            if self.failures and failure.before.since(self.failures[-1].after) >= (1, 0, 0, 0):
+            if self.failures and failure.before.since(self.failures[-1].after).steps:
                 self._recent.clear()
             earlier = self._recent.get(failure.key)
             if earlier is not None and earlier.is_repeated_by(failure):

@@ -55,7 +55,8 @@ _STRUCTURE = Lazy(
     r"|(?<!\S)-{1,6}> {1,4}(?P<arrow>\d{1,9})(?: |$)"
     r"|(?P<context>During handling of the above exception, another exception occurred:?)"
     r"|(?P<cause>The above exception was the direct cause of the following exception:?)"
-    r"|(?P<thread>Exception in thread |Unhandled exception in thread|Exception in callback |exception was never retrieved)"
+    r"|(?P<thread>Exception in thread |Unhandled exception in thread|Exception in callback "
+    r"|exception was never retrieved)"
     r"|(?P<ignored>Exception ignored (?:in|on|while)|Error in atexit\.|--- Logging error ---|Error in sys\.excepthook"
     r"|Error processing line \d++ of|Original exception was:(*SKIP)(*FAIL))"
     r"|(?P<child>\bProcess [A-Z][\w:-]{0,60}-\d{1,6}:)"
@@ -94,7 +95,8 @@ _MARKS = {
 }
 _EXCEPTION = Lazy(
     r"(?<![\w.'\"/(\[=]|(?:raise|except|class|import|as|from|Caught) )"
-    r"(?P<name>(?:[A-Za-z_]\w{0,60}+\.){0,8}+(?:\w{1,80}+(?<=Error|Exception|ExceptionGroup|NotMet|RemoteTraceback|BadAlloc)"
+    r"(?P<name>(?:[A-Za-z_]\w{0,60}+\.){0,8}+(?:\w{1,80}+(?<=Error|Exception|ExceptionGroup|NotMet"
+    r"|RemoteTraceback|BadAlloc)"
     r"|KeyboardInterrupt|StopIteration|SystemExit|(?<=queue\.)Empty))(?:\(\w{1,80}+\))?(?::(?=\s|$)|(?=[\s`]*+$))"
 )
 _EXCEPTION_WORDS = (

@@ -1,6 +1,7 @@
 """The table of causes, and the search of it. To add a cause, add one entry to its area's file."""
 
 from functools import cache, lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from trainlint.logs.causes import (
@@ -11,6 +12,7 @@ from trainlint.logs.causes import (
     distributed,
     environment,
     job,
+    memory,
     numbers,
     paddle,
 )
@@ -23,7 +25,7 @@ from trainlint.logs.notices import signal_in
 
 __all__ = ["CAUSES", "LOSS_NAN", "UNCAUGHT", "Verdict", "judge"]
 
-_AREAS = (data, checkpoints, numbers, devices, autograd, distributed, job, paddle, environment)
+_AREAS = (data, checkpoints, numbers, memory, devices, autograd, distributed, job, paddle, environment)
 CAUSES: tuple[Cause, ...] = (*(cause for area in _AREAS for cause in area.CAUSES), UNCAUGHT)
 
 # These quote a message, whose words name no signal.
@@ -78,10 +80,7 @@ def _in_order(phrases: tuple[str, ...], text: str, reach: int) -> bool:
     at = text.find(phrases[0])
     if at >= reach:
         return False
-    for before, phrase in zip(phrases, phrases[1:], strict=False):
-        if (at := text.find(phrase, at + len(before))) < 0:
-            return False
-    return True
+    return all((at := text.find(phrase, at + len(before))) >= 0 for before, phrase in pairwise(phrases))
 
 
 def _squashed(text: str) -> str:

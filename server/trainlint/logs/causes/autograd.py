@@ -16,10 +16,12 @@ CAUSES = (
             Sign("that requires grad is being used in an in-place operation"),
             Sign("is a view and is being modified inplace"),
             Sign("has been modified inplace"),
+            Sign("received tensor_version * wrapper_version_snapshot"),
             Sign("that doesn't stop gradient can't use inplace strategy"),
         ),
         sample="RuntimeError: one of the variables needed for gradient computation has been modified by an inplace "
-        "operation: [torch.FloatTensor [8, 64]], which is output 0 of ReluBackward0, is at version 1; expected version 0.",
+        "operation: [torch.FloatTensor [8, 64]], which is output 0 of ReluBackward0, is at version 1; expected "
+        "version 0.",
         facts=(Fact(rf"{_SHAPE}\], which is output \d+ of (\w{{1,60}})", "It has the shape {0} and came from {1}."),),
         causes=(
             "`+=`, an assignment to a slice, or `inplace=True`.",
@@ -35,6 +37,8 @@ CAUSES = (
         signs=(
             Sign("Trying to backward through the graph a second time"),
             Sign("trying to backward through the same graph"),
+            Sign("because of retain_graph=False when calling backward"),
+            Sign("Error * You calculate backward twice for the same subgraph"),
         ),
         sample="RuntimeError: Trying to backward through the graph a second time (or directly access saved tensors).",
         causes=(
@@ -117,6 +121,16 @@ CAUSES = (
                     "shapes * not aligned",
                     "einsum * does not broadcast",
                     "EinopsError",
+                    "must have the same dimensions",
+                    "must have the same shape",
+                    "Input image size * doesn't match model",
+                    "Input height * match model",
+                    "expects embedding dimension of",
+                    "was expecting embedding dimension",
+                    "to have the same number of dimensions",
+                    "Expected input to have * dimensions",
+                    "inconsistent numbers of samples",
+                    "must have the same size",
                     "Dimension out of range (expected * range of * but got",
                     "is incompatible with * layer * shape",
                     "Shapes * are incompatible",
@@ -164,6 +178,8 @@ CAUSES = (
             Sign("cur_target >= 0 && cur_target < n_classes"),
             Sign("Class values must be smaller than num_classes"),
             Sign("(OutOfRange)"),
+            Sign("IndexError: * out of bound"),
+            Sign("selected index k out of range"),
             Sign("Variable value (input) of OP(fluid.layers.embedding) expected"),
         ),
         sample="IndexError: Target 10 is out of bounds.",
@@ -205,7 +221,8 @@ CAUSES = (
         "autograd",
         "A normalisation layer got a single value per channel in training mode.",
         signs=(Sign("Expected more than 1 value per channel"), Sign("Expected more than 1 spatial element")),
-        sample="ValueError: Expected more than 1 value per channel when training, got input size torch.Size([1, 256, 1, 1])",
+        sample="ValueError: Expected more than 1 value per channel when training, got input size torch.Size([1, "
+        "256, 1, 1])",
         facts=(Fact(rf"input size (?:torch.Size\()?{_SHAPE}", "Its input had the shape {0}."),),
         causes=(
             "The last batch of the epoch, or one GPU's share of it, has one sample.",

@@ -78,7 +78,8 @@ CAUSES = (
         ),
         causes=(
             "Arguments, NumPy values or a whole model were saved along with the weights.",
-            "If no class is named: the file is a Git LFS pointer, a web page or safetensors, which give the same error.",
+            "If no class is named: the file is a Git LFS pointer, a web page or safetensors, which give the same "
+            "error.",
         ),
         steps=(
             "Pass `weights_only=False`, but only for a file that you trust: it can then run any code.",
@@ -115,7 +116,8 @@ CAUSES = (
         '\tMissing key(s) in state_dict: "fc.weight".\n\tUnexpected key(s) in state_dict: "module.fc.weight".',
         facts=(
             Fact(
-                r'Missing key\(s\) in state_dict: "([^"]{1,120})".{0,4000}?Unexpected key\(s\) in state_dict: "([^"]{1,120})"',
+                r'Missing key\(s\) in state_dict: "([^"]{1,120})".{0,4000}?Unexpected key\(s\) in state_dict: '
+                r'"([^"]{1,120})"',
                 'The model wants "{0}", and the checkpoint has "{1}".',
             ),
             Fact(r'Missing key\(s\) in state_dict: "([^"]{1,120})"', 'The first that it lacks is "{0}".'),
@@ -150,7 +152,8 @@ CAUSES = (
             Sign("Trying to set a tensor of shape * this look"),
             Sign("Shape not match * while loading"),
         ),
-        sample="RuntimeError: Error(s) in loading state_dict for Net:\n\tsize mismatch for fc.weight: copying a param with "
+        sample="RuntimeError: Error(s) in loading state_dict for Net:\n"
+        "\tsize mismatch for fc.weight: copying a param with "
         "shape torch.Size([1000, 512]) from checkpoint, the shape in current model is torch.Size([10, 512]).",
         facts=(
             Fact(
@@ -163,7 +166,8 @@ CAUSES = (
         ),
         steps=(
             "Build the model with the checkpoint's configuration.",
-            "To fine-tune with a new head, delete those keys and then load with `strict=False`, which alone does not skip them.",
+            "To fine-tune with a new head, delete those keys and then load with `strict=False`, which alone does "
+            "not skip them.",
         ),
         links=(links.SAVING,),
     ),
@@ -182,7 +186,8 @@ CAUSES = (
         facts=(Fact(r"(?:device|exceeded): '([^']{1,300})'", "It was {0}."),),
         causes=("Checkpoints have piled up.", "Caches fill the home folder or /tmp."),
         steps=(
-            "Check `df -h`, `df -i` and `quota -s` for that folder; keep fewer checkpoints, and move `HF_HOME` and `TMPDIR`.",
+            "Check `df -h`, `df -i` and `quota -s` for that folder; keep fewer checkpoints, and move `HF_HOME` "
+            "and `TMPDIR`.",
             "Do not resume from the file that was being written: it is cut short.",
         ),
         links=(links.SAVING,),

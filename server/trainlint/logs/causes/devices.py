@@ -1,109 +1,13 @@
-"""Memory, GPUs and their libraries."""
+"""GPUs and their libraries."""
 
 from trainlint.logs.causes import links
 from trainlint.logs.causes.model import Cause, Fact, Sign
 from trainlint.logs.events import Weight
 
-_SIZE = r"([\d.]{1,20} ?(?:[KMGTP]i?B|bytes))"
 _BLOCKING = "Run with `CUDA_LAUNCH_BLOCKING=1`: GPU errors surface late, so this traceback may show the wrong line."
 _SMI = "Run `nvidia-smi` inside the same job or container."
 
 CAUSES = (
-    Cause(
-        "cuda-oom",
-        "devices",
-        "The GPU ran out of memory.",
-        signs=(
-            *map(Sign, ("CUDA out of memory", "HIP out of memory", "NPU out of memory", "XPU out of memory")),
-            Sign("MPS backend out of memory"),
-            Sign("CUDA error: out of memory"),
-            Sign("cuda runtime error (2)"),
-            Sign("CUDA error(2), out of memory"),
-            Sign("Triton Error [CUDA]: out of memory"),
-            Sign("cudaErrorMemoryAllocation"),
-            Sign("CUDA_ERROR_OUT_OF_MEMORY"),
-            Sign("CUDA error * CUBLAS_STATUS_ALLOC_FAILED"),
-            Sign("CUDNN_STATUS_ALLOC_FAILED"),
-            Sign("NCCL * Cuda failure * out of memory"),
-            Sign("Out of memory error on GPU"),
-            Sign("allocation::BadAlloc"),
-            Sign("ResourceExhaustedError"),
-            Sign("RESOURCE_EXHAUSTED: Out of memory"),
-            Sign("cuda.OutOfMemoryError"),
-            Sign("torch.OutOfMemoryError"),
-        ),
-        sample="torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB. GPU 0 has a total capacity of "
-        "23.65 GiB of which 1.06 GiB is free.",
-        facts=(
-            Fact(
-                rf"allocate {_SIZE}\. GPU (\d+) has a total capac\w+ of {_SIZE} of which {_SIZE}",
-                "It needed {0} more, and GPU {1} had {3} free of {2}.",
-            ),
-            Fact(
-                rf"allocate {_SIZE} \(GPU (\d+); {_SIZE} total capacity;[^;]{{1,60}}; {_SIZE} free",
-                "It needed {0} more, and GPU {1} had {3} free of {2}.",
-            ),
-            Fact(
-                rf"allocate {_SIZE} memory on GPU (\d+).{{1,80}}? only {_SIZE}",
-                "It needed {0} more, and GPU {1} had {2} free.",
-            ),
-            Fact(rf"allocate {_SIZE}", "It needed {0} more."),
-            Fact(
-                r"Process (\d+) has ([\d.]+ GiB) memory in use\. (?:Process|Including)",
-                cause="More than one process uses this GPU: process {0} holds {1}.",
-                step="See in `nvidia-smi` who else is on it, and that each rank calls `torch.cuda.set_device`.",
-            ),
-            Fact(
-                r"([2-9][\d.]* GiB|1\d[\d.]* GiB) is reserved by PyTorch but unallocated",
-                cause="Memory is fragmented: {0} is reserved and unused.",
-                step="Set `PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True`.",
-            ),
-        ),
-        causes=(
-            "The batch, the input size or the model is too large for this GPU.",
-            "If it ran for a while first: losses or outputs are kept with their graphs, or evaluation lacks `no_grad`.",
-        ),
-        steps=(
-            "Lower the batch size and accumulate gradients; then try mixed precision and gradient checkpointing.",
-            "Keep `loss.item()` instead of `loss`, and evaluate under `torch.no_grad()`.",
-        ),
-        links=(links.TORCH + "notes/faq.html#my-model-reports-cuda-runtime-error-2-out-of-memory",),
-    ),
-    Cause(
-        "host-oom",
-        "devices",
-        "The machine or the job ran out of main memory (RAM, not the GPU's).",
-        signs=(
-            Sign(notice="out-of-memory"),
-            Sign("Out Of Memory", notice="srun", weight=Weight.STOP),
-            Sign("TERM_MEMLIMIT", weight=Weight.LOGGED),
-            Sign("PBS: job killed: * mem", weight=Weight.LOGGED),
-            *map(Sign, ("MemoryError", "Cannot allocate memory", "std::bad_alloc", "[WinError 1455]")),
-            Sign("DefaultCPUAllocator"),
-            Sign("MemoryError * Out of memory error on CPU"),
-            Sign("due to the node running low on memory"),
-            Sign(signal="KILL", weight=Weight.STOP),
-        ),
-        sample="slurmstepd: error: Detected 1 oom_kill event in StepId=4711.batch. Some of the step tasks have been OOM Killed.",
-        facts=(
-            Fact(rf"allocate {_SIZE}", "It asked for {0} at once."),
-            Fact(
-                r"^(?!.{0,300}?(?i:oom|memory|alloc|mem\b))",
-                "That is the usual reason for SIGKILL, though the log does not prove it.",
-                step="Confirm it with `dmesg -T | grep -i kill` or `sacct -j JOB -o State,MaxRSS,ReqMem`; "
-                "else someone ran `kill -9`.",
-            ),
-        ),
-        causes=(
-            "Every rank and every DataLoader worker holds its own copy of the data or the model.",
-            "A list of outputs grows throughout the run.",
-        ),
-        steps=(
-            "Ask for more memory (`--mem`, or the container's limit), or lower `num_workers`.",
-            "Read data lazily or memory-mapped, and load large models shard by shard.",
-        ),
-        links=(links.SBATCH,),
-    ),
     Cause(
         "cuda-device-assert",
         "devices",
@@ -156,7 +60,8 @@ CAUSES = (
             "An extension was compiled on another GPU.",
         ),
         steps=(
-            "Compare `torch.cuda.get_device_capability()` with `torch.cuda.get_arch_list()`, and install a build that has it.",
+            "Compare `torch.cuda.get_device_capability()` with `torch.cuda.get_arch_list()`, and install a build "
+            "that has it.",
             "Rebuild extensions with `TORCH_CUDA_ARCH_LIST` set to it.",
         ),
         links=(links.INSTALL,),
@@ -284,7 +189,8 @@ CAUSES = (
                 ),
             )
         ),
-        sample="RuntimeError: Expected all tensors to be on the same device, but found at least two devices, cuda:0 and cpu!",
+        sample="RuntimeError: Expected all tensors to be on the same device, but found at least two devices, "
+        "cuda:0 and cpu!",
         facts=(
             Fact(r"two devices, ([\w:]{1,12}) and ([\w:]{1,12})", "They are on {0} and {1}."),
             Fact(r"is on ([\w:]{1,12}), different from other tensors on ([\w:]{1,12})", "They are on {0} and {1}."),
@@ -300,7 +206,8 @@ CAUSES = (
             "The model makes a tensor without `device=`, or keeps tensors or layers in plain attributes and lists.",
         ),
         steps=(
-            "Print `.device` of each operand; create tensors with `device=x.device`, and use `register_buffer` and `nn.ModuleList`.",
+            "Print `.device` of each operand; create tensors with `device=x.device`, and use `register_buffer` "
+            "and `nn.ModuleList`.",
         ),
         links=(links.CUDA,),
     ),

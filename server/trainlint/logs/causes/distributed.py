@@ -69,7 +69,8 @@ CAUSES = (
             Sign("NCCL communicator was aborted", weight=Weight.LOST_PEER),
             Sign("is setting up NCCL communicator and retrieving ncclUniqueId", weight=Weight.LOST_PEER),
         ),
-        sample="torch.distributed.DistBackendError: NCCL error in: NCCLUtils.hpp:275, unhandled system error, NCCL version 2.20.5",
+        sample="torch.distributed.DistBackendError: NCCL error in: NCCLUtils.hpp:275, unhandled system error, "
+        "NCCL version 2.20.5",
         clues=("nccl-warning",),
         facts=(
             Fact(
@@ -99,6 +100,8 @@ CAUSES = (
         signs=(
             Sign("Expected to have finished reduction in the prior iteration"),
             Sign("has parameters that were not used in producing the loss"),
+            Sign("A serious error has occurred here * find_unused_parameters=True"),
+            Sign("outputs derived from the module parameters must participate in"),
         ),
         sample="RuntimeError: Expected to have finished reduction in the prior iteration before starting a new one.\n"
         "Parameter indices which did not receive grad for rank 0: 4 5",
@@ -120,7 +123,12 @@ CAUSES = (
         "ddp-marked-ready-twice",
         "distributed",
         "DistributedDataParallel got one parameter's gradient twice in one step.",
-        signs=(Sign("Expected to mark a variable ready only once"), Sign("has been marked as ready twice")),
+        signs=(
+            Sign("Expected to mark a variable ready only once"),
+            Sign("has been marked as ready twice"),
+            Sign("when parameter * has been ready before"),
+            Sign("The parameter * has already been reduced"),
+        ),
         sample="RuntimeError: Expected to mark a variable ready only once.",
         facts=(Fact(r"with name (\S{1,200}) has been marked", "It is {0}."),),
         causes=(
@@ -141,7 +149,8 @@ CAUSES = (
             *map(Sign, ("Address already in use", "EADDRINUSE", "The server socket has failed to listen")),
             Sign("Address already in use", _JOINING),
         ),
-        sample="torch.distributed.DistNetworkError: The server socket has failed to listen on any local network address. "
+        sample="torch.distributed.DistNetworkError: The server socket has failed to listen on any local network "
+        "address. "
         "port: 29500, useIpv6: false, code: -98, name: EADDRINUSE, message: address already in use",
         facts=(
             Fact(
@@ -152,7 +161,8 @@ CAUSES = (
         ),
         causes=("Another job on this node uses the same port.", "Processes of an earlier run are still alive."),
         steps=(
-            "Choose another with `--master_port` or `MASTER_PORT`; on one node, `torchrun --standalone` finds a free one.",
+            "Choose another with `--master_port` or `MASTER_PORT`; on one node, `torchrun --standalone` finds a "
+            "free one.",
         ),
         links=(links.LAUNCH,),
     ),
@@ -165,7 +175,8 @@ CAUSES = (
             Sign("Default process group is not initialized"),
             Sign("The global group is not initialized"),
         ),
-        sample="ValueError: Default process group has not been initialized, please make sure to call init_process_group.",
+        sample="ValueError: Default process group has not been initialized, please make sure to call "
+        "init_process_group.",
         facts=(
             Fact(
                 r"batchnorm\.py",

@@ -25,9 +25,10 @@ CAUSES = (
         signs=(
             *map(Sign, ("No module named", "ModuleNotFoundError", "PackageNotFoundError", "DistributionNotFound")),
             Sign("command not found", notice="not-started"),
-            Sign("ImportError: * pip install"),
             Sign("ImportError: * not found in your environment"),
-            Sign("ImportError: * not installed"),
+            Sign("ImportError: * install"),
+            Sign("make sure you have * installed"),
+            Sign("Ninja is required to load"),
         ),
         sample="ModuleNotFoundError: No module named 'einops'",
         facts=(
@@ -52,11 +53,20 @@ CAUSES = (
             *map(
                 Sign,
                 (
-                    *("undefined symbol", "symbol lookup error", "DLL load failed", "Symbol not found"),
+                    *(
+                        "ImportError: * undefined symbol",
+                        "undefined symbol",
+                        "symbol lookup error",
+                        "DLL load failed",
+                        "Symbol not found",
+                    ),
                     *("numpy.dtype size changed", "numpy.ndarray size changed", "_ARRAY_API not found"),
                     *("multiarray failed to import", "Numpy is not available", "Couldn't load custom C++ ops"),
                     *("operator torchvision::nms does not exist", "compiled with different CUDA"),
                     "cannot open shared object file * No such file",
+                    "ImportError: * DLL load failed",
+                    "ImportError: * multiarray failed to import",
+                    "ImportError: * NumPy 1.x cannot be run",
                     "version GLIBC * not found",
                     "The detected CUDA version * mismatches",
                     "Installed CUDA version * does not match",
@@ -154,7 +164,8 @@ CAUSES = (
                 )
             ),
         ),
-        sample="OSError: We couldn't connect to 'https://huggingface.co' to load this file, couldn't find it in the cached files.",
+        sample="OSError: We couldn't connect to 'https://huggingface.co' to load this file, couldn't find it in "
+        "the cached files.",
         facts=(
             Fact(
                 r"(?i)gated|\b40[13] Client",

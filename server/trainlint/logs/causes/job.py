@@ -128,7 +128,8 @@ UNCAUGHT = Cause(
     sample="Traceback (most recent call last):\n  File \"train.py\", line 9, in <module>\nKeyError: 'lr'",
     causes=(),
     steps=(
-        "Start at the innermost frame of your own code, and look at the values there: `python -m pdb -c continue SCRIPT`.",
+        "Start at the innermost frame of your own code, and look at the values there: `python -m pdb -c continue "
+        "SCRIPT`.",
     ),
     links=(links.TORCH + "elastic/errors.html",),
 )

@@ -85,7 +85,8 @@ CAUSES = (
         "PaddleRec on K8S found no training data: `check_filelist` returns None when the data path does not exist.",
         signs=(Sign("cannot unpack non-iterable NoneType", PADDLEREC_READER, clue="k8s", unless_clue="one-node"),),
         sample="PADDLEREC_CLUSTER_TYPE: K8S\nTraceback (most recent call last):\n"
-        '  File "/usr/lib/python3.7/site-packages/paddlerec/core/utils/dataloader_instance.py", line 40, in dataloader_by_name\n'
+        '  File "/usr/lib/python3.7/site-packages/paddlerec/core/utils/dataloader_instance.py", line 40, in '
+        "dataloader_by_name\n"
         "TypeError: cannot unpack non-iterable NoneType object",
         clues=("nodes",),
         facts=(
@@ -97,7 +98,8 @@ CAUSES = (
         ),
         causes=(
             "Collective mode on K8S supports one node with several GPUs, and not several nodes.",
-            "The dataset's `data_path` does not exist inside the container: the data was not mounted or downloaded there.",
+            "The dataset's `data_path` does not exist inside the container: the data was not mounted or "
+            "downloaded there.",
         ),
         steps=(
             "Set `k8s_trainers: 1` in backend.yaml, and raise `k8s_gpu_card` for more GPUs.",

@@ -27,6 +27,7 @@ WRAPPERS = (
     _launcher("A parent process", "CalledProcessError: Command * python"),
     _launcher("A parent process", "CalledProcessError: Command * torchrun"),
     Wrapper(Sign("Caught * in DataLoader worker process")),
+    Wrapper(Sign("DataLoader worker( * caught * with message")),
     Wrapper(Sign("Caught * in replica")),
     Wrapper(Sign("Caught * in pin memory thread")),
     Wrapper(Sign("RayTaskError")),
