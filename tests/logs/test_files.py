@@ -90,7 +90,7 @@ def test_one_20_mb_line() -> None:
 
 @pytest.mark.parametrize(
     ("unit", "few"),
-    [(steps(1, 3000), 20), ("x" * 100_000, 20), (traceback("OSError: bad image", STEP) + steps(1, 1), 3000)],
+    [(steps(1, 3000), 20), ("x" * 100_000, 20), (traceback("OSError: bad image", STEP) + steps(1, 2), 3000)],
     ids=["steps", "no line end", "survived errors"],
 )
 def test_memory_does_not_grow_with_the_log(unit: str, few: int) -> None:
@@ -107,7 +107,7 @@ def test_memory_does_not_grow_with_the_log(unit: str, few: int) -> None:
             tracemalloc.stop()
 
     peak(1)  # compiles the patterns
-    assert peak(4 * few) < 1.5 * peak(few)
+    assert peak(3 * few) < 1.3 * peak(few)
 
 
 def test_a_growing_log_can_be_looked_at_and_then_read_on() -> None:

@@ -95,6 +95,27 @@ WITH_TORCH = [
     ),
     ("process-group-not-initialized", "torch.distributed.barrier()  # here"),
     ("distributed-env-missing", "os.environ.pop('RANK', None)\ntorch.distributed.init_process_group('gloo')  # here"),
+    (
+        "dataloader-fd-sharing",
+        "import shutil, tempfile\nfolder = tempfile.tempdir = tempfile.mkdtemp()\n"
+        + dataset(
+            "return torch.ones(1)",
+            "for batch in DataLoader(Data(), num_workers=1):  # here\n    shutil.rmtree(folder, True)",
+        ),
+    ),
+    ("data-file-corrupt", "import pickle\npickle.loads(pickle.dumps(list(range(99)))[:50])  # here"),
+    ("cuda-unavailable", "os.environ['CUDA_VISIBLE_DEVICES'] = ''\ntorch.ones(1).cuda()  # here"),
+    (
+        "checkpoint-device-unavailable",
+        "torch.save(torch.ones(1), 'a.pt')\ntorch.load('a.pt', map_location='cuda:99')  # here",
+    ),
+    ("device-mismatch", "torch.ones(2) + torch.ones(2, device='meta')  # here"),
+    ("module-missing", "import no_such_module  # here"),
+    ("binary-mismatch", "import ctypes\nctypes.CDLL(None).no_such_symbol  # here"),
+    (
+        "rendezvous-failed",
+        "import datetime\ntorch.distributed.TCPStore('127.0.0.1', 0, 2, True, datetime.timedelta(seconds=1))  # here",
+    ),
     ("api-removed", "import torch._six  # here"),
     ("interrupted", "import signal\nsignal.default_int_handler(2, None)  # here"),
 ]
@@ -216,14 +237,20 @@ ONE_RANK_FAILS = on_two_ranks(
                 "time.sleep(300 * rank)\ndist.all_reduce(torch.ones(1), group=group)  # here"
             ),
         ),
+        (
+            "terminal-hangup",
+            "import os, time\ntime.sleep(1)\nif os.environ['RANK'] == '1':\n    os.kill(os.getppid(), 1)\n"
+            "time.sleep(300)\n",
+        ),
     ],
-    ids=["one rank", "killed", "unused", "timeout"],
+    ids=["one rank", "killed", "unused", "timeout", "hangup"],
 )
 def test_torchrun(tmp_path: Path, cause: str, source: str) -> None:
     findings = check(run(tmp_path, source, *torchrun()))
     (found,) = with_role(Role.ROOT, findings)
     assert_blames(found, cause, source)
-    assert any("torchrun only reports" in finding.message for finding in with_role(Role.CONSEQUENCE, findings))
+    reports = [f for f in with_role(Role.CONSEQUENCE, findings) if "torchrun only reports" in f.message]
+    assert len(reports) == (cause != "terminal-hangup")
 
 
 def test_torchruns_log_folder(tmp_path: Path) -> None:

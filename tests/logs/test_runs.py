@@ -40,6 +40,25 @@ def test_one_error_from_many_ranks_is_one_finding() -> None:
     assert (found.log.ranks, found.log.count) == (tuple(range(64)), 64)
 
 
+def test_ranks_that_print_the_very_same_are_counted_and_leave_positions_right() -> None:
+    same = "".join(prefixed(f"[rank{n}]: ", traceback(OOM)) for n in range(1024))
+    log = same + prefixed("[rank1024]: ", PEER)
+    found, lost = check(log)
+    assert (found.log.ranks, found.log.count, found.span.line) == (tuple(range(1024)), 1024, 8)
+    assert covered(lost, log).startswith("RuntimeError") and lost.log.ranks == (1024,)
+
+
+def test_a_long_streak_of_like_runs_is_folded() -> None:
+    assert [found.log.count for found in roots((START + traceback(OOM)) * 40)] == [36, 1, 1, 1, 1]
+
+
+def test_a_helper_threads_error_gets_the_frame_that_waited_for_it() -> None:
+    pinning = (SITE + "torch/utils/data/_utils/pin_memory.py", 28, "_pin_memory_loop", "r = in_queue.get()")
+    log = "Exception in thread Thread-2:\n" + traceback("RuntimeError: received 0 items of ancdata", THREAD, pinning)
+    found = root(log + traceback("RuntimeError: Pin memory thread exited unexpectedly"))
+    assert (found.rule, frame_of(found)) == ("dataloader-fd-sharing", ("engine.py", 41))
+
+
 def test_timeouts_resets_and_wrappers_point_to_the_root() -> None:
     log = prefixed("[rank2]: ", PEER) + prefixed("[rank1]: ", traceback(OOM)) + WATCHDOG + torchrun(-6) + TIME_LIMIT
     findings = check(log)
@@ -56,6 +75,8 @@ def test_timeouts_resets_and_wrappers_point_to_the_root() -> None:
         (WATCHDOG + torchrun(-6), "collective-timeout"),
         (WATCHDOG + TIME_LIMIT, "collective-timeout"),
         (prefixed("[rank0]: ", PEER) + torchrun(-9, 1), "host-oom"),
+        (PEER + torchrun() + traceback(OOM) + torchrun(), "cuda-oom"),
+        (torchrun() + "  traceback : " + traceback(OOM, STEP), "cuda-oom"),
         (torchrun(-11), "segmentation-fault"),
         (torchrun(), "uncaught-exception"),
         (
@@ -75,6 +96,11 @@ def test_timeouts_resets_and_wrappers_point_to_the_root() -> None:
         ("Exception in thread Thread-1:\n" + traceback("TypeError: no", THREAD, UPLOAD) + TIME_LIMIT, "job-time-limit"),
         ("Process Process-1:\n" + traceback(OOM, STEP) + traceback("KeyboardInterrupt"), "cuda-oom"),
         (traceback(OOM, STEP) + "Job finished\n", "cuda-oom"),
+        (
+            traceback("KeyboardInterrupt")
+            + traceback("FileNotFoundError: port.txt", (SITE + "wandb/__main__.py", 3, "<module>", "cli()")),
+            "interrupted",
+        ),
         (traceback(OOM) + " 41%|██| 41/100 [00:10<00:15]\n" + "wandb: epoch 3\n" * 60, "cuda-oom"),
         (prefixed("[rank1]: ", traceback(OOM)) + steps(6, 12) + WATCHDOG, "cuda-oom"),
         (traceback(OOM) + steps(6, 12) + WATCHDOG, "cuda-oom"),
@@ -122,6 +148,7 @@ def test_what_the_run_survived_is_no_root(middle: str) -> None:
         "E0301 10:00:00.000000 7 cuda_dnn.cc:8310] Unable to register cuDNN factory\n",
         "/work/a.py:3: UserWarning: Failed to load image extension: libjpeg.so.8: cannot open shared object file\n",
         CAUGHT + steps(13, 15) + CAUGHT,
+        CAUGHT + "Epoch 2 finished\nval acc 0.3\nDone.\n",
     ],
 )
 def test_a_healthy_run_with_an_untidy_end(end: str) -> None:
@@ -171,6 +198,12 @@ def test_a_later_healthy_run_is_pointed_out() -> None:
 @pytest.mark.parametrize(
     ("first", "link", "second", "chosen"),
     [
+        (
+            "OSError: [Errno 28] No space left on device",
+            "During handling of the above exception, another exception occurred:",
+            "RuntimeError: [enforce fail at inline_container.cc:319] . unexpected pos 64 vs 0",
+            "Errno 28",
+        ),
         (
             "KeyError: 'resnet'",
             "During handling of the above exception, another exception occurred:",

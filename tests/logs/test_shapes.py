@@ -158,6 +158,16 @@ def test_hard_wrapping_at_any_width(name: str, prefix: str, width: int) -> None:
     _assert_diagnosis(name, text, text.encode())
 
 
+def test_powershell_wraps_the_first_line_of_standard_error() -> None:
+    header, _, rest = traceback(OOM).partition("\n")
+    text = (
+        f"python : {header}\n所在位置 行:1 字符: 1\n+ python train.py *> run.log\n+ ~~~~~~~~~~~~~~~\n"
+        f"    + CategoryInfo          : NotSpecified: ({header}:String) [], \n   RemoteException\n"
+        f"    + FullyQualifiedErrorId : NativeCommandError\n \n{rest}"
+    ).replace("\n", "\r\n")
+    _assert_diagnosis("plain", text, text.encode("utf-16"))
+
+
 def test_gbk_columns_count_characters() -> None:
     text = "开始训练模型\n第一轮训练：" + traceback("KeyError: '标签'").replace("\n", " ")
     found = root(text.encode("gbk"))

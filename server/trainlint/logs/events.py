@@ -98,6 +98,7 @@ class Event:
     after: Tally
     rank: int | None = None
     time: str = ""
+    echoes: list[int] = field(default_factory=list)  # further ranks that printed the very same
     tangled: bool = False  # other processes printed their frames among its own
     carries_on: bool = False  # the lines next to it speak of retrying or skipping
     resumed: bool = False  # the next step follows the one before it

@@ -69,7 +69,8 @@ class Failure:
         if self.wording == other.wording:
             return self.frame == other.frame or None in (self.frame, other.frame) or self.tangled or other.tangled
         named = self.verdict.cause is not UNCAUGHT and self.verdict.cause is other.verdict.cause
-        alike = named and self.weight == other.weight and self.frame == other.frame and self.notice != "argparse"
+        alike = named and max(self.weight, Weight.LOGGED) == max(other.weight, Weight.LOGGED)
+        alike = alike and self.frame == other.frame and self.notice != "argparse"
         return self.key == other.key or alike
 
     @property
@@ -127,7 +128,8 @@ def failure_of(event: Event) -> Failure | None:
         any(its.launcher for _, its in judged) or bool(error.notice and BY_NAME[error.notice].closes),
         event,
         event,
-        set() if rank is None else {rank},
+        set() if rank is None else {rank, *event.echoes},
+        1 + len(event.echoes),
     )
 
 
@@ -164,7 +166,7 @@ def _chosen(judged: list[tuple[Error, Verdict]]) -> int:
         elif verdict.cause is UNCAUGHT:
             better = named and (by_cause or its.cause.name not in _EXPECTED)
         else:
-            better = named and its.cause is not verdict.cause and its.cause.name not in _EXPECTED and its.weight is None
+            better = named and its.cause.name not in _EXPECTED and its.weight is None
         if better:
             chosen = index
     return chosen

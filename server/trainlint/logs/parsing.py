@@ -348,6 +348,8 @@ class Parser:
             for inner in lines:
                 self._line(inner, record)
             return
+        if line.text.startswith(("CategoryInfo ", "FullyQualifiedErrorId ")):
+            return  # PowerShell's note on the first line of standard error, which it quotes
         stream = self._streams.get(prefix.stream)
         if stream is None:
             if len(self._streams) >= _MOST_STREAMS:

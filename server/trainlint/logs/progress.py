@@ -22,7 +22,7 @@ NAN_STEP = Lazy(r"(?i)(?<![a-z])(epoch|step|iter(?:ation)?|batch)['\"]?[ :=\[(#]
 # Printed once, by what starts a job.
 BANNER_WORDS = ("nohup: ", "Setting OMP_NUM_THREADS", "] cmd = ", "-  Configuration", "restart worker group")
 BANNER = Lazy(
-    r"nohup: (?:ignoring input|忽略输入)|Setting OMP_NUM_THREADS environment variable|runner\.py:\d+:main\] cmd = "
+    r"nohup: (?:ignoring input|[^\x00-\x7f])|Setting OMP_NUM_THREADS environment variable|runner\.py:\d+:main\] cmd = "
     r"|-----  Configuration (?:Arguments )?-|will restart worker group"
     r"|^(?:\(\S{1,40}\) )?(?:\S{1,60}@\S{1,200}[$#]|\$) (?:\w{1,40}=\S{1,80} ){0,4}(?:python|torchrun|deepspeed|bash) "
 )

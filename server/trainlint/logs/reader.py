@@ -1,8 +1,11 @@
 """Reads one log from start to end in a single pass."""
 
+from collections.abc import Iterator
+
+from trainlint.logs.echoes import without_echoes
 from trainlint.logs.parsing import Parser
 from trainlint.logs.runs import Run, runs_of
-from trainlint.logs.scanning import Scanner
+from trainlint.logs.scanning import Passage, Scanner
 from trainlint.logs.timeline import Timeline
 from trainlint.logs.tokens import WORDS
 
@@ -16,12 +19,16 @@ class Reader:
         self._parser = Parser(self._timeline)
 
     def feed(self, block: bytes) -> None:
-        for passage in self._scanner.feed(block):
-            self._parser.read(passage)
+        self._read(self._scanner.feed(block))
 
     def finish(self) -> list[Run]:
-        for passage in self._scanner.finish():
-            self._parser.read(passage)
+        self._read(self._scanner.finish())
         self._parser.finish()
         self._timeline.finish()
         return runs_of(self._timeline)
+
+    def _read(self, passages: Iterator[Passage]) -> None:
+        for passage in passages:
+            for part, ranks in without_echoes(passage):
+                self._parser.read(part)
+                self._timeline.echo(ranks)

@@ -10,6 +10,7 @@ from trainlint.logs.timeline import Timeline
 
 # What ends a job from outside. Whatever goes wrong after it is part of being torn down.
 _FROM_OUTSIDE = frozenset({"interrupted", "terminal-hangup", "job-time-limit", "job-cancelled"})
+_LONGEST_STREAK = 5
 _HELPERS = (Origin.THREAD, Origin.IGNORED)
 
 
@@ -35,13 +36,28 @@ def runs_of(timeline: Timeline) -> list[Run]:
         run.root = _root(run.failures, last=run is runs[-1])
         if run.root is None:
             survived += run.failures
-    runs = [run for run in runs if run.root is not None]
+    runs = _without_long_streaks([run for run in runs if run.root is not None])
     if runs:
         rest = timeline.tally.since(runs[-1].failures[-1].after)
         runs[-1].is_last = not (rest.banners or (rest.steps >= 3 and (rest.restarts or rest.lines >= 10)))
     runs.append(Run())
     _hand_out(runs, sorted(survived, key=lambda failure: failure.place.span), list(timeline.remarks))
     return runs
+
+
+def _without_long_streaks(runs: list[Run]) -> list[Run]:
+    """A loop of jobs may fail alike hundreds of times. The last few are shown, and the earliest of them counts all."""
+    kept: list[Run] = []
+    streak = 0
+    for run in reversed(runs):
+        later = kept[-1].root if kept else None
+        assert run.root is not None
+        streak = streak + 1 if later is not None and later.key == run.root.key else 1
+        if later is not None and streak > _LONGEST_STREAK:
+            later.count += run.root.count
+        else:
+            kept.append(run)
+    return kept[::-1]
 
 
 def _without_quotations(failures: list[Failure]) -> list[Failure]:
@@ -85,7 +101,9 @@ def _was_survived(failure: Failure, gap: Tally, following: Failure | None) -> bo
         return event.carries_on or gap.steps > 0 or gap.lines >= limit
     if event.restarted and failure.origin is Origin.HANDLER and not event.carries_on:
         return False
-    return gap.steps >= 2 or gap.lines >= 30 or (event.carries_on and (not following or gap.steps + gap.lines > 1))
+    if event.carries_on:
+        return not following or gap.steps + gap.lines > 1
+    return gap.steps >= 2 or gap.lines >= (2 if gap.steps and not following else 30)
 
 
 def _from_outside(failure: Failure) -> bool:
@@ -127,7 +145,8 @@ def _starts_run(run: list[Failure], failure: Failure, launched: bool) -> bool:
         return not other_rank and _stops_another_run(failure, gap, closed, launched, labelled=bool(ranks))
     repeat = any(earlier.is_same_error(failure) for earlier in run)
     if closed:
-        if repeat or other_rank:
+        # Each node has its own launcher, and the one that lost its peer may be the first to report.
+        if repeat or other_rank or min(earlier.weight for earlier in run) is Weight.LOST_PEER:
             return gap.restarts > 0 or gap.lines >= 15
         return failure.weight is Weight.ERROR or gap.lines >= 3
     if other_rank or failure.tangled:
@@ -142,6 +161,8 @@ def _starts_run(run: list[Failure], failure: Failure, launched: bool) -> bool:
         return gap.restarts > 0 or gap.steps >= 3 or (reworded and failure.verdict.cause.name != "cuda-oom")
     if not any(earlier.weight is Weight.ERROR or _from_outside(earlier) for earlier in dead):
         return gap.restarts > 0 or gap.steps > 0 or gap.lines >= 5
+    if failure.frame is None and not failure.notice and not (gap.restarts or gap.steps or gap.lines >= 3):
+        return False  # a library's own process, such as a tracker's, went down with the run
     # One process cannot die twice.
     return failure.weight is Weight.ERROR or gap.restarts > 0 or gap.steps > 0 or gap.lines >= 10
 
@@ -185,6 +206,11 @@ def _root(failures: list[Failure], last: bool) -> Failure | None:
         # Of the copies of one error, show one that is whole.
         copies = (f for f in candidates if f.frame and not f.tangled and f.is_same_error(root))
         root = next(copies, root)
+    waiting = next((f for f in failures if f.frame and f.weight > Weight.LOGGED and not f.closes), None)
+    if root.frame is None and root.origin in (Origin.THREAD, Origin.CHILD) and waiting:
+        # A helper runs library code only. The user's line is the one that waited for it.
+        root.frame, root.frame_span = waiting.frame, waiting.frame_span
+        root.evidence = root.evidence._replace(call=waiting.evidence.call)
     return root
 
 

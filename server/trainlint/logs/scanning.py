@@ -13,7 +13,7 @@ from trainlint.logs.progress import NAN_LOSS_BYTES
 BEFORE = 2048  # bytes kept before a word: the line that introduces an error, and the last step
 AFTER = 8192  # and after it: the rest of the message, and whether the run went on
 _STEP = 1 << 18
-_LONGEST_PASSAGE = 1 << 20
+_LONGEST_PASSAGE = 1 << 17
 _NO_BREAK_SPACE = "\N{NO-BREAK SPACE}".encode()
 _OUTLINE_TABLE = bytes.maketrans(b"\r\xa0", b"\n ")
 _OUTLINE_DROPS = b"0123456789#\xc2\xe2\x96" + bytes(range(0x88, 0x90))  # digits and the blocks of progress bars
@@ -32,7 +32,7 @@ def _outline(data: bytes) -> bytes:
 
 
 class Scanner:
-    """Is fed the bytes of one log in order, and holds about a megabyte of them at most."""
+    """Is fed the bytes of one log in order, and holds less than a megabyte of them."""
 
     def __init__(self, words: Iterable[str]) -> None:
         spellings = {word.encode(name) for word in words for name in ("utf-8", "gb18030")}

@@ -46,6 +46,11 @@ class Timeline:
                 self._clues(error.head, prefix)
         return event
 
+    def echo(self, ranks: list[int]) -> None:
+        """These ranks printed the last event too."""
+        if self._events:
+            self._events[-1].echoes += ranks
+
     def skip(self, lines: int, nan_losses: int) -> None:
         self._lines += lines
         self._steps += lines // 50  # unread, but so much output is work being done

@@ -95,7 +95,8 @@ _MARKS = {
 }
 _EXCEPTION = Lazy(
     r"(?<![\w.'\"/(\[=]|(?:raise|except|class|import|as|from|Caught) )"
-    r"(?P<name>(?:[A-Za-z_]\w{0,60}+\.){0,8}+(?:\w{1,80}+(?<=Error|Exception|ExceptionGroup|NotMet"
+    r"(?!RemoteException\s*+$)(?P<name>(?:[A-Za-z_]\w{0,60}+\.){0,8}+(?:\w{1,80}+(?<=Error|Exception"
+    r"|ExceptionGroup|NotMet"
     r"|RemoteTraceback|BadAlloc)"
     r"|KeyboardInterrupt|StopIteration|SystemExit|(?<=queue\.)Empty))(?:\(\w{1,80}+\))?(?::(?=\s|$)|(?=[\s`]*+$))"
 )
