@@ -254,6 +254,14 @@ def test_the_rank_that_failed_first_is_named_and_the_others_point_to_it() -> Non
     assert [(f.path.name[-1], f.related[0].path) for f in others] == [(rank, Path("log/workerlog.2")) for rank in "013"]
 
 
+def test_earlier_runs_in_the_ranks_files_are_matched_from_the_end() -> None:
+    stopped = "FatalError: `Termination signal` is detected by the operating system.\n"
+    ends = [["KeyError: 'alone'", stopped, "KeyError: 'a'", stopped], [OOM, "KeyError: 'b'", OOM]]
+    logs = ["".join(START + (end if end is stopped else traceback(end)) for end in rank) for rank in ends]
+    findings = diagnose([log_file(log, f"workerlog.{rank}") for rank, log in enumerate(logs)])
+    assert [f.log.role for f in findings] == [Role.ROOT, Role.CONSEQUENCE] * 2 + [Role.ROOT] * 3
+
+
 def test_time_stamps_decide_between_the_ranks_own_errors() -> None:
     late, early = (prefixed(f"2025-03-01 10:00:{s} ", traceback(e)) for s, e in (("09", "KeyError: 'a'"), ("02", OOM)))
     findings = diagnose([log_file(late, "workerlog.0"), log_file(early, "workerlog.1")])

@@ -35,18 +35,26 @@ def findings_of(files: Sequence[tuple[Path, list[Run]]]) -> list[Finding]:
 
 
 def _joined(files: Sequence[tuple[Path, list[Run]]]) -> Iterator[list[_Part]]:
-    """Files that are appended to hold many runs. Those are matched from the end, where the files agree on them."""
-    groups: dict[object, list[_Part]] = {}
+    """Files that are appended to hold many runs, which are matched from the end."""
+    last: list[_Part] = []
+    after: list[_Part] = []
+    earlier: dict[tuple[bool, int], list[_Part]] = {}
     for path, runs in files:
         *failed, rest = runs
         ended = bool(failed) and failed[-1].is_last
         for number, run in enumerate(failed, 1):
-            groups.setdefault("last" if run.is_last else (len(failed), ended, number), []).append(
-                _Part(path, number, run)
-            )
+            group = last if run.is_last else earlier.setdefault((ended, len(failed) - number), [])
+            group.append(_Part(path, number, run))
         if not ended:
-            groups.setdefault("after" if failed else "last", []).append(_Part(path, len(runs), rest))
-    yield from groups.values()
+            (after if failed else last).append(_Part(path, len(runs), rest))
+    yield from (last, after)
+    # Not every run writes to every file, so the match is a guess. It is kept for like errors and for lost peers only.
+    for parts in earlier.values():
+        roots = [(part, part.run.root) for part in parts if part.run.root is not None]
+        best = min((root for _, root in roots), key=lambda root: root.weight)
+        fits = [root.weight >= Weight.LOST_PEER or root.is_same_error(best) or root is best for _, root in roots]
+        yield [part for part, fit in zip(parts, fits, strict=True) if fit]
+        yield from ([part] for part, fit in zip(parts, fits, strict=True) if not fit)
 
 
 def _run_findings(parts: list[_Part]) -> Iterator[Finding]:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from trainlint.logs.decoding import Charset
+from trainlint.logs.patterns import Lazy
 from trainlint.logs.progress import NAN_LOSS_BYTES
 
 BEFORE = 2048  # bytes kept before a word: the line that introduces an error, and the last step
@@ -15,6 +16,7 @@ AFTER = 8192  # and after it: the rest of the message, and whether the run went 
 _STEP = 1 << 18
 _LONGEST_PASSAGE = 1 << 17
 _NO_BREAK_SPACE = "\N{NO-BREAK SPACE}".encode()
+_BARE_NAN = Lazy(rb"(?:nan|NaN|NAN|Nan)(?![a-z])")
 _OUTLINE_TABLE = bytes.maketrans(b"\r\xa0", b"\n ")
 _OUTLINE_DROPS = b"0123456789#\xc2\xe2\x96" + bytes(range(0x88, 0x90))  # digits and the blocks of progress bars
 
@@ -64,7 +66,7 @@ class Scanner:
         buffer, start = self._buffer, max(0, self._scanned - 128)
         outline = b"\n".join(set(_outline(buffer[start:]).split(b"\n")))
         outline = outline.replace(b" Error: .", b"")  # a metric, as in "Test Error: 0.25"
-        if b"nan" in outline.lower():
+        if b"nan" in outline.lower() and _BARE_NAN.re.search(outline):
             self._nan_until = len(buffer)
         found = []
         for short, spellings in self._words:
