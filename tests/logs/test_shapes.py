@@ -75,7 +75,7 @@ PREFIXES = {
         "rank": "[rank3]: ",
         "tee": "[default1]:",
         "srun": " 12: ",
-        "mpirun": "Tue Oct  9 17:56:15 2018[1,2]<stderr>:",
+        "mpirun": "Mon Mar  3 10:00:00 2025[1,2]<stderr>:",
         "kubectl": "[pod/trainer-0/main] 2025-03-01T10:00:00.123456789Z ",
         "cri": "2025-03-01T10:00:00.123456789+08:00 stderr F ",
         "compose": "trainer-1  | ",
