@@ -169,9 +169,13 @@ class Call(Event):
         return next((Place(self.source, keyword) for keyword in written if keyword.arg is None), None)
 
     @property
+    def callee_place(self) -> Place:
+        return Place(self.source, self.node.func if isinstance(self.node, ast.Call) else self.node)
+
+    @property
     def receiver_place(self) -> Place:
         """`a.b` of `a.b.method()`; else what is called."""
-        callee = self.node.func if isinstance(self.node, ast.Call) else self.node
+        callee = self.callee_place.node
         return Place(self.source, callee.value if isinstance(callee, ast.Attribute) and self.method else callee)
 
 

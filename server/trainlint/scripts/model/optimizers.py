@@ -1,16 +1,21 @@
 """Optimizers and gradient scalers, and the steps that they take."""
 
+import re
 from typing import NamedTuple
 
 from trainlint.scripts.engine.logic import truth
 from trainlint.scripts.engine.trace import Call, Event
-from trainlint.scripts.engine.values import Instance, Value, objects
+from trainlint.scripts.engine.values import Attribute, Const, Instance, Item, Value, objects
 from trainlint.scripts.frameworks import torch
-from trainlint.scripts.model.modules import Selection, selections
-from trainlint.scripts.model.program import Program, made_by, once
+from trainlint.scripts.model.escapes import handed_over
+from trainlint.scripts.model.modules import Part, Selection, parts, selections
+from trainlint.scripts.model.program import Program, made_by, may_be_same, once
 
 _OPTIMIZER_PACKAGES = ("torch.optim.", "paddle.optimizer.", "paddle.fluid.optimizer.")
 _NOT_OPTIMIZERS = (".lr_scheduler.", ".swa_utils.", ".lr.")
+_OPTIMIZER_NAME = re.compile(r"(?i)^(?!.*sched)(?:.*optim.*|(?:.*_)?opt(?:_.*|[a-z0-9]?))$")
+_ONLY_READS_AN_OPTIMIZER = re.compile(r"(?i)sched|warmup|lr\b|learning_rate|save|log|resume|load")
+CLEARS = ("zero_grad", "clear_grad", "clear_gradients")
 
 
 def builds_optimizer(call: Call) -> bool:
@@ -32,10 +37,44 @@ def given_parameters(construction: Call) -> list[Selection]:
     return selections(given, construction) if given else []
 
 
-class ScalerStep(NamedTuple):
-    call: Call
-    scaler: Value
-    optimizer: Value
+def held_parts(program: Program, optimizer: Value) -> set[Part] | None:
+    """The parts whose parameters an optimizer may hold. None where its construction is not seen."""
+    built = constructions(optimizer)
+    if built is None:
+        return None
+    return {part for call in built for one in given_parameters(call) for part in parts(program, one.module, one.at)}
+
+
+def is_optimizer(program: Program, value: Value, spelled: str) -> bool:
+    """Built as an optimizer, or of unknown origin and called one."""
+    candidates = objects(value)
+    if any(one.made_by and builds_optimizer(one.made_by) for one in candidates):
+        return True
+    if any(isinstance(one, Instance) or (one.made_by and one.made_by.name.startswith("torch.")) for one in candidates):
+        return False
+    return bool(candidates) and _OPTIMIZER_NAME.match(spelled.rpartition(".")[2].partition("[")[0]) is not None
+
+
+def are_different(program: Program, one: Value, other: Value) -> bool:
+    """Whether two optimizers are certainly not one object under two names."""
+    if may_be_same(one, other):
+        return False
+    if constructions(one) and constructions(other):
+        return True
+    if any(isinstance(v, Attribute | Item) and may_be_same(v.base, w) for v, w in ((one, other), (other, one))):
+        return False  # a wrapper, and the optimizer in it
+    stepped = [step.optimizer for step in steps(program)]
+    return one in stepped and other in stepped
+
+
+def lent_out(program: Program, value: Value) -> list[Call]:
+    """The calls out of sight that may step, clear or update an optimizer or a scaler that they can get at."""
+    return [
+        call
+        for call in handed_over(program, value)
+        if (call.skipped and re.search(r"step|grad|update|optim|scaler|train", call.skipped.place.code))
+        or not (call.skipped or _ONLY_READS_AN_OPTIMIZER.search(call.name or call.method))
+    ]
 
 
 def is_scaler(program: Program, value: Value) -> bool:
@@ -45,8 +84,13 @@ def is_scaler(program: Program, value: Value) -> bool:
     if any(isinstance(one, Instance) or (one.made_by and one.made_by.name) for one in objects(value)):
         return False
     scaled = {call.result for call in program.methods_on(value, "scale")}
-    return any(call.receiver in scaled for call in program.methods("backward")) or bool(
-        program.methods_on(value, "unscale_")
+    if any(call.receiver in scaled for call in program.methods("backward")) or program.methods_on(value, "unscale_"):
+        return True
+    return any(
+        call.receiver_place.code.lower().endswith("scaler")
+        and len(call.args) == 1
+        and not isinstance(call.args[0], Const)
+        for call in program.methods_on(value, "step")
     )
 
 
@@ -59,11 +103,44 @@ def is_off(scaler: Value, at: Event, *, defaults: bool) -> bool:
     return bool(flags) and all(flag and truth(flag, at.block.facts, defaults=defaults) is False for flag in flags)
 
 
+class Step(NamedTuple):
+    """`optimizer.step()`, or `scaler.step(optimizer)`."""
+
+    call: Call
+    optimizer: Value
+    scaler: Value | None
+
+    @property
+    def spelled(self) -> str:
+        """The optimizer, as this call writes it."""
+        place = self.call.argument_place(0, "optimizer") if self.scaler else None
+        return (place or self.call.receiver_place).code
+
+
+class ScalerStep(NamedTuple):
+    call: Call
+    scaler: Value
+    optimizer: Value
+
+
 @once
+def steps(program: Program) -> list[Step]:
+    found = []
+    for call in program.methods("step", "minimize"):
+        receiver, first = call.receiver, call.argument(0, "optimizer")
+        if receiver is None:
+            continue
+        if first is not None and (is_scaler(program, receiver) or made_by(receiver, "paddle.amp.GradScaler")):
+            found.append(Step(call, first, receiver))
+        elif is_optimizer(program, receiver, call.receiver_place.code):
+            found.append(Step(call, receiver, None))
+    return found
+
+
 def scaler_steps(program: Program) -> list[ScalerStep]:
-    """Every `scaler.step(optimizer)`."""
+    """Every `scaler.step(optimizer)` of PyTorch's."""
     return [
-        ScalerStep(call, call.receiver, optimizer)
-        for call in program.methods("step")
-        if call.receiver and (optimizer := call.argument(0, "optimizer")) and is_scaler(program, call.receiver)
+        ScalerStep(step.call, step.scaler, step.optimizer)
+        for step in steps(program)
+        if step.scaler and step.call.method == "step" and not made_by(step.scaler, "paddle.amp.GradScaler")
     ]

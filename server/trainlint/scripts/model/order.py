@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from trainlint.scripts.engine.logic import truth
 from trainlint.scripts.engine.trace import Arm, Block, Event, Invocation, Loop
 from trainlint.scripts.engine.values import Carried, Either, Element, Value
-from trainlint.scripts.syntax.source import Place
+from trainlint.scripts.syntax.source import Place, Source
 
 
 def exclusive(one: Event, other: Event) -> bool:
@@ -103,10 +103,20 @@ def statements_to(event: Event) -> Iterator[tuple[Block, Place]]:
             yield block.call.block, Place(block.call.source, block.call.statement)
 
 
-def side_by_side(one: Event, other: Event) -> tuple[Place, Place] | None:
+def between(event: Event, first: Event, last: Event) -> bool:
+    """Whether an event may happen after one and before another, in one round."""
+    return first.index < event.index < last.index and not exclusive(event, first) and not exclusive(event, last)
+
+
+def in_every_round(event: Event, loop: Loop) -> bool:
+    """Whether a test that may come out differently from round to round does not stand before an event."""
+    return not any(varies(arm.condition, loop) for arm in event.block.around(Arm) if arm.within(loop))
+
+
+def side_by_side(one: Event, other: Event) -> tuple[ast.stmt, ast.stmt, Source] | None:
     """The two statements of one block of code that hold, or call, the two events."""
     theirs = [
-        Place(place.source, statement)
+        statement
         for _, place in statements_to(other)
         if isinstance(place.node, ast.stmt)
         for statement in (place.node, *place.source.ancestors(place.node))
@@ -114,6 +124,6 @@ def side_by_side(one: Event, other: Event) -> tuple[Place, Place] | None:
     for _, (source, node) in statements_to(one):
         for statement in (node, *source.ancestors(node)) if isinstance(node, ast.stmt) else ():
             siblings = source.siblings(statement)
-            if match := next((p for p in theirs if p.source is source and p.node in siblings), None):
-                return None if match.node is statement else (Place(source, statement), match)
+            if match := next((node for node in theirs if node in siblings), None):
+                return None if match is statement else (statement, match, source)
     return None

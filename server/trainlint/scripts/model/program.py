@@ -1,5 +1,6 @@
 """One script with all that it imports and calls, indexed for rules."""
 
+import ast
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -83,6 +84,10 @@ class Program:
         for (base, attribute), held in attributes.items():
             if attribute and (held is value or objects(held) == [value]):
                 yield from (f"{name}.{attribute}" for name, one in latest.items() if one is base)
+
+    def first_event(self, statement: ast.stmt, inside: Event) -> Event:
+        """The start of a statement that holds, or leads to, a later event."""
+        return next((e for e in reversed(self.events[: inside.index + 1]) if e.statement is statement), inside)
 
     def name_for(self, value: Value, at: Event) -> str | None:
         return next(self.names_for(value, at), None)

@@ -41,7 +41,7 @@ import re
 from collections.abc import Iterator
 
 from trainlint.findings import Edit, Fix, Severity
-from trainlint.scripts.engine.trace import Block, Call, Event, With
+from trainlint.scripts.engine.trace import Call, Event, With
 from trainlint.scripts.engine.values import Result
 from trainlint.scripts.frameworks import paddle
 from trainlint.scripts.model import order
@@ -154,13 +154,15 @@ def _fix(program: Program, need: Need, misplaced: Run | None) -> Fix | None:
     executors = made_by(need.run.executor, paddle.EXECUTOR)
     if not executors:
         return None
-    for block, (source, statement) in reversed(list(_places(train, [need.completed_by, *executors]))):
-        at = next(event for event in program.events if event.statement is statement and event.block.within(block))
+    for source, statement in reversed(list(_places(train, [need.completed_by, *executors]))):
+        if not isinstance(statement, ast.stmt):
+            continue
+        at = program.first_event(statement, train)
         executor = program.name_for(need.run.executor, at)
         startup = _spell_startup(program, need, at)
         scope = train.keywords.get("scope")
         scope_name = program.name_for(scope, at) if scope else None
-        if executor and startup and isinstance(statement, ast.stmt) and (scope_name or not scope):
+        if executor and startup and (scope_name or not scope):
             line = f"{executor}.run({startup[0]}{f', scope={scope_name}' if scope else ''})"
             insertion = edits.insert_before(source, statement, line)
             title = "Run the startup program before training"
@@ -168,7 +170,7 @@ def _fix(program: Program, need: Need, misplaced: Run | None) -> Fix | None:
     return None
 
 
-def _places(train: Call, after: list[Call]) -> Iterator[tuple[Block, Place]]:
+def _places(train: Call, after: list[Call]) -> Iterator[Place]:
     """Where one more statement runs once before training, and after these calls. Innermost first."""
     guards = [
         block for block in train.block.around(With) if any(made_by(m, paddle.SCOPE_GUARD) for m in block.managers)
@@ -179,7 +181,7 @@ def _places(train: Call, after: list[Call]) -> Iterator[tuple[Block, Place]]:
         if any(place in (outer for _, outer in order.statements_to(call)) for call in after):
             return
         if all(any(loop in call.block.loops for call in after) for loop in block.loops):
-            yield block, place
+            yield place
 
 
 def _spell_startup(program: Program, need: Need, at: Event) -> tuple[str, tuple[Edit, ...]] | None:

@@ -184,9 +184,7 @@ def _build_after(head: Store, construction: Call) -> Fix | None:
     given = construction.argument(0, "params")
     if pair is None or not (given and given.made_by and given.made_by.statement is construction.statement):
         return None
-    (source, built), (_, replaced) = pair
-    if not isinstance(built, ast.stmt) or not isinstance(replaced, ast.stmt):
-        return None
+    built, replaced, source = pair
     block = source.siblings(built)
     between = block[block.index(built) + 1 : block.index(replaced) + 1]
     moved = [built]

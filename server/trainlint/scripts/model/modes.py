@@ -1,0 +1,117 @@
+"""Runs of a network, and whether it is in training or in evaluation mode."""
+
+import re
+from typing import NamedTuple
+
+from trainlint.scripts.engine.logic import truth
+from trainlint.scripts.engine.trace import Call, Invocation, Loop
+from trainlint.scripts.engine.values import Instance, Parameter, Value, objects
+from trainlint.scripts.frameworks import torch
+from trainlint.scripts.model.gradients import backwards, feeding_calls, gradient_sources
+from trainlint.scripts.model.modules import identities, is_fully_seen, part_of, same_module, tree
+from trainlint.scripts.model.program import Program, once
+from trainlint.scripts.syntax.source import Place
+
+_DEPENDS_ON_MODE = re.compile(r"\.nn\.(?:\w*Dropout\w*|\w*BatchNorm\w*|Transformer\w*)$|vision\.models\.")
+
+
+class Forward(NamedTuple):
+    """`model(x)` or `model.forward(x)`, outside any other module's own `forward`."""
+
+    call: Call
+    module: Value
+
+    @property
+    def place(self) -> Place:
+        return self.call.receiver_place if self.call.method == "forward" else self.call.callee_place
+
+
+class ModeSwitch(NamedTuple):
+    call: Call
+    module: Value
+    training: bool | None
+
+
+@once
+def mode_switches(program: Program) -> list[ModeSwitch]:
+    found = []
+    for call in program.methods("train", "eval"):
+        module = call.receiver
+        if module is None or any(isinstance(one, Instance) and not torch.is_module(one) for one in objects(module)):
+            continue
+        mode = call.argument(0, "mode")
+        training = False if call.method == "eval" else truth(mode, call.block.facts) if mode else True
+        found.append(ModeSwitch(call, module, None if call.followed or call.skipped else training))
+    return found
+
+
+@once
+def forwards(program: Program) -> list[Forward]:
+    switched = {one for switch in mode_switches(program) for one in identities(switch.module)}
+    found = []
+    for call in program.calls:
+        module = call.receiver if call.method == "forward" else None if call.name else call.callee
+        if module is None or not any(torch.is_module(one) or one in switched for one in identities(module)):
+            continue
+        if not any(block.function.name == "forward" for block in call.block.around(Invocation)):
+            found.append(Forward(call, module))
+    return found
+
+
+@once
+def training_forwards(program: Program) -> list[Forward]:
+    """The runs whose result reaches a backward pass."""
+    feeding = {call for one in backwards(program) for call in feeding_calls(one.loss)}
+    return [one for one in forwards(program) if one.call in feeding]
+
+
+def evaluation_loop(program: Program, forward: Forward) -> Loop | None:
+    """The `for` loop right around a run, if no gradient is computed in it."""
+    loop = forward.call.block.loops[-1] if forward.call.block.loops else None
+    if loop is None or loop.iterable is None or forward in training_forwards(program):
+        return None
+    computes = any(call.block.within(loop) for call in gradient_sources(program))
+    return None if computes or program.unseen(r"backward|\bgrad\(", loop) else loop
+
+
+def may_switch(program: Program, switch: ModeSwitch, module: Value) -> bool:
+    """Whether a `train()` or `eval()` may reach a module, or a part of it. Only two known networks are told apart."""
+    if same_module(switch.module, module):
+        return True
+    mine, theirs = (
+        {part_of(one).root for one in tree(program, value, switch.call)} for value in (switch.module, module)
+    )
+    are_known = all(
+        torch.is_module(one) or isinstance(one, Parameter) or _is_run(program, one)
+        for value in (switch.module, module)
+        for one in identities(value)
+    )
+    return not are_known or not mine.isdisjoint(theirs)
+
+
+def _is_run(program: Program, module: Value) -> bool:
+    return any(module in identities(one.module) for one in forwards(program))
+
+
+def mode_matters(program: Program, module: Value, at: Call) -> bool | None:
+    """Whether a network has dropout or batch norm. None where its inside is not known."""
+    inside = list(tree(program, module, at))
+    if any(one.made_by and _DEPENDS_ON_MODE.search(one.made_by.name) and not _is_idle(one.made_by) for one in inside):
+        return True
+    own = [one.cls for one in inside if isinstance(one, Instance)]
+    if any(re.search(r"self\.training\b", cls.place.code) for cls in own):
+        return True
+    seen = (is_fully_seen(program, one) if isinstance(one, Instance) else _is_plain_layer(one) for one in inside)
+    return False if all(seen) else None
+
+
+def _is_idle(layer: Call) -> bool:
+    rate = layer.argument(0, "p") if "Dropout" in layer.name else layer.keywords.get("dropout")
+    return rate is not None and truth(rate, layer.block.facts, defaults=True) is False
+
+
+def _is_plain_layer(value: Value) -> bool:
+    call = value.made_by
+    return bool(call and call.name.startswith(("torch.", "paddle.nn.")) and call.name != torch.LOAD) and (
+        call is not None and "dropout" not in call.keywords and not call.name.startswith(("torch.hub", "torch.jit"))
+    )

@@ -1,0 +1,147 @@
+"""A model goes on training after `eval()`, with no `train()` in between.
+
+The first epoch trains as meant. After the first validation, dropout is off and batch norm no longer updates its
+statistics, for the rest of the run.
+
+The rule is silent for a model that is kept in evaluation mode throughout, such as a teacher or a frozen backbone, and
+for one that has no layer that depends on the mode.
+
+## Wrong
+```python
+import torch
+
+model = torch.nn.Sequential(torch.nn.Linear(8, 2), torch.nn.Dropout())
+optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+for epoch in range(10):
+    for x in train_loader:
+        optimizer.zero_grad()
+        model(x).sum().backward()
+        optimizer.step()
+    model.eval()
+    with torch.no_grad():
+        for x in val_loader:
+            print(model(x))
+```
+
+## Right
+```python
+import torch
+
+model = torch.nn.Sequential(torch.nn.Linear(8, 2), torch.nn.Dropout())
+optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+for epoch in range(10):
+    model.train()
+    for x in train_loader:
+        optimizer.zero_grad()
+        model(x).sum().backward()
+        optimizer.step()
+    model.eval()
+    with torch.no_grad():
+        for x in val_loader:
+            print(model(x))
+```
+
+## Fix
+Call `train()` where training resumes. It is not safe: dropout and batch norm now act in every epoch.
+"""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from trainlint.findings import Fix, Severity
+from trainlint.scripts.model import order
+from trainlint.scripts.model.escapes import touched_unseen
+from trainlint.scripts.model.modes import (
+    Forward,
+    ModeSwitch,
+    forwards,
+    may_switch,
+    mode_matters,
+    mode_switches,
+    training_forwards,
+)
+from trainlint.scripts.model.modules import (
+    identities,
+    parts,
+    same_module,
+)
+from trainlint.scripts.model.optimizers import (
+    held_parts,
+    steps,
+)
+from trainlint.scripts.model.program import Program
+from trainlint.scripts.rules import Report
+from trainlint.scripts.syntax import edits
+from trainlint.scripts.syntax.source import Place
+
+
+def check(program: Program) -> Iterator[Report]:
+    for switch in mode_switches(program):
+        if switch.training is not False or mode_matters(program, switch.module, switch.call) is False:
+            continue
+        runs = [one for one in training_forwards(program) if identities(one.module) == identities(switch.module)]
+        run = next((one for one in runs if _stays_on(program, switch, one)), None)
+        if run is not None and _is_trained(program, run):
+            yield Report(
+                switch.call,
+                Severity.WARNING,
+                f"{switch.call.receiver_place.quote} is not put back into training mode after this, so it goes on "
+                "training with dropout off and batch norm frozen.",
+                [(run.call.place, "it trains here")],
+                [_train_again(program, switch, run)],
+            )
+
+
+def _stays_on(program: Program, switch: ModeSwitch, run: Forward) -> bool:
+    """Whether training follows an evaluation in the same loop, or one before the loop."""
+    evaluation, training = switch.call, run.call
+    related = [one for one in mode_switches(program) if may_switch(program, one, run.module)]
+    back = [one.call for one in related if one.training is not False] + touched_unseen(program, run.module)
+    back = [call for call in back if not call.skipped or re.search(r"\.train\(", call.skipped.place.code)]
+    evaluated = any(
+        same_module(one.module, run.module)
+        and one not in training_forwards(program)
+        and order.precedes(evaluation, one.call)
+        for one in forwards(program)
+    )
+    loops = order.shared_loops(evaluation, training)
+    if not evaluated or not order.ordered(evaluation, training):
+        return False
+    if loops:
+        deliberate = any(one.training is False and order.precedes(one.call, training) for one in related)
+        exclusive = order.exclusive_for_good(evaluation, training, loops[-1])
+        restored = any(call.block.within(loops[-1]) for call in back) or program.unseen(r"\.train\(", loops[-1])
+        return not (deliberate or exclusive or restored)
+    return (
+        order.surely_precedes(evaluation, training)
+        and any(one.training and order.precedes(one.call, evaluation) for one in related)
+        and not any(call.index > evaluation.index and order.may_precede(call, training) for call in back)
+        and not program.unseen(r"\.train\(")
+    )
+
+
+def _is_trained(program: Program, run: Forward) -> bool:
+    own = parts(program, run.module, run.call)
+    for step in steps(program):
+        if order.precedes(run.call, step.call) and order.shared_loops(run.call, step.call):
+            stepped = held_parts(program, step.optimizer)
+            if stepped is None:
+                return any(one.training and same_module(one.module, run.module) for one in mode_switches(program))
+            if any(one.overlaps(other) for one in own for other in stepped):
+                return True
+    return False
+
+
+def _train_again(program: Program, switch: ModeSwitch, run: Forward) -> Fix | None:
+    loops = order.shared_loops(switch.call, run.call)
+    inner = [loop for loop in run.call.block.loops if loop not in loops]
+    source, statement = inner[0].place if inner else Place(run.call.source, run.call.statement)
+    if not isinstance(statement, ast.stmt):
+        return None
+    name = program.name_for(run.module, program.first_event(statement, run.call))
+    return (
+        edits.fix("Switch back to training mode", edits.insert_before(source, statement, f"{name}.train()"))
+        if name
+        else None
+    )

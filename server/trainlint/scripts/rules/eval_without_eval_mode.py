@@ -1,0 +1,152 @@
+"""A model with dropout or batch norm is evaluated in training mode.
+
+Dropout makes the metrics noisy and worse than the model is. Batch norm uses the statistics of each validation batch
+and folds them into the model, which leaks the validation data. `no_grad` does not change the mode.
+
+The rule reports loops over data that is named as validation or test data, for a model that the program trains or
+loads. It is silent where the same function calls `train()` on purpose, as Monte Carlo dropout does.
+
+## Wrong
+```python
+import torch
+
+model = torch.nn.Sequential(torch.nn.Linear(8, 2), torch.nn.Dropout())
+optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+for epoch in range(10):
+    model.train()
+    for x in train_loader:
+        optimizer.zero_grad()
+        model(x).sum().backward()
+        optimizer.step()
+    with torch.no_grad():
+        for x in val_loader:
+            print(model(x))
+```
+
+## Right
+```python
+import torch
+
+model = torch.nn.Sequential(torch.nn.Linear(8, 2), torch.nn.Dropout())
+optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+for epoch in range(10):
+    model.train()
+    for x in train_loader:
+        optimizer.zero_grad()
+        model(x).sum().backward()
+        optimizer.step()
+    model.eval()
+    with torch.no_grad():
+        for x in val_loader:
+            print(model(x))
+```
+
+## Fix
+Call `eval()` before the loop, and `train()` after it where nothing else switches back. It is not safe: the metrics
+change.
+"""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from trainlint.findings import Fix, Severity
+from trainlint.scripts.engine.trace import Invocation, Loop
+from trainlint.scripts.engine.values import (
+    Element,
+    Instance,
+    sources,
+)
+from trainlint.scripts.frameworks import torch
+from trainlint.scripts.model import order
+from trainlint.scripts.model.escapes import touched_unseen
+from trainlint.scripts.model.modes import (
+    Forward,
+    evaluation_loop,
+    forwards,
+    may_switch,
+    mode_matters,
+    mode_switches,
+    training_forwards,
+)
+from trainlint.scripts.model.modules import (
+    identities,
+    same_module,
+)
+from trainlint.scripts.model.program import Program
+from trainlint.scripts.rules import Report
+from trainlint.scripts.syntax import edits
+from trainlint.scripts.syntax.source import Source
+
+_HELD_OUT = re.compile(
+    r"(?i)(?<![a-z])(?:val|valid\w*|test\w*|eval\w*|dev)(?![a-z])|(?:val|test)_?(?:loader|data|set|iter)"
+)
+
+
+def check(program: Program) -> Iterator[Report]:
+    for run in forwards(program):
+        loop = evaluation_loop(program, run)
+        if loop is None or not isinstance(loop.place.node, ast.For) or not _is_held_out(loop, run):
+            continue
+        if not all(torch.is_module(one) for one in identities(run.module)) or not _is_the_model(program, run):
+            continue
+        if mode_matters(program, run.module, run.call) and _is_in_training_mode(program, run, loop):
+            yield Report(
+                run.call,
+                Severity.WARNING,
+                f"{run.place.quote} is evaluated in training mode: dropout stays on, and batch norm learns from this "
+                f"data. Call `{run.place.code}.eval()` first.",
+                [(loop.place, "the evaluation loop")],
+                [_switch(program, run, loop.place.source, loop.place.node)],
+            )
+
+
+def _is_held_out(loop: Loop, run: Forward) -> bool:
+    node = loop.place.node
+    data = loop.place.source.code(node.iter) if isinstance(node, ast.For) else ""
+    functions = [
+        block.function.name for block in loop.around(Invocation)[:1] if not block.function.name.startswith("test_")
+    ]
+    feeds = any(
+        isinstance(one, Element) and one.loop.within(loop) for arg in run.call.arguments for one in sources(arg)
+    )
+    return feeds and not data.startswith("range") and any(map(_HELD_OUT.search, (data, *functions)))
+
+
+def _is_the_model(program: Program, run: Forward) -> bool:
+    loaded = program.methods_on(run.module, "load_state_dict", "set_state_dict")
+    return bool(loaded) or any(same_module(one.module, run.module) for one in training_forwards(program))
+
+
+def _is_in_training_mode(program: Program, run: Forward, loop: Loop) -> bool:
+    related = [one for one in mode_switches(program) if may_switch(program, one, run.module)]
+    trains = [one.call for one in related if one.training and order.surely_precedes(one.call, run.call)]
+    if trains and not any(order.between(one.call, trains[-1], run.call) for one in training_forwards(program)):
+        return False  # switched to training mode for this very loop
+    others = [one.call for one in related if not one.training] + touched_unseen(program, run.module)
+    if trains and same_module(trains[-1].receiver or run.module, run.module):
+        others = [call for call in others if trains[-1].index < call.index and order.may_precede(call, run.call)]
+        others = [call for call in others if call.index < run.call.index or call.block.within(loop)]
+    else:
+        others = [call for call in others if order.may_precede(call, run.call)]
+    if run.call.block.detached and not trains:
+        made = [one.created if isinstance(one, Instance) else one.made_by for one in identities(run.module)]
+        if not all(call and call.block.within(run.call.block.detached) for call in made):
+            return False  # the caller, who is not known, may have switched
+    return not others and not program.unseen(r"\.eval\(") and not program.mentions(r"\.training\s*=[^=]")
+
+
+def _switch(program: Program, run: Forward, source: Source, loop: ast.For) -> Fix | None:
+    name = program.name_for(run.module, program.first_event(loop, run.call))
+    if name is None:
+        return None
+    changes = [edits.insert_before(source, loop, f"{name}.eval()")]
+    back = [one.call for one in mode_switches(program) if one.training and same_module(one.module, run.module)]
+    for training in (one.call for one in training_forwards(program) if order.may_precede(run.call, one.call)):
+        shared = order.shared_loops(run.call, training)
+        if not any(
+            call.block.within(shared[-1]) if shared else order.between(call, run.call, training) for call in back
+        ):
+            changes.append(edits.insert_after(source, loop, f"{name}.train()"))
+            break
+    return edits.fix("Evaluate in evaluation mode", *changes)

@@ -1,0 +1,92 @@
+"""An evaluation loop runs with gradients on.
+
+`eval()` does not turn autograd off. Every batch stores its activations for a backward pass that never comes, which
+takes several times the memory, and outputs that are collected keep theirs. The results are right, so this is an info.
+
+## Wrong
+```python
+import torch
+
+model = torch.nn.Sequential(torch.nn.Linear(8, 2), torch.nn.Dropout())
+optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+model.eval()
+for x in val_loader:
+    print(model(x))
+```
+
+## Right
+```python
+import torch
+
+model = torch.nn.Sequential(torch.nn.Linear(8, 2), torch.nn.Dropout())
+optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+model.eval()
+with torch.no_grad():
+    for x in val_loader:
+        print(model(x))
+```
+
+## Fix
+Put the loop under `no_grad`. It is not safe, as code out of sight may differentiate the outputs.
+"""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from trainlint.findings import Severity
+from trainlint.scripts.engine.trace import Loop
+from trainlint.scripts.model import order
+from trainlint.scripts.model.escapes import touched_unseen
+from trainlint.scripts.model.freezing import switches
+from trainlint.scripts.model.gradients import (
+    code_within,
+    grad_enabled,
+)
+from trainlint.scripts.model.modes import (
+    Forward,
+    evaluation_loop,
+    forwards,
+    mode_switches,
+)
+from trainlint.scripts.model.modules import (
+    parts,
+    same_module,
+)
+from trainlint.scripts.model.program import Program
+from trainlint.scripts.rules import Report
+from trainlint.scripts.syntax import edits
+
+
+def check(program: Program) -> Iterator[Report]:
+    reported = set()
+    for run in forwards(program):
+        loop = evaluation_loop(program, run)
+        if loop is None or not isinstance(loop.place.node, ast.For) or grad_enabled(run.call) is not True:
+            continue
+        own = [one for one in mode_switches(program) if same_module(one.module, run.module)]
+        last = next((one for one in reversed(own) if order.precedes(one.call, run.call)), None)
+        if last is None or last.training is not False or last.call.scope is not run.call.scope or loop in reported:
+            continue
+        if order.surely_precedes(last.call, run.call) and not _may_be_off_or_needed(program, run, loop):
+            reported.add(loop)
+            package = "torch" if program.mentions(r"\btorch\b") or not program.mentions(r"\bpaddle\b") else "paddle"
+            name, imports = edits.spell(loop.place.source, f"{package}.no_grad", loop.place.node)
+            wrapped = edits.wrap(loop.place.source, loop.place.node, loop.place.node, f"with {name}():")
+            yield Report(
+                run.call,
+                Severity.INFO,
+                f"{run.place.quote} is evaluated with gradients on, so every batch stores activations that nothing "
+                f"uses. Put the loop under `{package}.no_grad()`.",
+                [(last.call.place, "`eval()` does not turn autograd off")],
+                [edits.fix("Turn gradients off for the loop", *imports, wrapped)],
+            )
+
+
+def _may_be_off_or_needed(program: Program, run: Forward, loop: Loop) -> bool:
+    own = parts(program, run.module, run.call)
+    if any(one.freezes and one.touches(own) for one in switches(program)):
+        return True
+    if program.mentions(r"set_grad_enabled|\bvolatile\b") or re.search(r"grad\b|\byield\b", code_within(program, loop)):
+        return True
+    return any(call.block.within(loop) for call in touched_unseen(program, run.module))

@@ -1,0 +1,118 @@
+"""A training loop computes gradients, and its optimizer never steps.
+
+The weights stay as they were initialised. The loop runs at full cost and the loss does not move.
+
+The rule is silent where the loop reads the gradients itself, as saliency maps, attacks and Fisher estimates do, and
+where the optimizer is handed to code that may step it.
+
+## Wrong
+```python
+import torch
+
+model = torch.nn.Sequential(torch.nn.Linear(8, 2), torch.nn.Dropout())
+optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+for x in loader:
+    optimizer.zero_grad()
+    model(x).sum().backward()
+```
+
+## Right
+```python
+import torch
+
+model = torch.nn.Sequential(torch.nn.Linear(8, 2), torch.nn.Dropout())
+optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+for x in loader:
+    optimizer.zero_grad()
+    model(x).sum().backward()
+    optimizer.step()
+```
+
+## Fix
+Step after the backward pass and any clipping, and before the gradients are cleared. It is not safe: the weights now
+change.
+"""
+
+import re
+from collections.abc import Iterator
+
+from trainlint.findings import Fix, Severity
+from trainlint.scripts.engine.trace import Call, Loop
+from trainlint.scripts.engine.values import Value
+from trainlint.scripts.frameworks import torch
+from trainlint.scripts.model import order
+from trainlint.scripts.model.gradients import Backward, backwards, code_within
+from trainlint.scripts.model.optimizers import CLEARS, builds_optimizer, constructions, is_optimizer, lent_out, steps
+from trainlint.scripts.model.program import Program, may_be_same
+from trainlint.scripts.rules import Report
+from trainlint.scripts.syntax import edits
+
+_TAKE_NO_STEP = (*CLEARS, "state_dict", "load_state_dict", "set_state_dict", "get_lr", "set_lr", "add_param_group")
+
+
+def check(program: Program) -> Iterator[Report]:
+    for optimizer, spelled, loop, clear in _candidates(program):
+        passes = [one for one in backwards(program) if one.call.block.within(loop)]
+        if not passes or _may_step(program, optimizer, loop) or re.search(r"\.grad\b", code_within(program, loop)):
+            continue
+        built = constructions(optimizer) or []
+        yield Report(
+            passes[-1].call,
+            Severity.WARNING,
+            f"These gradients are never used: nothing calls `{spelled}.step()`, so the weights do not change.",
+            [(call.place, "the optimizer is built here") for call in built]
+            + [(call.place, "its gradients are cleared here") for call in ([clear] if clear else [])],
+            [_step(program, optimizer, passes[-1], clear)],
+        )
+
+
+def _candidates(program: Program) -> Iterator[tuple[Value, str, Loop, Call | None]]:
+    """Optimizers that a loop clears, or else the only optimizer of the program."""
+    cleared = False
+    for call in program.methods(*CLEARS):
+        if call.receiver and call.block.loops and is_optimizer(program, call.receiver, call.receiver_place.code):
+            cleared = True
+            yield call.receiver, call.receiver_place.code, call.block.loops[-1], call
+    built = [call for call in program.calls if builds_optimizer(call)]
+    if not cleared and len(built) == 1:
+        for one in backwards(program):
+            name = program.name_for(built[0].result, one.call)
+            if name and one.call.block.loops and order.surely_precedes(built[0], one.call):
+                yield built[0].result, name, one.call.block.loops[-1], None
+                return
+
+
+def _may_step(program: Program, optimizer: Value, loop: Loop) -> bool:
+    if program.unseen(r"\bstep\b", loop.loops[0]) or lent_out(program, optimizer):
+        return True
+    for call in program.calls:
+        if call.receiver and may_be_same(call.receiver, optimizer) and call.method not in (*_TAKE_NO_STEP, "__init__"):
+            return True
+        if call.method in ("step", "minimize") and any(may_be_same(one, optimizer) for one in call.arguments):
+            return True
+    others = (step for step in steps(program) if step.call.block.within(loop.loops[0]) or step.call.block.detached)
+    elsewhere = [step for step in others if step.call.block.within(loop.loops[0]) or constructions(optimizer)]
+    return any(not (constructions(step.optimizer) and constructions(optimizer)) for step in elsewhere)
+
+
+def _step(program: Program, optimizer: Value, last: Backward, clear: Call | None) -> Fix | None:
+    title, backward = "Step the optimizer", last.call
+    if last.scaled_by is not None:
+        update = next((c for c in program.methods_on(last.scaled_by, "update") if order.precedes(backward, c)), None)
+        if update is None or not (name := program.name_for(optimizer, update)):
+            return None
+        line = f"{update.receiver_place.code}.step({name})"
+        return edits.fix(title, edits.insert_before(update.source, update.statement, line))
+    if clear is not None and order.precedes(backward, clear):
+        return edits.fix(
+            title, edits.insert_before(clear.source, clear.statement, f"{clear.receiver_place.code}.step()")
+        )
+    clips = [call for call in program.named(*torch.CLIPS) if order.precedes(backward, call)]
+    final = next((call for call in reversed(clips) if call.block.loops == backward.block.loops), backward)
+    if clear is None:
+        name = program.name_for(optimizer, final) if final.block is backward.block else None
+        return edits.fix(title, edits.insert_after(final.source, final.statement, f"{name}.step()")) if name else None
+    pair = order.side_by_side(clear, final)
+    if pair is None or pair[0] is not clear.statement:
+        return None
+    return edits.fix(title, edits.insert_after(pair[2], pair[1], f"{clear.receiver_place.code}.step()"))

@@ -1,0 +1,141 @@
+"""A training loop steps an optimizer whose gradients are never cleared.
+
+`backward()` adds to the gradients that are already there. Without `zero_grad()`, or Paddle's `clear_grad()`, every
+step uses the sum of all gradients so far. Nothing fails: the loss falls for a while and then swings or diverges.
+
+Clearing through the model, or by setting `.grad`, counts. So does gradient accumulation, which clears after every few
+rounds.
+
+## Wrong
+```python
+import torch
+
+model = torch.nn.Sequential(torch.nn.Linear(8, 2), torch.nn.Dropout())
+optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+for x in loader:
+    model(x).sum().backward()
+    optimizer.step()
+```
+
+## Right
+```python
+import torch
+
+model = torch.nn.Sequential(torch.nn.Linear(8, 2), torch.nn.Dropout())
+optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+for x in loader:
+    optimizer.zero_grad()
+    model(x).sum().backward()
+    optimizer.step()
+```
+
+## Fix
+Clear the gradients before the backward pass, or after the step where the loop accumulates on purpose. It changes what
+is learnt, so it is not safe.
+"""
+
+import re
+from collections.abc import Iterator
+
+from trainlint.findings import Edit, Severity
+from trainlint.scripts.engine.trace import Call, Loop
+from trainlint.scripts.engine.values import Value
+from trainlint.scripts.frameworks import torch
+from trainlint.scripts.model import order
+from trainlint.scripts.model.gradients import backwards, backwards_of, code_within, training_loop
+from trainlint.scripts.model.modules import (
+    parts,
+)
+from trainlint.scripts.model.optimizers import (
+    CLEARS,
+    Step,
+    are_different,
+    constructions,
+    held_parts,
+    is_optimizer,
+    lent_out,
+    steps,
+)
+from trainlint.scripts.model.program import Program, may_be_same
+from trainlint.scripts.rules import Report
+from trainlint.scripts.syntax import edits
+
+_CLEARING = re.compile(r"(?i)(?:zero|clear|reset)_?grad")
+_BY_HAND = r"\.grad\b[^\n]*(?:zero_|fill_|copy_)|\._?grad(?:\.data)?\s*=[^=]|del .*\.grad"
+
+
+def check(program: Program) -> Iterator[Report]:
+    rounds: dict[tuple[Loop, Value], list[Step]] = {}
+    for step in steps(program):
+        if loop := training_loop(program, step.call):
+            known = next((key for key in rounds if key[0] is loop and may_be_same(key[1], step.optimizer)), None)
+            rounds.setdefault(known or (loop, step.optimizer), []).append(step)
+    for (loop, optimizer), taken in rounds.items():
+        step = taken[0]
+        # A step that only some rounds take may be the last one of its loop, so an outer loop may clear for it.
+        region = loop if order.in_every_round(step.call, loop) and not loop.breaks else loop.loops[0]
+        if _may_be_cleared(program, optimizer, region):
+            continue
+        passes = [one for one in backwards(program) if one.call.block.within(loop)]
+        method = "clear_grad" if _is_paddle(program, optimizer) else "zero_grad"
+        yield Report(
+            step.call,
+            Severity.WARNING,
+            f"Nothing in this loop clears the gradients of `{step.spelled}`, so each step uses the sum of all "
+            f"gradients so far. Call `{step.spelled}.{method}()` once for every step.",
+            [(one.call.place, "gradients are added here") for one in backwards_of(program, step.call) or passes],
+            [edits.fix(f"Call `{method}()`", *_clear(program, taken, loop, f"{step.spelled}.{method}()", method))],
+        )
+
+
+def _is_paddle(program: Program, optimizer: Value) -> bool:
+    built = constructions(optimizer)
+    return built[0].name.startswith("paddle.") if built else program.mentions(r"\bpaddle\b") > program.mentions("torch")
+
+
+def _may_be_cleared(program: Program, optimizer: Value, loop: Loop) -> bool:
+    if program.unseen(f"{_CLEARING.pattern}|{_BY_HAND}", loop) or any(
+        call.block.within(loop) for call in lent_out(program, optimizer)
+    ):
+        return True
+    for call in (call for call in program.calls if call.block.within(loop)):
+        name = call.method or call.name or getattr(call.callee, "name", "")
+        if _CLEARING.search(name) and not call.followed and not _clears_others(program, call, optimizer):
+            return True
+    return re.search(_BY_HAND, code_within(program, loop)) is not None
+
+
+def _clears_others(program: Program, clear: Call, optimizer: Value) -> bool:
+    """Whether a `zero_grad()` certainly leaves this optimizer's gradients."""
+    if clear.receiver is None or clear.method not in CLEARS:
+        return False
+    mine = held_parts(program, optimizer)
+    if is_optimizer(program, clear.receiver, clear.receiver_place.code):
+        theirs = held_parts(program, clear.receiver)
+        if not are_different(program, clear.receiver, optimizer):
+            return False
+        if mine is None or theirs is None:
+            return True
+    else:
+        theirs = parts(program, clear.receiver, clear)
+    if not mine or not theirs or not all(part.root.made_by for part in mine | theirs):
+        return False
+    is_plain = all(torch.is_module(part.root) for part in theirs)
+    return is_plain and not any(one.overlaps(other) for one in mine for other in theirs)
+
+
+def _clear(program: Program, taken: list[Step], loop: Loop, line: str, method: str) -> list[Edit | None]:
+    step = taken[0].call
+    in_closure = [one.call for one in backwards(program) if one.call.block.detached is not step.block.detached]
+    if step.arguments and taken[0].scaler is None and in_closure:
+        return [edits.insert_before(in_closure[0].source, in_closure[0].statement, line)]
+    passes = backwards_of(program, step)
+    pair = order.side_by_side(passes[0].call, step) if passes else None
+    if (
+        pair
+        and order.in_every_round(step, loop)
+        and pair[1] in (step.statement, *step.source.ancestors(step.statement))
+    ):
+        return [edits.insert_before(pair[2], pair[0], line)]
+    after = (edits.insert_after(one.call.source, one.call.statement, f"{one.spelled}.{method}()") for one in taken)
+    return list(dict.fromkeys(after))

@@ -1,0 +1,128 @@
+"""A `GradScaler` steps parameters that were converted to float16.
+
+Mixed precision keeps the parameters in float32, and `autocast` lowers each operation. After `model.half()` the
+gradients are float16 too, and the scaler fails with `Attempting to unscale FP16 gradients`.
+
+## Wrong
+```python
+import torch
+
+model = torch.nn.Sequential(torch.nn.Linear(8, 2), torch.nn.Dropout())
+optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+scaler = torch.amp.GradScaler()
+model.half()
+for x in loader:
+    optimizer.zero_grad()
+    scaler.scale(model(x).sum()).backward()
+    scaler.step(optimizer)
+    scaler.update()
+```
+
+## Right
+```python
+import torch
+
+model = torch.nn.Sequential(torch.nn.Linear(8, 2), torch.nn.Dropout())
+optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+scaler = torch.amp.GradScaler()
+for x in loader:
+    optimizer.zero_grad()
+    with torch.autocast("cuda"):
+        loss = model(x).sum()
+    scaler.scale(loss).backward()
+    scaler.step(optimizer)
+    scaler.update()
+```
+
+## Fix
+Leave the model in float32. It is offered where the model runs under `autocast`, and is not safe: the parameters take
+twice the memory.
+"""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from trainlint.findings import Fix, Severity
+from trainlint.scripts.engine.logic import possible
+from trainlint.scripts.engine.trace import Call
+from trainlint.scripts.engine.values import (
+    Element,
+    External,
+    objects,
+)
+from trainlint.scripts.frameworks import torch
+from trainlint.scripts.model import order
+from trainlint.scripts.model.escapes import touched_unseen
+from trainlint.scripts.model.modules import (
+    identities,
+    part_of,
+    parts,
+)
+from trainlint.scripts.model.optimizers import (
+    held_parts,
+    is_off,
+    scaler_steps,
+)
+from trainlint.scripts.model.program import Program
+from trainlint.scripts.rules import Report
+from trainlint.scripts.syntax import edits
+
+_CONVERSIONS = ("half", "to", "type", "float", "bfloat16", "double")
+
+
+def check(program: Program) -> Iterator[Report]:
+    conversions = [call for call in program.methods(*_CONVERSIONS) if call.receiver and _target(call)]
+    halves = [call for call in conversions if _target(call) == "half"]
+    for step in scaler_steps(program) if halves else ():
+        stepped = held_parts(program, step.optimizer)
+        if not stepped or is_off(step.scaler, step.call, defaults=True):
+            continue
+        for half in halves:
+            module = half.receiver
+            if (
+                module is None
+                or not order.surely_precedes(half, step.call)
+                or not all(map(torch.is_module, identities(module)))
+            ):
+                continue
+            converted = parts(program, module, half)
+            back = [c for c in conversions if c.index > half.index and _target(c) == "other" and _is_parameters(c)]
+            by_hand = any(store.name == "data" and store.index > half.index for store in program.stores)
+            if back or by_hand or touched_unseen(program, module):
+                continue
+            if all(any(one.holds(part) for one in converted) for part in stepped):
+                yield Report(
+                    half,
+                    Severity.ERROR,
+                    f"This makes the parameters float16, so {step.call.place.quote} fails with `Attempting to unscale "
+                    "FP16 gradients`. Keep them in float32, and let `autocast` lower the precision.",
+                    [(step.call.place, "the scaler steps them here")],
+                    [_keep_float32(half) if program.named(*torch.AUTOCASTS) else None],
+                )
+
+
+def _target(call: Call) -> str:
+    """ "half", "other", or nothing for a call that only moves."""
+    if call.method not in ("to", "type"):
+        return "half" if call.method == "half" else "other"
+    given = (one for argument in call.arguments for one in possible(argument, call.block.facts, defaults=True))
+    kinds = {one.name for one in given if isinstance(one, External) and re.search(r"float|half|double", one.name)}
+    return "half" if kinds and kinds <= {"torch.float16", "torch.half"} else "other" if kinds else ""
+
+
+def _is_parameters(conversion: Call) -> bool:
+    """Whether what is converted may be a module or a part of one, and not a batch or an output."""
+    roots = [part_of(one).root for one in objects(conversion.receiver)] if conversion.receiver else []
+    inner = [root.base.made_by if isinstance(root, Element) else None for root in roots]
+    return any(map(torch.is_module, roots)) or any(call and call.method for call in inner)
+
+
+def _keep_float32(half: Call) -> Fix | None:
+    if half.method != "half" and len(half.arguments) != 1:
+        return None
+    is_bare = half.discarded and not isinstance(half.receiver_place.node, ast.Call)
+    change = (
+        edits.delete(half.source, half.statement) if is_bare else edits.replace(half.place, half.receiver_place.code)
+    )
+    return edits.fix("Keep the parameters in float32", change)
