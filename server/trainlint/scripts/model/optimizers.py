@@ -69,12 +69,15 @@ def are_different(program: Program, one: Value, other: Value) -> bool:
 
 def lent_out(program: Program, value: Value) -> list[Call]:
     """The calls out of sight that may step, clear or update an optimizer or a scaler that they can get at."""
-    return [
-        call
-        for call in handed_over(program, value)
-        if (call.skipped and re.search(r"step|grad|update|optim|scaler|train", call.skipped.place.code))
-        or not (call.skipped or _ONLY_READS_AN_OPTIMIZER.search(call.name or call.method))
-    ]
+    return [call for call in handed_over(program, value) if _may_drive(program, call)]
+
+
+def _may_drive(program: Program, call: Call) -> bool:
+    if call.skipped:
+        return re.search(r"step|grad|update|optim|scaler|train", call.skipped.place.code) is not None
+    if call.method in ("step", "unscale_") and call.receiver and is_scaler(program, call.receiver):
+        return False
+    return not _ONLY_READS_AN_OPTIMIZER.search(call.name or call.method)
 
 
 def is_scaler(program: Program, value: Value) -> bool:
