@@ -42,7 +42,7 @@ steps, since a scaler unscales only once for a step.
 from collections.abc import Iterator
 
 from trainlint.findings import Fix, Severity
-from trainlint.scripts.engine.trace import Call
+from trainlint.scripts.engine.trace import Call, Store
 from trainlint.scripts.engine.values import sources
 from trainlint.scripts.frameworks import torch
 from trainlint.scripts.model import order
@@ -63,11 +63,11 @@ def check(program: Program) -> Iterator[Report]:
         ]
         if not scaled or any(order.between(one.call, clip, step.call) for one in steps(program)):
             continue
-        undoing = [*program.methods("unscale_", "get_scale"), *lent_out(program, step.scaler)]
+        undoing = [*program.methods("unscale_"), *lent_out(program, step.scaler)]
         if any(order.between(call, scaled[-1], clip) for call in undoing) or program.unseen("unscale"):
             continue
-        if any(one.made_by in undoing for argument in clip.arguments for one in sources(argument)):
-            continue  # the threshold is scaled too
+        if _allows_for_scale(program, scaled[-1], clip):
+            continue
         yield Report(
             clip,
             Severity.WARNING,
@@ -76,6 +76,18 @@ def check(program: Program) -> Iterator[Report]:
             [(scaled[-1].place, "scaled here"), (step.call.place, "unscaled only here")],
             [_unscale_first(program, clip, step)],
         )
+
+
+def _allows_for_scale(program: Program, backward: Call, clip: Call) -> bool:
+    """Whether the scale goes into the threshold, or into something that is changed in place before clipping."""
+    scales = program.methods("get_scale")
+    used = list(clip.arguments)
+    for event in program.events[backward.index : clip.index] if scales else ():
+        if isinstance(event, Store):
+            used.append(event.value)
+        elif isinstance(event, Call) and (event.method or event.name).endswith("_"):
+            used += event.arguments
+    return any(one.made_by in scales for value in used for one in sources(value))
 
 
 def _optimizer(step: ScalerStep) -> str:

@@ -38,13 +38,14 @@ import re
 from collections.abc import Iterator
 
 from trainlint.findings import Edit, Severity
-from trainlint.scripts.engine.trace import Call, Loop
-from trainlint.scripts.engine.values import Value
+from trainlint.scripts.engine.trace import Call, Loop, Store
+from trainlint.scripts.engine.values import Attribute, Value, sources
 from trainlint.scripts.frameworks import torch
 from trainlint.scripts.model import order
 from trainlint.scripts.model.gradients import backwards, backwards_of, code_within, training_loop
 from trainlint.scripts.model.modules import (
     parts,
+    selections,
 )
 from trainlint.scripts.model.optimizers import (
     CLEARS,
@@ -61,7 +62,7 @@ from trainlint.scripts.rules import Report
 from trainlint.scripts.syntax import edits
 
 _CLEARING = re.compile(r"(?i)(?:zero|clear|reset)_?grad")
-_BY_HAND = r"\.grad\b[^\n]*(?:zero_|fill_|copy_)|\._?grad(?:\.data)?\s*=[^=]|del .*\.grad"
+_IN_PLACE = r"\.grad\b[^\n]*(?:zero_|fill_|copy_)|del .*\.grad"
 
 
 def check(program: Program) -> Iterator[Report]:
@@ -94,7 +95,7 @@ def _is_paddle(program: Program, optimizer: Value) -> bool:
 
 
 def _may_be_cleared(program: Program, optimizer: Value, loop: Loop) -> bool:
-    if program.unseen(f"{_CLEARING.pattern}|{_BY_HAND}", loop) or any(
+    if program.unseen(f"{_CLEARING.pattern}|{_IN_PLACE}|[.]grad =", loop) or any(
         call.block.within(loop) for call in lent_out(program, optimizer)
     ):
         return True
@@ -102,7 +103,21 @@ def _may_be_cleared(program: Program, optimizer: Value, loop: Loop) -> bool:
         name = call.method or call.name or getattr(call.callee, "name", "")
         if _CLEARING.search(name) and not call.followed and not _clears_others(program, call, optimizer):
             return True
-    return re.search(_BY_HAND, code_within(program, loop)) is not None
+    by_hand = (store for store in program.stores if store.block.within(loop) and _replaces_gradients(store))
+    return any(by_hand) or re.search(_IN_PLACE, code_within(program, loop)) is not None
+
+
+def _replaces_gradients(store: Store) -> bool:
+    """`p.grad = None` and its like, unless it picks parameters by name or only converts the gradient."""
+
+    def reads_gradient(value: Value) -> bool:
+        return any(isinstance(one, Attribute) and one.name.endswith("grad") for one in sources(value))
+
+    if not store.place.code.endswith((".grad", "._grad", ".grad.data")):
+        return False
+    made = store.value.made_by
+    tests = [test for one in selections(store.base, store) for test in one.tests]
+    return all(map(reads_gradient, tests)) and not (made and made.receiver and reads_gradient(made.receiver))
 
 
 def _clears_others(program: Program, clear: Call, optimizer: Value) -> bool:
