@@ -223,7 +223,7 @@ def _loop(m: Machine, node: ast.For | ast.While, iterable: Value | None = None) 
         return run(m, node.body)
 
     ends, writes = m.attempt(loop, one_round)
-    loop.breaks = bool(ends & (BREAKS | RETURNS))
+    loop.breaks, loop.repeats = bool(ends & (BREAKS | RETURNS)), bool(ends & (FALLS | CONTINUES))
     m.merge(Unknown(), (ends, writes), (FALLS, {}))
     return (ends & RETURNS) | (FALLS if ends & BREAKS else 0) | run(m, node.orelse)
 

@@ -58,6 +58,7 @@ class Loop(Block):
 
     element: Value | None = None
     breaks = False  # whether `break` or `return` can end it early
+    repeats = True  # False where every path leaves it in the first round
 
     def __init__(self, parent: Block, place: Place, iterable: Value | None) -> None:
         super().__init__(parent)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from trainlint.scripts.engine.logic import truth
 from trainlint.scripts.engine.trace import Block, Call, Event, Invocation, Loop, With
-from trainlint.scripts.engine.values import External, Value, objects, sources
+from trainlint.scripts.engine.values import Attribute, Element, External, Item, Value, objects, sources
 from trainlint.scripts.frameworks import torch
 from trainlint.scripts.model import order
 from trainlint.scripts.model.optimizers import is_scaler, steps
@@ -57,9 +57,23 @@ def backwards_of(program: Program, step: Call) -> list[Backward]:
 
 
 def training_loop(program: Program, step: Call) -> Loop | None:
-    """The innermost loop around both a step and a backward pass."""
+    """The innermost loop in whose rounds one optimizer takes this step again, with a backward pass for it."""
     passes = [one.call for one in backwards(program) if not order.exclusive(one.call, step)]
-    return next((loop for loop in reversed(step.block.loops) if any(loop in one.block.loops for one in passes)), None)
+    optimizer = next(one.optimizer for one in steps(program) if one.call is step)
+    loops = (loop for loop in reversed(step.block.loops) if loop.repeats and not _changes_in(optimizer, loop))
+    return next((loop for loop in loops if any(loop in one.block.loops for one in passes)), None)
+
+
+def _changes_in(optimizer: Value, loop: Loop) -> bool:
+    """Whether each round has an optimizer of its own, built in it or taken from a list."""
+    while isinstance(optimizer, Attribute | Item):
+        if isinstance(optimizer, Item) and order.varies(optimizer.key, loop):
+            return True
+        optimizer = optimizer.base
+    return all(
+        one.loop is loop if isinstance(one, Element) else one.made_by is not None and one.made_by.block.within(loop)
+        for one in objects(optimizer)
+    )
 
 
 def feeding_calls(loss: Value) -> set[Call]:

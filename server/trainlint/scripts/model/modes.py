@@ -7,10 +7,12 @@ from trainlint.scripts.engine.logic import truth
 from trainlint.scripts.engine.trace import Call, Invocation, Loop
 from trainlint.scripts.engine.values import Instance, Parameter, Value, objects
 from trainlint.scripts.frameworks import torch
+from trainlint.scripts.model.escapes import reachable, touched_unseen
 from trainlint.scripts.model.gradients import backwards, feeding_calls, gradient_sources
-from trainlint.scripts.model.modules import identities, is_fully_seen, part_of, same_module, tree
+from trainlint.scripts.model.modules import identities, is_fully_seen, part_of, same_module, tree, unwrapped
 from trainlint.scripts.model.program import Program, once
 from trainlint.scripts.syntax.source import Place
+from trainlint.scripts.syntax.tokens import code_only
 
 _DEPENDS_ON_MODE = re.compile(r"\.nn\.(?:\w*Dropout\w*|\w*BatchNorm\w*|Transformer\w*)$|vision\.models\.")
 
@@ -89,6 +91,20 @@ def may_switch(program: Program, switch: ModeSwitch, module: Value) -> bool:
     return not are_known or not mine.isdisjoint(theirs)
 
 
+def switched_unseen(program: Program, module: Value) -> list[Call]:
+    """The calls out of sight that may change a network's mode. Making or running it, or one of its layers, does not."""
+
+    def may_switch_it(call: Call) -> bool:
+        if call.skipped and re.search(r"\.(?:train|eval)\(", call.skipped.place.code):
+            return True
+        if call.skipped and (call.skipped.name in ("forward", "__init__") or call.receiver):
+            return False
+        given = [*call.arguments, *([call.receiver] if call.receiver else [])]
+        return not identities(module).isdisjoint(map(unwrapped, reachable(given)))
+
+    return [call for call in touched_unseen(program, module) if may_switch_it(call)]
+
+
 def _is_run(program: Program, module: Value) -> bool:
     return any(module in identities(one.module) for one in forwards(program))
 
@@ -98,9 +114,10 @@ def mode_matters(program: Program, module: Value, at: Call) -> bool | None:
     inside = list(tree(program, module, at))
     if any(one.made_by and _DEPENDS_ON_MODE.search(one.made_by.name) and not _is_idle(one.made_by) for one in inside):
         return True
-    own = [one.cls for one in inside if isinstance(one, Instance)]
-    if any(re.search(r"self\.training\b", cls.place.code) for cls in own):
-        return True
+    for one in inside:
+        words = r"self\.training\b" + ("" if is_fully_seen(program, one) else r"|\bnn\.BatchNorm")
+        if isinstance(one, Instance) and re.search(words, code_only(one.cls.place.code)):
+            return True
     seen = (is_fully_seen(program, one) if isinstance(one, Instance) else _is_plain_layer(one) for one in inside)
     return False if all(seen) else None
 

@@ -46,12 +46,11 @@ Call `train()` where training resumes. It is not safe: dropout and batch norm no
 """
 
 import ast
-import re
 from collections.abc import Iterator
 
 from trainlint.findings import Fix, Severity
+from trainlint.scripts.engine.trace import Call, Loop
 from trainlint.scripts.model import order
-from trainlint.scripts.model.escapes import touched_unseen
 from trainlint.scripts.model.modes import (
     Forward,
     ModeSwitch,
@@ -59,10 +58,10 @@ from trainlint.scripts.model.modes import (
     may_switch,
     mode_matters,
     mode_switches,
+    switched_unseen,
     training_forwards,
 )
 from trainlint.scripts.model.modules import (
-    identities,
     parts,
     same_module,
 )
@@ -80,7 +79,7 @@ def check(program: Program) -> Iterator[Report]:
     for switch in mode_switches(program):
         if switch.training is not False or mode_matters(program, switch.module, switch.call) is False:
             continue
-        runs = [one for one in training_forwards(program) if identities(one.module) == identities(switch.module)]
+        runs = [one for one in training_forwards(program) if same_module(one.module, switch.module)]
         run = next((one for one in runs if _stays_on(program, switch, one)), None)
         if run is not None and _is_trained(program, run):
             yield Report(
@@ -97,8 +96,7 @@ def _stays_on(program: Program, switch: ModeSwitch, run: Forward) -> bool:
     """Whether training follows an evaluation in the same loop, or one before the loop."""
     evaluation, training = switch.call, run.call
     related = [one for one in mode_switches(program) if may_switch(program, one, run.module)]
-    back = [one.call for one in related if one.training is not False] + touched_unseen(program, run.module)
-    back = [call for call in back if not call.skipped or re.search(r"\.train\(", call.skipped.place.code)]
+    back = [one.call for one in related if one.training is not False] + switched_unseen(program, run.module)
     evaluated = any(
         same_module(one.module, run.module)
         and one not in training_forwards(program)
@@ -109,7 +107,8 @@ def _stays_on(program: Program, switch: ModeSwitch, run: Forward) -> bool:
     if not evaluated or not order.ordered(evaluation, training):
         return False
     if loops:
-        deliberate = any(one.training is False and order.precedes(one.call, training) for one in related)
+        own = [one for one in related if same_module(one.module, run.module)]
+        deliberate = any(one.training is False and _opens(one.call, training, loops[-1]) for one in own)
         exclusive = order.exclusive_for_good(evaluation, training, loops[-1])
         restored = any(call.block.within(loops[-1]) for call in back) or program.unseen(r"\.train\(", loops[-1])
         return not (deliberate or exclusive or restored)
@@ -121,13 +120,24 @@ def _stays_on(program: Program, switch: ModeSwitch, run: Forward) -> bool:
     )
 
 
+def _opens(evaluation: Call, training: Call, loop: Loop) -> bool:
+    """Whether the very first round already trains after this `eval()`."""
+    return order.surely_precedes(evaluation, training) and (
+        not evaluation.block.within(loop) or evaluation.scope is training.scope
+    )
+
+
 def _is_trained(program: Program, run: Forward) -> bool:
     own = parts(program, run.module, run.call)
     for step in steps(program):
         if order.precedes(run.call, step.call) and order.shared_loops(run.call, step.call):
             stepped = held_parts(program, step.optimizer)
-            if stepped is None:
-                return any(one.training and same_module(one.module, run.module) for one in mode_switches(program))
+            if stepped is None:  # the only network in the loop is the one that trains
+                return all(
+                    same_module(one.module, run.module)
+                    for one in mode_switches(program)
+                    if one.call.block.within(step.call.block.loops[0])
+                )
             if any(one.overlaps(other) for one in own for other in stepped):
                 return True
     return False

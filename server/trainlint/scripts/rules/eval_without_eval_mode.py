@@ -59,7 +59,6 @@ from trainlint.scripts.engine.values import (
 )
 from trainlint.scripts.frameworks import torch
 from trainlint.scripts.model import order
-from trainlint.scripts.model.escapes import touched_unseen
 from trainlint.scripts.model.modes import (
     Forward,
     evaluation_loop,
@@ -67,6 +66,7 @@ from trainlint.scripts.model.modes import (
     may_switch,
     mode_matters,
     mode_switches,
+    switched_unseen,
     training_forwards,
 )
 from trainlint.scripts.model.modules import (
@@ -123,7 +123,7 @@ def _is_in_training_mode(program: Program, run: Forward, loop: Loop) -> bool:
     trains = [one.call for one in related if one.training and order.surely_precedes(one.call, run.call)]
     if trains and not any(order.between(one.call, trains[-1], run.call) for one in training_forwards(program)):
         return False  # switched to training mode for this very loop
-    others = [one.call for one in related if not one.training] + touched_unseen(program, run.module)
+    others = [one.call for one in related if not one.training] + switched_unseen(program, run.module)
     if trains and same_module(trains[-1].receiver or run.module, run.module):
         others = [call for call in others if trains[-1].index < call.index and order.may_precede(call, run.call)]
         others = [call for call in others if call.index < run.call.index or call.block.within(loop)]

@@ -52,17 +52,18 @@ _TAKE_NO_STEP = (*CLEARS, "state_dict", "load_state_dict", "set_state_dict", "ge
 
 def check(program: Program) -> Iterator[Report]:
     for optimizer, spelled, loop, clear in _candidates(program):
-        passes = [one for one in backwards(program) if one.call.block.within(loop)]
-        if not passes or _may_step(program, optimizer, loop) or re.search(r"\.grad\b", code_within(program, loop)):
+        passes = (one for one in reversed(backwards(program)) if one.call.block.within(loop))
+        unused = next((one for one in passes if not _may_step(program, optimizer, loop, one.call)), None)
+        if unused is None or re.search(r"\.grad\b", code_within(program, loop)):
             continue
         built = constructions(optimizer) or []
         yield Report(
-            passes[-1].call,
+            unused.call,
             Severity.WARNING,
             f"These gradients are never used: nothing calls `{spelled}.step()`, so the weights do not change.",
             [(call.place, "the optimizer is built here") for call in built]
             + [(call.place, "its gradients are cleared here") for call in ([clear] if clear else [])],
-            [_step(program, optimizer, passes[-1], clear)],
+            [_step(program, optimizer, unused, clear)],
         )
 
 
@@ -82,17 +83,23 @@ def _candidates(program: Program) -> Iterator[tuple[Value, str, Loop, Call | Non
                 return
 
 
-def _may_step(program: Program, optimizer: Value, loop: Loop) -> bool:
+def _may_step(program: Program, optimizer: Value, loop: Loop, backward: Call) -> bool:
     if program.unseen(r"\bstep\b", loop.loops[0]) or lent_out(program, optimizer):
         return True
     for call in program.calls:
+        if call.block.within(loop) and order.exclusive_for_good(call, backward, loop.loops[0]):
+            continue
         if call.receiver and may_be_same(call.receiver, optimizer) and call.method not in (*_TAKE_NO_STEP, "__init__"):
             return True
         if call.method in ("step", "minimize") and any(may_be_same(one, optimizer) for one in call.arguments):
             return True
-    others = (step for step in steps(program) if step.call.block.within(loop.loops[0]) or step.call.block.detached)
-    elsewhere = [step for step in others if step.call.block.within(loop.loops[0]) or constructions(optimizer)]
-    return any(not (constructions(step.optimizer) and constructions(optimizer)) for step in elsewhere)
+    others = [step for step in steps(program) if not may_be_same(step.optimizer, optimizer)]
+    is_known = bool(constructions(optimizer))
+    return any(
+        not (is_known and constructions(step.optimizer))
+        for step in others
+        if step.call.block.within(loop.loops[0]) or (is_known and step.call.block.detached)
+    )
 
 
 def _step(program: Program, optimizer: Value, last: Backward, clear: Call | None) -> Fix | None:
@@ -112,6 +119,13 @@ def _step(program: Program, optimizer: Value, last: Backward, clear: Call | None
     if clear is None:
         name = program.name_for(optimizer, final) if final.block is backward.block else None
         return edits.fix(title, edits.insert_after(final.source, final.statement, f"{name}.step()")) if name else None
+    if any(may_be_same(step.optimizer, optimizer) for step in steps(program)):  # another path has its own step
+        line = f"{clear.receiver_place.code}.step()"
+        return (
+            edits.fix(title, edits.insert_after(final.source, final.statement, line))
+            if final.scope is clear.scope
+            else None
+        )
     pair = order.side_by_side(clear, final)
     if pair is None or pair[0] is not clear.statement:
         return None
