@@ -55,7 +55,9 @@ def fold(m: Machine, name: str, function: Callable[..., object], operands: Seque
         return None
     if all(constant.certain for constant in constants):
         return Const(value, inputs=tuple(operands))
-    return m.intern(name, operands, lambda: Const(value, certain=False, inputs=tuple(operands)))
+    folded = Const(value, certain=False, inputs=tuple(operands))
+    folded.operator = name
+    return m.intern(name, operands, lambda: folded)
 
 
 def _is_small(value: object) -> bool:

@@ -43,6 +43,8 @@ class Const(Value):
     the top of the script is meant to change it. `label` then says where it comes from.
     """
 
+    operator = ""  # of one that is not certain, what folded it from its `inputs`
+
     def __init__(
         self,
         value: object,

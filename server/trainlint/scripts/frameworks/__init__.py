@@ -3,12 +3,17 @@
 import re
 
 from trainlint.scripts.engine.machine import Library
-from trainlint.scripts.frameworks import containers, options, paddle, python, torch
+from trainlint.scripts.frameworks import containers, options, paddle, python, torch, workers
 
 LIBRARY = Library(
     aliases=torch.ALIASES | paddle.ALIASES | python.ALIASES,
     exported=torch.EXPORTED | paddle.EXPORTED,
-    functions=python.FUNCTIONS | containers.FUNCTIONS | options.FUNCTIONS | torch.FUNCTIONS | paddle.FUNCTIONS,
+    functions=python.FUNCTIONS
+    | containers.FUNCTIONS
+    | options.FUNCTIONS
+    | torch.FUNCTIONS
+    | workers.FUNCTIONS
+    | paddle.FUNCTIONS,
     methods=python.METHODS | containers.METHODS | options.METHODS | torch.METHODS,
     iterates_argument=python.ITERATES_ARGUMENT,
     pure=python.PURE | torch.PURE,

@@ -1,13 +1,22 @@
 """Data loaders."""
 
+from collections.abc import Iterator
+from itertools import islice, takewhile
 from typing import NamedTuple
 
-from trainlint.scripts.engine.trace import Call
-from trainlint.scripts.engine.values import Const, Instance
+from trainlint.scripts.engine.logic import possible
+from trainlint.scripts.engine.trace import Arm, Call, Detached, Event, Loop
+from trainlint.scripts.engine.values import Bound, Const, Element, Instance, Seq, Value, held, objects
+from trainlint.scripts.frameworks import python, torch
 from trainlint.scripts.model.numbers import largest_count
+from trainlint.scripts.model.program import Program, once
+from trainlint.scripts.model.ranks import is_default_path
 from trainlint.scripts.syntax.source import Place
 
 _WORKERS_POSITION = 5
+_MAX_WRAPPERS = 6
+_DATASET_METHODS = ("__getitem__", "__iter__")
+_PASS_ON = (*python.ITERATES_ARGUMENT, "builtins.enumerate", "builtins.zip")
 
 
 class Workers(NamedTuple):
@@ -31,3 +40,50 @@ def workers_of(loader: Call) -> Workers | None:
         call = subclass.created
     place = call.keyword_place("num_workers") or call.argument_place(position) or call.spread_place or call.place
     return Workers(call, count, count.value, position, place)
+
+
+def sure_workers(loader: Call, least: int = 1) -> Workers | None:
+    """The worker count, where the default settings build the loader and leave it no count below `least`."""
+    workers, given = workers_of(loader), loader.argument(_WORKERS_POSITION, "num_workers")
+    if workers is None or given is None:
+        return None
+    if not workers.constant.certain and not is_default_path(loader.block.around(Arm)):
+        return workers if workers.number >= least and isinstance(given, Const) else None
+    counts = possible(given, loader.block.facts, defaults=True)
+    enough = all(isinstance(one, Const) and isinstance(one.value, int) and one.value >= least for one in counts)
+    return workers if enough else None
+
+
+def worker_events(program: Program, loader: Call) -> list[Event]:
+    """What was walked of the code that a loader runs: its dataset's, its `collate_fn` and its `worker_init_fn`."""
+    given = [one for argument in loader.arguments for one in objects(argument)]
+    functions = {one.target if isinstance(one, Bound) else one for one in given}
+    methods = {one.cls.lookup(name) for one in given if isinstance(one, Instance) for name in _DATASET_METHODS}
+
+    def is_inside(event: Event) -> bool:
+        walks = (block for block in event.block.around(Detached) if block.parent is loader.block)
+        return any(walk.function in functions or walk.function in methods for walk in walks)
+
+    return list(takewhile(is_inside, islice(program.events, loader.index + 1, None)))
+
+
+def loaders_in(iterable: Value, loop: Loop, depth: int = 0) -> Iterator[tuple[Call, Loop]]:
+    """The loaders that a loop draws from, through progress bars and generators, each with the loop that reads it."""
+    for one in objects(iterable) if depth < _MAX_WRAPPERS else ():
+        call = one.made_by
+        if call is not None and call.name == torch.DATA_LOADER:
+            yield call, loop
+        elif call is not None and (call.name in _PASS_ON or call.skipped):
+            for argument in call.args:
+                yield from loaders_in(argument, loop, depth + 1)
+        elif isinstance(one, Seq) and one.kind == "generator":
+            for member in held(one):
+                if isinstance(member, Element):
+                    yield from loaders_in(member.base, member.loop, depth + 1)
+
+
+@once
+def passes(program: Program) -> list[tuple[Call, Loop]]:
+    """Each loader with each loop over it."""
+    loops = dict.fromkeys(loop for event in program.assigns for loop in event.block.loops[-1:])
+    return list(dict.fromkeys(one for loop in loops if loop.iterable for one in loaders_in(loop.iterable, loop)))
