@@ -1,0 +1,132 @@
+"""Tensors that come from a `DataLoader`'s workers are kept, and each holds a file open.
+
+A worker hands over a tensor in shared memory, behind a file descriptor that stays open as long as the tensor, a view
+of it or its `.numpy()` lives. A list that collects them runs into the limit of open files, often 1,024, with
+`Too many open files` or `received 0 items of ancdata`. One worker is enough.
+
+It is a warning where whole batches are kept, the batches are small, or the list outlives an epoch. Otherwise a pass
+may well be too short to reach the limit, and it is info.
+
+## Wrong
+```python
+import torch
+
+labels = []
+for x, y in torch.utils.data.DataLoader(dataset, num_workers=2):
+    labels.append(y)
+labels = torch.cat(labels)
+```
+
+## Right
+```python
+import torch
+
+labels = []
+for x, y in torch.utils.data.DataLoader(dataset, num_workers=2):
+    labels.append(y.clone())
+labels = torch.cat(labels)
+```
+
+## Fix
+Keep a copy, which lives in ordinary memory.
+"""
+
+from collections.abc import Iterator
+
+from trainlint.findings import Fix, Severity
+from trainlint.scripts.engine.logic import truth
+from trainlint.scripts.engine.trace import Arm, Call, Loop
+from trainlint.scripts.engine.values import Element, Item, Result, Seq, Value
+from trainlint.scripts.frameworks import torch
+from trainlint.scripts.model.loaders import sure_workers
+from trainlint.scripts.model.numbers import largest_count
+from trainlint.scripts.model.program import Program, made_by
+from trainlint.scripts.rules import Report
+from trainlint.scripts.syntax import edits
+
+_SMALL_BATCH = 4
+_SAME_MEMORY = ("cpu", "detach", "numpy", "view", "squeeze", "unsqueeze", "flatten", "reshape")
+_TENSOR_METHODS = (*_SAME_MEMORY, "to", "cuda", "size")
+_JOINS = ("torch.cat", "torch.concat", "torch.stack", "torch.vstack", "torch.hstack")
+
+
+def check(program: Program) -> Iterator[Report]:
+    for call in program.methods("append", "extend"):
+        kept = call.receiver
+        if not isinstance(kept, Seq) or len(call.args) != 1:
+            continue
+        value = call.args[0]
+        parts = value.contents.inputs if isinstance(value, Seq) else (value,)
+        for part in parts:
+            batch = _batch_of(part)
+            loader = next(iter(made_by(batch.base, torch.DATA_LOADER)), None) if batch else None
+            if not (
+                batch and loader and _uses_descriptors(program, loader) and _grows(program, call, kept, batch.loop)
+            ):
+                continue
+            is_tensor = _is_tensor(program, part, kept, loader)
+            if not is_tensor and (part is not batch or loader.argument(6, "collate_fn")):
+                continue
+            size = loader.argument(1, "batch_size")
+            count = largest_count(size, loader)
+            is_small = (size is None and not loader.spread and "batch_sampler" not in loader.keywords) or (
+                count is not None and count.value in range(_SMALL_BATCH + 1)
+            )
+            outlives = len(call.block.loops) - len(kept.block.loops) > 1 and not loader.block.loops
+            yield Report(
+                call,
+                Severity.WARNING if part is batch or is_small or outlives else Severity.INFO,
+                f"{call.receiver_place.quote} keeps tensors that came from the DataLoader's workers, and each holds a "
+                "file open. After about a thousand, the run dies with `Too many open files`.",
+                [(loader.place, "the loader has workers")],
+                [_copy(call, is_tensor=is_tensor and part is value and not isinstance(value, Result))],
+            )
+            break
+
+
+def _batch_of(value: Value) -> Element | None:
+    """The batch whose memory a value shares."""
+    while True:
+        if isinstance(value, Item):
+            value = value.base
+        elif isinstance(value, Result) and value.made_by.method in _SAME_MEMORY and value.made_by.receiver:
+            value = value.made_by.receiver
+        else:
+            return value if isinstance(value, Element) else None
+
+
+def _uses_descriptors(program: Program, loader: Call) -> bool:
+    pinned = loader.argument(7, "pin_memory")  # pinning copies each batch
+    if loader.spread or not sure_workers(loader) or (pinned and truth(pinned, {}, defaults=True) is not False):
+        return False
+    return not program.mentions(r"\bset_sharing_strategy\b|\bsetrlimit\b")
+
+
+def _grows(program: Program, call: Call, kept: Seq, loop: Loop) -> bool:
+    if loop.breaks or not call.block.within(loop) or kept.block.within(loop):
+        return False
+    if any(arm.within(loop) for arm in call.block.around(Arm)) or program.methods_on(kept, "clear", "pop"):
+        return False
+    name = call.receiver_place.code
+    resets = (one for one in (*program.assigns, *program.stores) if one.block.within(loop))
+    return not any(one.place.code == name for one in resets)
+
+
+def _is_tensor(program: Program, value: Value, kept: Seq, loader: Call) -> bool:
+    if isinstance(value, Result) or program.methods_on(value, *_TENSOR_METHODS):
+        return True
+    if isinstance(value, Item) and made_by(loader.argument(0, "dataset"), "torch.utils.data.TensorDataset"):
+        return True
+    return any(call.argument(0, "tensors") is kept for call in program.named(*_JOINS))
+
+
+def _copy(call: Call, *, is_tensor: bool) -> Fix | None:
+    place = call.argument_place(0)
+    if place is None:
+        return None
+    if is_tensor:
+        return edits.fix("Keep a copy", edits.append(place, ".clone()"))
+    if isinstance(group := call.args[0], Seq) and not all(map(_batch_of, group.contents.inputs)):
+        return None  # `deepcopy` refuses a tensor that is part of a graph
+    name, imports = edits.spell(call.source, "copy.deepcopy", call.statement)
+    return edits.fix("Keep a copy", *imports, edits.replace(place, f"{name}({place.code})"))
