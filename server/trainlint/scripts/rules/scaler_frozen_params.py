@@ -95,7 +95,7 @@ def _judge(program: Program, step: ScalerStep, construction: Call) -> Report | N
         why = ", as it was built before the new head" if head else ""
         if head:
             related.append((head.place, "the new head is put in afterwards"))
-        fixes = [_build_after(head, construction) if head else None, _drop_step(program, step), _thaw(freezes)]
+        fixes = [build_after(head, construction) if head else None, _drop_step(program, step), _thaw(freezes)]
         message = f"Every parameter of {name} is frozen{why}. None can have a gradient, {_FAILS}."
         if not _anything_trains(program, freezes, step):
             message = (
@@ -179,9 +179,10 @@ def _late_head(program: Program, chosen: list[Selection], step: ScalerStep) -> S
     return max(late, key=lambda store: store.index, default=None)
 
 
-def _build_after(head: Store, construction: Call) -> Fix | None:
+def build_after(head: Store, construction: Call) -> Fix | None:
     pair = order.side_by_side(construction, head)
-    given = construction.argument(0, "params")
+    given = construction.argument(0, "params") if construction.name.startswith("torch.") else None
+    given = given or construction.keywords.get("parameters")
     if pair is None or not (given and given.made_by and given.made_by.statement is construction.statement):
         return None
     built, replaced, source = pair
