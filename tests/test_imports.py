@@ -9,7 +9,7 @@ import pytest
 from tests.samples import LOADER, ROOT, failed_run, write
 
 PACKAGE = ROOT / "server" / "trainlint"
-ANALYSERS = {"scripts", "logs"}
+ANALYSERS = {"scripts", "logs", "checkpoints"}
 BASE = {"findings", "text"}
 MIDDLE = BASE | {"errors", "settings", "wording", "workspace"}
 MAY_IMPORT = {

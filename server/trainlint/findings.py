@@ -33,6 +33,9 @@ class Span(NamedTuple):
     end_column: int
 
 
+WHOLE_FILE = Span(1, 1, 1, 1)
+
+
 @dataclass(frozen=True, slots=True)
 class Related:
     path: Path

@@ -5,12 +5,13 @@ import sys
 from collections import Counter
 from pathlib import Path
 
+from trainlint.cli.progress import ProgressBar
 from trainlint.cli.targets import STDIN, Targets
 from trainlint.cli.terminal import complain, say, shown_path, write_source
 from trainlint.errors import InputError
 from trainlint.findings import Finding, Role, Severity
 from trainlint.link.catalog import all_rules
-from trainlint.link.checker import Report, ScriptChecker, check_job
+from trainlint.link.checker import Report, ScriptChecker, check_checkpoint, check_job
 from trainlint.link.fixing import Outcome, first_fix, fix_scripts
 from trainlint.settings import Settings, known_rules
 from trainlint.wording import counted
@@ -35,6 +36,9 @@ def check(arguments: argparse.Namespace) -> int:
         report.problems += outcome.refusals
     for paths, settings in targets.jobs:
         report.add(check_job(workspace, paths, settings))
+    for path, settings in targets.checkpoints:
+        with ProgressBar(path.name) as bar:
+            report.add(check_checkpoint(workspace, path, settings, bar if path in targets.named_checkpoints else None))
 
     unchecked = {problem.path for problem in report.problems} - {finding.path for finding in report.findings}
     checked = len(targets) - len(unchecked)
@@ -45,6 +49,8 @@ def check(arguments: argparse.Namespace) -> int:
     for problem in problems:
         complain(problem)
     if arguments.format == "text" and not arguments.diff and (checked > 0 or not problems):
+        for path, words in report.notes:
+            say(f"{shown_path(path)} {words}")
         _note_broken_syntax(checker, [path for path in targets.named_scripts if path not in unchecked])
         _summarise(report.findings, checked, fixed, arguments)
     if problems:

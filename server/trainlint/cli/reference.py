@@ -19,4 +19,4 @@ def list_rules(form: str) -> None:
         return
     widest = max(len(rule.name) for rule in rules)
     for rule in rules:
-        print(f"{rule.name:{widest}}  {rule.kind:6}  {'fix' if rule.fixable else '':3}  {rule.summary}")
+        print(f"{rule.name:{widest}}  {rule.kind:10}  {'fix' if rule.fixable else '':3}  {rule.summary}")

@@ -29,11 +29,13 @@ class Targets:
         self.scripts: list[tuple[Path, Settings]] = []
         self.named_scripts: list[Path] = []
         self.jobs: list[tuple[list[Path], Settings]] = []
+        self.checkpoints: list[tuple[Path, Settings]] = []
+        self.named_checkpoints: set[Path] = set()
         self.problems: list[InputError] = []
         self.stdin: Path | None = None
 
     def __len__(self) -> int:
-        return len(self.scripts) + sum(len(paths) for paths, _ in self.jobs)
+        return len(self.scripts) + len(self.checkpoints) + sum(len(paths) for paths, _ in self.jobs)
 
     def add(self, names: Sequence[str], stdin_name: str | None) -> None:
         named_logs: list[Path] = []
@@ -60,7 +62,10 @@ class Targets:
             else:
                 if kind is Kind.SCRIPT:
                     self.named_scripts.append(path)
-                    self._add_scripts([path])
+                    self._add_each(self.scripts, [path])
+                elif kind is Kind.CHECKPOINT:
+                    self.named_checkpoints.add(path)
+                    self._add_each(self.checkpoints, [path])
                 else:
                     named_logs.append(path)
         self._add_logs(named_logs)  # `workerlog.*` is one job, as its folder would be
@@ -88,7 +93,8 @@ class Targets:
 
         found = files_under(folder, lambda path: kind_by_name(path) is not None, excluded, self._unreadable)
         paths = sorted(found, key=lambda path: (path.is_symlink(), path))
-        self._add_scripts([path for path in paths if kind_by_name(path) is Kind.SCRIPT])
+        self._add_each(self.scripts, [path for path in paths if kind_by_name(path) is Kind.SCRIPT])
+        self._add_each(self.checkpoints, [path for path in paths if kind_by_name(path) is Kind.CHECKPOINT])
         self._add_logs([path for path in paths if kind_by_name(path) is Kind.LOG and self._is_text(path)])
 
     def _is_text(self, path: Path) -> bool:
@@ -103,10 +109,10 @@ class Targets:
             return True
         return False
 
-    def _add_scripts(self, paths: list[Path]) -> None:
+    def _add_each(self, to: list[tuple[Path, Settings]], paths: list[Path]) -> None:
         for path in filter(self._is_new, paths):
             if (settings := self._settings(path)) is not None:
-                self.scripts.append((path, settings))
+                to.append((path, settings))
 
     def _add_logs(self, paths: list[Path]) -> None:
         for job in jobs_of(list(filter(self._is_new, paths))):

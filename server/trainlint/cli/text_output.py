@@ -10,7 +10,7 @@ from typing import TextIO
 
 from trainlint.cli.snippets import Snippet, snippet, visible
 from trainlint.cli.terminal import Painter, shown_path
-from trainlint.findings import Finding, Fix, LogDetails, Role, Span
+from trainlint.findings import WHOLE_FILE, Finding, Fix, LogDetails, Role, Span
 from trainlint.text import apply_edits
 from trainlint.wording import advice_sections, describe_frame, describe_repeats
 from trainlint.workspace.files import Workspace
@@ -138,7 +138,7 @@ class _Page:
 
     def _place(self, path: Path, span: Span, style: str, mark: str) -> Iterator[str]:
         yield self._arrow(path, span)
-        text = self._workspace.read_text(path)
+        text = None if span == WHOLE_FILE else self._workspace.read_text(path)
         if text is not None and span.line <= len(lines := text.split("\n")):
             end = span.end_column - 1 if span.end_line == span.line else None
             yield from self._snippet(span.line, snippet(lines[span.line - 1], span.column - 1, end), style, mark)

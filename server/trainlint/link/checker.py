@@ -22,14 +22,16 @@ logger = logging.getLogger(__name__)
 
 @dataclass(slots=True)
 class Report:
-    """`problems` are the files that could not be checked."""
+    """`problems` are the files that could not be checked. `notes` go on from a file's name, and are no findings."""
 
     findings: list[Finding] = field(default_factory=list)
     problems: list[InputError] = field(default_factory=list)
+    notes: list[tuple[Path, str]] = field(default_factory=list)
 
     def add(self, other: "Report") -> None:
         self.findings += other.findings
         self.problems += other.problems
+        self.notes += other.notes
 
 
 class ScriptChecker:
@@ -128,6 +130,28 @@ def check_job(
             raise InputError(str(error).removeprefix(f"{paths[0]}: "), paths[0]) from error
 
     return _guarded(analyse, paths, settings)
+
+
+def check_checkpoint(
+    workspace: Workspace, path: Path, settings: Settings, progress: Callable[[int, int], None] | None = None
+) -> Report:
+    """With `progress` the file is read in full, and one that is in order gets a note. Else only its headers are."""
+    from trainlint.checkpoints import Reading, judge
+
+    opener = workspace.open_stored
+    reading = Reading(opener) if progress is None else Reading(opener, thorough=True, progress=progress)
+    notes = []
+
+    def analyse(paths: Sequence[Path]) -> list[Finding]:
+        try:
+            verdict = judge(path, reading)
+        except OSError as error:
+            raise InputError.from_os(error, path) from error
+        if reading.thorough and verdict.rule is None:
+            notes.append((path, verdict.words))
+        return verdict.findings(path)
+
+    return replace(_guarded(analyse, [path], settings), notes=notes)
 
 
 def _guarded(analyse: Callable[[Sequence[Path]], list[Finding]], paths: Sequence[Path], settings: Settings) -> Report:

@@ -23,25 +23,30 @@ _TRACEBACK = re.compile(r"^[^\"'#\n]*Traceback \(most recent call last\)", re.MU
 class Kind(Enum):
     SCRIPT = "script"
     LOG = "log"
+    CHECKPOINT = "checkpoint"
 
 
 def kind_by_name(path: Path) -> Kind | None:
     if path.name.endswith(SCRIPT_SUFFIXES):
         return Kind.SCRIPT
-    from trainlint import logs
+    from trainlint import checkpoints, logs
 
+    if checkpoints.is_checkpoint_name(path):
+        return Kind.CHECKPOINT
     return Kind.LOG if logs.is_log_name(path) else None
 
 
 def kind_of(path: Path, head: bytes) -> Kind:
     """By its name, or else by its first bytes. Raises InputError for a file that no analyser reads."""
     kind = kind_by_name(path)
-    if kind is Kind.SCRIPT:
+    if kind in (Kind.SCRIPT, Kind.CHECKPOINT):
         return kind
     if path.suffix in _NOT_CHECKED:
         raise InputError(f"trainlint reads Python scripts and logs, not {_NOT_CHECKED[path.suffix]}", path)
-    from trainlint import logs
+    from trainlint import checkpoints, logs
 
+    if checkpoints.looks_like_checkpoint(head):
+        return Kind.CHECKPOINT
     if not head.startswith(b"\x1f\x8b") and not logs.looks_like_text(head):
         raise InputError("is a binary file, not a script or a log", path)
     return kind or (Kind.SCRIPT if is_python(decode(head).text) else Kind.LOG)

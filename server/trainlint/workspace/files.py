@@ -109,6 +109,10 @@ class Workspace:
         with _open_regular(path) as file:
             return file.read(size)
 
+    def open_stored(self, path: Path) -> IO[bytes]:
+        """The stored bytes, to seek in. Standard input can be opened once. Raises OSError."""
+        return self._streams.get(path) or _open_regular(path)
+
     def chunks(self, path: Path, checkpoint: Callable[[], None] = lambda: None) -> Iterator[bytes]:
         """The file's bytes, or its buffer in UTF-8, piece by piece. `checkpoint` may raise to end the work."""
         for chunk in self._chunks(path):

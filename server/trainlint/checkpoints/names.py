@@ -1,0 +1,55 @@
+"""What a file's name promises, and what its first bytes show."""
+
+import re
+from enum import Enum
+from pathlib import Path
+
+OLD_TORCH_MAGIC = b"\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19"  # the pickled number that opens the old format
+
+_MODEL_BIN = re.compile(r"(?i)model|weight|checkpoint|ckpt|adapter|optimizer|training_args")
+_TORCH_RECORD = re.compile(rb"[^/]*/(?:data\.pkl|data/\d+|version|byteorder|\.format_version|code/|extra/|\.data/)")
+
+
+class Promise(Enum):
+    TORCH = "PyTorch checkpoint"
+    SAFETENSORS = "safetensors file"
+    PADDLE = "Paddle checkpoint"
+    INDEX = "shard index"
+    WEIGHTS = "checkpoint"  # of any framework
+    NOTHING = "file"
+
+
+def promise_of(path: Path) -> Promise:
+    name = path.name.lower()
+    if name.endswith((".pt", ".pth", ".pth.tar", ".pt.tar", ".torchscript")):
+        return Promise.TORCH
+    if name.endswith(".safetensors"):
+        return Promise.SAFETENSORS
+    if name.endswith((".pdparams", ".pdopt")):
+        return Promise.PADDLE
+    if name.endswith((".bin.index.json", ".safetensors.index.json", ".pdparams.index.json")):
+        return Promise.INDEX
+    if name.endswith(".ckpt") or (name.endswith(".bin") and _MODEL_BIN.search(name)):
+        return Promise.WEIGHTS
+    return Promise.NOTHING
+
+
+def is_checkpoint_name(path: Path) -> bool:
+    """Whether a folder check looks at the file. Most `.bin` files turn out to be something else."""
+    return promise_of(path) is not Promise.NOTHING or path.suffix == ".bin"
+
+
+def is_torch_zip(head: bytes) -> bool:
+    return head.startswith(b"PK\x03\x04") and _TORCH_RECORD.match(head, 30) is not None
+
+
+def is_old_torch(head: bytes) -> bool:
+    return head.startswith(b"\x80") and OLD_TORCH_MAGIC in head[:32]
+
+
+def is_safetensors(head: bytes) -> bool:
+    return head[4:8] == bytes(4) and re.match(rb'\{\s*["}]', head[8:]) is not None
+
+
+def looks_like_checkpoint(head: bytes) -> bool:
+    return is_torch_zip(head) or is_old_torch(head) or is_safetensors(head)

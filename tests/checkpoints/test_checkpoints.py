@@ -1,0 +1,174 @@
+import gzip
+import io
+import json
+import os
+import pty
+import subprocess
+import sys
+import tracemalloc
+import zipfile
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from trainlint.checkpoints import Reading, judge, rules
+from trainlint.cli import progress
+
+WHOLE = ["zip.pt", "old.pth", "old4.pth", "script.pt", "model.safetensors", "model.pdparams", "unsummed.pt"]
+POINTER = b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 1234567\n"
+
+
+@pytest.fixture(scope="session")
+def real(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("real")
+    for framework in ("torch", "paddle"):
+        script = Path(__file__).with_name("write_samples.py")
+        subprocess.run([sys.executable, script, framework], cwd=folder, check=True, capture_output=True)
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def verdict(name, data, others=None, *, thorough=True, **options):
+    files = {name: data, **(others or {})}
+
+    def opener(path):
+        if path.name not in files:
+            raise FileNotFoundError(path)
+        return io.BytesIO(files[path.name])
+
+    return judge(Path(name), Reading(opener, thorough), **options)
+
+
+def changed(data, at):
+    return data[:at] + bytes([data[at] ^ 0x40]) + data[at + 1 :]
+
+
+@pytest.mark.parametrize("name", WHOLE)
+@pytest.mark.parametrize("thorough", [True, False])
+def test_a_whole_file_is_whole_and_every_cut_is_found(real, name, thorough):
+    data = real[name]
+    whole = verdict(name, data, thorough=thorough)
+    assert whole.rule is None
+    assert whole.words.startswith("is a whole")
+    for length in [*range(1, 40), *range(40, len(data), 97), len(data) - 1]:
+        assert verdict(name, data[:length], thorough=thorough).rule == "checkpoint-truncated", length
+
+
+def test_a_changed_byte_is_found_by_a_thorough_reading_only(real):
+    data = changed(real["zip.pt"], 4000)
+    assert verdict("a.pt", data).rule == "checkpoint-checksum"
+    assert "`data/0`" in verdict("a.pt", data).words
+    assert verdict("a.pt", data, thorough=False).rule is None
+
+
+def test_the_classes_named_are_those_that_torch_refuses(real):
+    for name, refused in json.loads(real["refused.json"]).items():
+        found = verdict(name, real[name])
+        assert found.rule == ("checkpoint-needs-pickle" if refused else None), name
+        assert all(f"{one.rpartition('.')[2]}`" in found.words for one in refused), name
+
+
+@pytest.mark.parametrize(
+    ("data", "rule", "words"),
+    [
+        (b"", "checkpoint-empty", "is empty"),
+        (POINTER, "checkpoint-lfs-pointer", "1,234,567 bytes"),
+        (b"\n<!DOCTYPE html><title>Sign in</title>", "checkpoint-wrong-format", "web page"),
+        (b"Entry not found", "checkpoint-wrong-format", "server's error"),
+    ],
+)
+@pytest.mark.parametrize("name", ["a.pt", "a.pth.tar", "a.ckpt", "a.safetensors", "a.pdparams", "pytorch_model.bin"])
+def test_placeholders(name, data, rule, words):
+    assert verdict(name, data).rule == rule
+    assert words in verdict(name, data).words
+
+
+@pytest.mark.parametrize(
+    ("sample", "name", "words"),
+    [
+        ("model.safetensors", "a.pt", "is a safetensors file"),
+        ("zip.pt", "a.safetensors", "is a PyTorch checkpoint"),
+        ("old.pth", "a.pdparams", "is a PyTorch checkpoint"),
+        ("plain.pt", "a.pt", "plain pickle"),
+        ("arrays.npz", "a.pt", "NumPy archive"),
+    ],
+)
+def test_another_format_under_the_name(real, sample, name, words):
+    assert verdict(name, real[sample]).rule == "checkpoint-wrong-format"
+    assert words in verdict(name, real[sample]).words
+
+
+def test_what_is_no_checkpoint_gets_nothing(real):
+    for data in (b"", POINTER, bytes(600), bytes(range(256)), real["arrays.npz"][:90], gzip.compress(b"a")):
+        assert verdict("train.bin", data).rule is None
+    assert verdict("easy-install.pth", b"./src\n").rule is None
+    assert verdict("train.bin", real["zip.pt"][:900]).rule == "checkpoint-truncated"
+    assert verdict("train.bin", b"", loaded_by_torch=True).rule == "checkpoint-empty"
+
+
+def test_shards(real):
+    name, shard = "model.safetensors.index.json", real["model.safetensors"]
+    index = json.dumps({"weight_map": {"a": "1.safetensors", "b": "2.safetensors", "c": "../3.safetensors"}}).encode()
+    assert verdict(name, index, {"1.safetensors": shard, "2.safetensors": shard}).rule is None
+    for thorough in (True, False):
+        found = verdict(name, index, {"1.safetensors": shard}, thorough=thorough)
+        assert (found.rule, "2.safetensors is not" in found.words) == ("checkpoint-shard-missing", True)
+    assert verdict(name, index, {"1.safetensors": shard, "2.safetensors": shard[:-1]}).rule == "checkpoint-truncated"
+    assert verdict(name, index, thorough=False).rule is None
+    assert verdict(name, index[:-5]).rule == "checkpoint-wrong-format"
+
+
+def test_lying_headers_and_bombs_take_no_memory():
+    bomb = io.BytesIO()
+    with zipfile.ZipFile(bomb, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("a/data.pkl", bytes(200 << 20))
+    tracemalloc.start()
+    try:
+        assert "unpacks to far more" in verdict("a.pt", bomb.getvalue()).words
+        assert verdict("a.safetensors", (90_000_000).to_bytes(8, "little") + b'{"a').rule == "checkpoint-truncated"
+        assert verdict("a.pdparams", b"\x80\x04\x8e" + b"\xff" * 8).rule == "checkpoint-truncated"
+        assert tracemalloc.get_traced_memory()[1] < 5 << 20
+    finally:
+        tracemalloc.stop()
+
+
+@settings(max_examples=1500, derandomize=True, deadline=None, database=None)
+@given(st.sampled_from(WHOLE), st.lists(st.tuples(st.integers(-900, 900), st.integers(0, 255)), min_size=1, max_size=6))
+def test_any_damage_gives_a_verdict(real, name, damage):
+    data = bytearray(real[name])
+    for at, byte in damage:
+        data[at] = byte
+    assert verdict(name, bytes(data)).rule in {None, *(rule.name for rule in rules())}
+
+
+def trainlint(folder, *arguments):
+    return subprocess.run([sys.executable, "-m", "trainlint", *arguments], cwd=folder, capture_output=True, text=True)
+
+
+def test_the_command_reads_a_named_file_in_full_and_a_folder_by_its_headers(real, tmp_path):
+    files = {"whole.pt": real["zip.pt"], "changed.pt": changed(real["zip.pt"], 4000), "cut": real["zip.pt"][:999]}
+    for name, data in (files | {"lfs.pth": POINTER, "tokens.bin": bytes(999)}).items():
+        (tmp_path / name).write_bytes(data)
+    whole = trainlint(tmp_path, "check", "whole.pt")
+    assert (whole.returncode, whole.stdout) == (0, "")
+    assert "whole.pt is a whole PyTorch checkpoint. Its checksums are right." in whole.stderr
+    named = trainlint(tmp_path, "check", "--format", "json", "changed.pt", "cut")
+    places = [(f["path"], f["rule"], f["line"], f["column"]) for f in json.loads(named.stdout)]
+    assert places == [("changed.pt", "checkpoint-checksum", 1, 1), ("cut", "checkpoint-truncated", 1, 1)]
+    folder = trainlint(tmp_path, "check", "--format", "json")
+    assert (folder.returncode, [f["path"] for f in json.loads(folder.stdout)]) == (1, ["lfs.pth"])
+
+
+def test_the_progress_bar_is_drawn_on_a_terminal_and_then_erased(monkeypatch):
+    reader, writer = pty.openpty()
+    monkeypatch.setattr(progress, "_SECONDS_BETWEEN_DRAWS", 0)
+    with open(writer, "w") as terminal:
+        monkeypatch.setattr(sys, "stderr", terminal)
+        with progress.ProgressBar("a.pt") as bar:
+            bar(1, 2)
+        drawn = b""
+        while not drawn.endswith(b"\x1b[K"):
+            drawn += os.read(reader, 999)
+    os.close(reader)
+    assert drawn == b"\ra.pt [############------------]  50%\r\x1b[K"

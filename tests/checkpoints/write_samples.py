@@ -1,0 +1,52 @@
+"""Writes checkpoints with the real frameworks into the working folder. Run with `torch` or `paddle`."""
+
+import argparse
+import collections
+import json
+import pickle
+import sys
+from pathlib import Path
+
+
+def with_torch():
+    import numpy as np
+    import torch
+    from safetensors.torch import save_file
+
+    model = torch.nn.Sequential(torch.nn.Linear(40, 40), torch.nn.BatchNorm1d(40))
+    state = model.state_dict()
+    mixed = {str(kind): torch.ones(70, dtype=kind) for kind in (torch.half, torch.bfloat16, torch.bool, torch.cfloat)}
+    torch.save(state, "zip.pt")
+    torch.save(state | mixed | {"view": state["0.weight"][3:]}, "old.pth", _use_new_zipfile_serialization=False)
+    torch.save(state | mixed, "old4.pth", _use_new_zipfile_serialization=False, pickle_protocol=4)
+    torch.jit.save(torch.jit.script(model), "script.pt")
+    save_file(dict(state), "model.safetensors", {"format": "pt"})
+    Path("plain.pt").write_bytes(pickle.dumps({"a": 1}))
+    np.savez("arrays.npz", a=np.ones(3))
+    objects = {
+        "plain": [mixed, {1, 2}, collections.Counter("ab"), b"x", 1j, torch.Size([1]), torch.device("cpu")],
+        "tensors": [torch.nn.Parameter(torch.ones(1)), torch.eye(2).to_sparse(), torch.float16],
+        "optimizer": torch.optim.Adam(model.parameters()).state_dict(),
+        "namespace": argparse.Namespace(lr=1),
+        "numpy": np.float64(1),
+        "module": model,
+        "path": Path("a"),
+        "defaultdict": collections.defaultdict(list),
+    }
+    refused = {}
+    for name, value in objects.items():
+        torch.save(value, f"{name}.ckpt")
+        refused[f"{name}.ckpt"] = torch.serialization.get_unsafe_globals_in_checkpoint(f"{name}.ckpt")
+    Path("refused.json").write_text(json.dumps(refused))
+    torch.serialization.set_crc32_options(False)
+    torch.save(state, "unsummed.pt")
+
+
+def with_paddle():
+    import paddle
+
+    paddle.save(paddle.nn.Linear(40, 40).state_dict(), "model.pdparams")
+
+
+if __name__ == "__main__":
+    {"torch": with_torch, "paddle": with_paddle}[sys.argv[1]]()
