@@ -1,0 +1,113 @@
+"""A tensor method that returns a new tensor is called, and its result is thrown away.
+
+`model.to(device)` changes the module, but `x.to(device)` leaves the tensor as it is and returns another. So do
+`cuda`, `float`, `view`, `clamp`, `masked_fill`, `detach` and the rest that do not end in `_`. The code goes on with the
+old tensor: it fails later with a mismatch of devices or types, or runs without the clamp or the mask.
+
+The rule speaks only of values that are certainly tensors and that are used afterwards.
+
+## Wrong
+```python
+import torch
+
+x = torch.randn(4, 8)
+x.to("cuda")
+print(x.device)
+```
+
+## Right
+```python
+import torch
+
+x = torch.randn(4, 8)
+x = x.to("cuda")
+print(x.device)
+```
+
+## Fix
+Assign the result. It is not safe: the call now has its effect. Not offered for parameters, which must stay the same
+object for the optimizer.
+"""
+
+import ast
+from collections.abc import Iterator
+
+from trainlint.findings import Fix, Severity
+from trainlint.scripts.engine.trace import Call
+from trainlint.scripts.engine.values import Attribute, Element, Instance, Value, objects
+from trainlint.scripts.frameworks import torch
+from trainlint.scripts.model.layers import maker_name
+from trainlint.scripts.model.program import Program
+from trainlint.scripts.model.tensors import COMPUTATIONS, CONVERSIONS, FUNCTIONAL, RESHAPES, is_tensor
+from trainlint.scripts.rules import Report
+from trainlint.scripts.syntax import edits
+from trainlint.scripts.syntax.source import FunctionNode, Place, last_line
+
+_FUNCTIONS = (
+    *(f"{top}.{name}" for top in ("torch", "paddle") for name in (*RESHAPES, *COMPUTATIONS)),
+    *(top + name for top in FUNCTIONAL for name in ("relu", "gelu", "softmax", "log_softmax", "normalize", "dropout")),
+)
+
+
+def check(program: Program) -> Iterator[Report]:
+    for call in (*program.methods(*CONVERSIONS, *RESHAPES, *COMPUTATIONS), *program.named(*_FUNCTIONS)):
+        if not call.discarded or call.followed or call.skipped or call.spread or _may_write_in_place(call):
+            continue
+        tensor = call.receiver or call.argument(0)
+        written = call.receiver_place if call.receiver else call.argument_place(0)
+        if tensor is None or written is None or _is_a_probe(call) or not _is_used_later(call, written):
+            continue
+        if call.name or is_tensor(tensor) or _is_given_to_a_loss(program, tensor):
+            message = f"{call.place.quote} returns a new tensor, which is thrown away: {written.quote} stays as it was."
+            yield Report(call, Severity.WARNING, message, fixes=[_assign(call, tensor, written)])
+
+
+def _may_write_in_place(call: Call) -> bool:
+    by_position = call.name.startswith(FUNCTIONAL) and len(call.args) > (1 if call.name.endswith("relu") else 3)
+    return by_position or bool(call.keywords.keys() & {"out", "inplace"})
+
+
+def _is_a_probe(call: Call) -> bool:
+    """Whether the call is made to see if it raises, or to time it."""
+    parent = call.source.parents.get(call.statement)
+    if isinstance(parent, ast.Try | ast.With | ast.For) and parent.body == [call.statement]:
+        return not isinstance(parent, ast.For) or call.source.code(parent.iter).startswith("range(")
+    return call.source.path.name.startswith("test_")
+
+
+def _is_used_later(call: Call, written: Place) -> bool:
+    """Whether the variable is read afterwards. An attribute or a parameter outlives the function."""
+    node = written.node
+    if not isinstance(node, ast.Name):
+        return isinstance(node, ast.Attribute | ast.Subscript)
+    if call.receiver is not None and isinstance(call.receiver, Element):
+        return True
+    around = (one for one in call.source.ancestors(call.statement) if isinstance(one, FunctionNode))
+    names = (one for one in ast.walk(next(around, call.source.tree)) if isinstance(one, ast.Name))
+    return any(one.id == node.id and type(one.ctx) is ast.Load and one.lineno > last_line(call.node) for one in names)
+
+
+def _is_given_to_a_loss(program: Program, value: Value) -> bool:
+    """What a loss of the framework's accepts is a tensor."""
+    if any(isinstance(one, Instance) for one in objects(value)):
+        return False
+    names = ((call.name or maker_name(call.callee), call) for call in program.calls if value in call.args[:2])
+    return any(
+        name.startswith(("torch.nn.", "paddle.nn."))
+        and name.lower().endswith(("loss", "entropy"))
+        and not call.followed
+        for name, call in names
+    )
+
+
+def _assign(call: Call, tensor: Value, written: Place) -> Fix | None:
+    for one in objects(tensor):
+        is_leaf = maker_name(one) == torch.PARAMETER or (one.made_by and "requires_grad" in one.made_by.keywords)
+        if is_leaf or isinstance(one, Attribute | Element):
+            return None
+    if isinstance(written.node, ast.Subscript):
+        return None
+    start = call.source.start(call.statement)
+    return edits.fix(
+        f"Assign the result to {written.quote}", edits.splice(call.source, start, start, f"{written.code} = ")
+    )

@@ -1,0 +1,127 @@
+"""An assignment that is meant to freeze weights sets an attribute that nothing reads.
+
+Tensors and modules accept any new attribute. So `p.require_grad = False` raises no error and freezes nothing. Neither
+does `p.requires_grad_ = False`, which replaces a method, nor `layer.requires_grad = False` on a module, which has only
+the method `requires_grad_()`. The same goes for Paddle's `stop_gradient`. The weights go on training.
+
+The rule is silent where the project reads the attribute itself, and where the module is also frozen properly.
+
+## Wrong
+```python
+import torch
+
+layer = torch.nn.Linear(8, 8)
+for p in layer.parameters():
+    p.require_grad = False
+```
+
+## Right
+```python
+import torch
+
+layer = torch.nn.Linear(8, 8)
+for p in layer.parameters():
+    p.requires_grad = False
+```
+
+## Fix
+Spell the attribute right, or call the module's `requires_grad_()`. It is not safe: the weights are now frozen.
+"""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from trainlint.findings import Fix, Severity
+from trainlint.scripts.engine.logic import is_const
+from trainlint.scripts.engine.trace import Store
+from trainlint.scripts.engine.values import Class, Element, External, Instance, Item, Mapping, Value, objects
+from trainlint.scripts.frameworks import torch
+from trainlint.scripts.model.freezing import switches
+from trainlint.scripts.model.layers import maker_name, weights
+from trainlint.scripts.model.modules import parts, selections
+from trainlint.scripts.model.program import Program
+from trainlint.scripts.model.tensors import is_tensor
+from trainlint.scripts.rules import Report
+from trainlint.scripts.syntax import edits
+from trainlint.scripts.syntax.source import Place
+
+_SPELLINGS = {
+    "requires_grad": re.compile(r"(?i)re?qu?[ieur]{1,5}[sd]?_?g(?:ra|ar|a|r)d(?:ient|e)?s?_?"),
+    "stop_gradient": re.compile(r"(?i)stops?_?grad(?:i?[ea]i?nt)?s?_?"),
+}
+_FREEZES_WITH = {"requires_grad": False, "stop_gradient": True}
+_SUBMODULES = ("children", "modules", "named_children", "named_modules", "sublayers")
+
+
+def check(program: Program) -> Iterator[Report]:
+    for store in program.stores:
+        meant = next((name for name, pattern in _SPELLINGS.items() if pattern.fullmatch(store.name)), None)
+        targets = objects(store.base)
+        if meant is None or not targets or not isinstance(store.node, ast.Attribute):
+            continue
+        freezes = is_const(store.value, _FREEZES_WITH[meant])
+        owner = Place(store.source, store.node.value)
+        if all(map(_is_module, targets)):
+            if freezes and _stays_trainable(program, store):
+                message = f"{owner.quote} is a module, on which `{store.name}` means nothing. Its weights still train."
+                fix = _call_method(store, owner) if meant == "requires_grad" else None
+                yield Report(store, Severity.WARNING, message, fixes=[fix])
+        elif store.name != meant and _is_meant_for_a_tensor(store) and not _is_read(program, store.name, meant):
+            harm = "is not frozen" if freezes else "stays as it was"
+            message = f"`{store.name}` is not `{meant}`, so this has no effect: {owner.quote} {harm}."
+            end = store.source.end(store.node)
+            fix = edits.fix(f"Write `{meant}`", edits.splice(store.source, end - len(store.name), end, meant))
+            yield Report(
+                store, Severity.WARNING, message, fixes=[fix if is_tensor(store.base) or _is_picked(store) else None]
+            )
+
+
+def _is_module(value: Value) -> bool:
+    each = value.base if isinstance(value, Item) else value
+    made = each.base.made_by if isinstance(each, Element) else None
+    return torch.is_module(value) or (made is not None and made.method in _SUBMODULES)
+
+
+def _is_picked(store: Store) -> bool:
+    """Whether the target is one of a module's parameters."""
+    return any(one.module is not store.base for one in selections(store.base, store))
+
+
+def _is_meant_for_a_tensor(store: Store) -> bool:
+    if any(isinstance(one, Instance | Class | Mapping | External) for one in objects(store.base)):
+        return False
+    return is_tensor(store.base) or _is_picked(store) or is_const(store.value, True, False)
+
+
+def _is_read(program: Program, name: str, meant: str) -> bool:
+    return name != f"{meant}_" and program.mentions(rf"\.{name}\b(?!\s*=[^=])")
+
+
+def _stays_trainable(program: Program, store: Store) -> bool:
+    """Whether the module has weights that nothing else freezes, and does not read the attribute itself."""
+    for one in objects(store.base):
+        if isinstance(one, Instance):
+            code = "\n".join(cls.place.code for cls in one.cls.lineage if isinstance(cls, Class))
+            if re.search(rf"self\.{store.name}\b(?!\s*=[^=])", code):
+                return False
+        if (
+            torch.is_module(one)
+            and ".models." not in maker_name(one)
+            and not any(weights(program, one, program.events[-1]))
+        ):
+            return False
+    inside = {part for one in selections(store.base, store) for part in parts(program, one.module, one.at)}
+    proper = (one for one in switches(program) if one.event.node is not store.node and one.freezes)
+    return not any(
+        one.touches(inside) and not (isinstance(one.event, Store) and all(map(_is_module, objects(one.event.base))))
+        for one in proper
+    )
+
+
+def _call_method(store: Store, owner: Place) -> Fix | None:
+    statement = store.statement
+    if not isinstance(statement, ast.Assign) or statement.targets != [store.node]:
+        return None
+    code = f"{owner.code}.requires_grad_({store.source.code(statement.value)})"
+    return edits.fix("Call `requires_grad_()`", edits.replace(Place(store.source, statement), code))

@@ -1,0 +1,83 @@
+"""A downloaded file is unpickled, which runs whatever code it holds.
+
+Whoever can change the file, on the server or on the way, can run commands as you. `torch.load` with
+`weights_only=False` and `pickle.load` both do this. So does `torch.hub.load_state_dict_from_url`, whose `weights_only`
+is still `False` by default.
+
+It is a warning where the address is plain `http://`, and where `weights_only=False` is written out. Otherwise it is an
+info, since the server may well be trusted. The rule is silent where a checksum or a revision pins the file.
+
+## Wrong
+```python
+import torch
+
+torch.hub.download_url_to_file("https://example.org/net.pt", "net.pt")
+state = torch.load("net.pt", weights_only=False)
+```
+
+## Right
+```python
+import torch
+
+torch.hub.download_url_to_file("https://example.org/net.pt", "net.pt")
+state = torch.load("net.pt", weights_only=True)
+```
+
+## Fix
+Pass `weights_only=True`. It is not safe: a file that holds more than tensors and plain values no longer loads.
+"""
+
+import ast
+from collections.abc import Iterator
+
+from trainlint.findings import Fix, Severity
+from trainlint.scripts.engine.logic import is_const, text_of, truth
+from trainlint.scripts.engine.trace import Call
+from trainlint.scripts.frameworks import torch
+from trainlint.scripts.model.checkpoints import download_of
+from trainlint.scripts.model.order import may_precede
+from trainlint.scripts.model.program import Program
+from trainlint.scripts.rules import Report
+from trainlint.scripts.syntax import edits
+
+_FROM_URL = ("torch.hub.load_state_dict_from_url", "torch.utils.model_zoo.load_url")
+_UNPICKLERS = ("pickle.load", "pickle.loads", "dill.load", "dill.loads", "joblib.load")
+_PINS = ("check_hash", "hash_prefix", "revision")
+
+
+def check(program: Program) -> Iterator[Report]:
+    for load in program.named(torch.LOAD, *_FROM_URL, *_UNPICKLERS):
+        restricted, file = load.keywords.get("weights_only"), load.argument(0, "f", "file", "url")
+        is_asked_for = is_const(restricted, False)
+        if file is None or load.spread or not (is_asked_for or (restricted is None and load.name != torch.LOAD)):
+            continue
+        download = load if load.name in _FROM_URL else download_of(program, file, load)
+        if download is None or _is_pinned(program, download, load):
+            continue
+        is_plain = (text_of(download.argument(0, "url")) or "").startswith(("http://", "ftp://"))
+        how = ", over a connection that anyone on the way can change" if is_plain else ""
+        yield Report(
+            load,
+            Severity.WARNING if is_plain or is_asked_for else Severity.INFO,
+            f"{load.callee_place.quote} unpickles a file that was downloaded{how}. Any code in it runs as you.",
+            [] if download is load else [(download.place, "downloaded here")],
+            [None if load.name in _UNPICKLERS else _restrict(load)],
+        )
+
+
+def _is_pinned(program: Program, download: Call, load: Call) -> bool:
+    pins = [download.keywords[name] for name in _PINS if name in download.keywords]
+    if download.spread or any(truth(pin, download.block.facts, defaults=True) is not False for pin in pins):
+        return True
+    return any(may_precede(call, load) for call in program.named_under("hashlib.")) or program.unseen("hashlib")
+
+
+def _restrict(load: Call) -> Fix | None:
+    if "weights_only" in load.keywords:
+        written = load.argument_place(None, "weights_only")
+        edit = edits.replace(written, "True") if written else None
+    else:
+        edit = (
+            edits.add_argument(load.source, load.node, "weights_only=True") if isinstance(load.node, ast.Call) else None
+        )
+    return edits.fix("Pass `weights_only=True`", edit)
