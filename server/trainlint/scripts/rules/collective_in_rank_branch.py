@@ -98,6 +98,8 @@ def _is_sure(call: Call, gate: Arm, rank: Rank) -> bool:
 
 
 def _may_be_matched(program: Program, call: Call, present: Rank, absent: Rank) -> bool:
+    if call.name.endswith(".barrier") and program.unseen(r"\bbarrier\("):
+        return True  # the two halves of "rank 0 goes first" can lie far apart
     for other in program.named(call.name):
         tests = (arm for arm in arms_in_process(program, other) if absent.takes(arm) is None)
         is_theirs = _gate(program, other, present) or any(may_follow_rank(program, arm.condition) for arm in tests)

@@ -4,8 +4,8 @@ A worker hands over a tensor in shared memory, behind a file descriptor that sta
 of it or its `.numpy()` lives. A list that collects them runs into the limit of open files, often 1,024, with
 `Too many open files` or `received 0 items of ancdata`. One worker is enough.
 
-It is a warning where whole batches are kept, the batches are small, or the list outlives an epoch. Otherwise a pass
-may well be too short to reach the limit, and it is info.
+It is a warning where a batch has at most four samples, or the list outlives an epoch. Otherwise a pass may well be too
+short to reach the limit, and it is info.
 
 ## Wrong
 ```python
@@ -31,11 +31,12 @@ labels = torch.cat(labels)
 Keep a copy, which lives in ordinary memory.
 """
 
+import ast
 from collections.abc import Iterator
 
 from trainlint.findings import Fix, Severity
 from trainlint.scripts.engine.logic import truth
-from trainlint.scripts.engine.trace import Arm, Call, Loop
+from trainlint.scripts.engine.trace import Arm, Call, Event, Loop
 from trainlint.scripts.engine.values import Element, Item, Result, Seq, Value
 from trainlint.scripts.frameworks import torch
 from trainlint.scripts.model.loaders import sure_workers
@@ -43,14 +44,61 @@ from trainlint.scripts.model.numbers import largest_count
 from trainlint.scripts.model.program import Program, made_by
 from trainlint.scripts.rules import Report
 from trainlint.scripts.syntax import edits
+from trainlint.scripts.syntax.source import Place
 
 _SMALL_BATCH = 4
 _SAME_MEMORY = ("cpu", "detach", "numpy", "view", "squeeze", "unsqueeze", "flatten", "reshape")
 _TENSOR_METHODS = (*_SAME_MEMORY, "to", "cuda", "size")
 _JOINS = ("torch.cat", "torch.concat", "torch.stack", "torch.vstack", "torch.hstack")
+_HARM = (
+    "keeps tensors that came from the DataLoader's workers, and each holds a file open. After about a thousand, the "
+    "run dies with `Too many open files`."
+)
 
 
 def check(program: Program) -> Iterator[Report]:
+    yield from _appended(program)
+    yield from _listed(program)
+
+
+def _listed(program: Program) -> Iterator[Report]:
+    """`list(loader)`, and comprehensions."""
+    for assign in program.assigns:
+        kept, statement = assign.value, assign.statement
+        if not isinstance(statement, ast.Assign) or assign.node not in statement.targets:
+            continue
+        written, call = Place(assign.source, statement.value), kept.made_by
+        if call and call.name == "builtins.list" and call.node is written.node:
+            loader = next(iter(made_by(call.argument(0), torch.DATA_LOADER)), None)
+            given = call.argument_place(0)
+            if loader and given and _uses_descriptors(program, loader) and not loader.argument(6, "collate_fn"):
+                name, imports = edits.spell(call.source, "copy.deepcopy", statement)
+                fix = edits.fix("Keep a copy", *imports, edits.replace(given, f"map({name}, {given.code})"))
+                yield _report(assign, assign.place, loader, _has_small_batches(loader), fix, written)
+        elif isinstance(kept, Seq) and isinstance(written.node, ast.ListComp) and len(kept.added) == 1:
+            part, block = kept.added[0]
+            batch = _batch_of(part)
+            loader = next(iter(made_by(batch.base, torch.DATA_LOADER)), None) if batch and block is batch.loop else None
+            if loader and _uses_descriptors(program, loader) and _is_tensor(program, part, kept, loader):
+                member = Place(assign.source, written.node.elt)
+                fix = edits.fix("Keep a copy", edits.append(member, ".clone()")) if isinstance(part, Item) else None
+                yield _report(assign, assign.place, loader, _has_small_batches(loader), fix, member)
+
+
+def _report(event: Event, holder: Place, loader: Call, is_likely: bool, fix: Fix | None, place: Place) -> Report:
+    severity = Severity.WARNING if is_likely else Severity.INFO
+    return Report(event, severity, f"{holder.quote} {_HARM}", [(loader.place, "the loader has workers")], [fix], place)
+
+
+def _has_small_batches(loader: Call) -> bool:
+    size = loader.argument(1, "batch_size")
+    if size is None:
+        return "batch_sampler" not in loader.keywords
+    count = largest_count(size, loader)
+    return count is not None and count.value in range(_SMALL_BATCH + 1)
+
+
+def _appended(program: Program) -> Iterator[Report]:
     for call in program.methods("append", "extend"):
         kept = call.receiver
         if not isinstance(kept, Seq) or len(call.args) != 1:
@@ -67,20 +115,9 @@ def check(program: Program) -> Iterator[Report]:
             is_tensor = _is_tensor(program, part, kept, loader)
             if not is_tensor and (part is not batch or loader.argument(6, "collate_fn")):
                 continue
-            size = loader.argument(1, "batch_size")
-            count = largest_count(size, loader)
-            is_small = (size is None and not loader.spread and "batch_sampler" not in loader.keywords) or (
-                count is not None and count.value in range(_SMALL_BATCH + 1)
-            )
             outlives = len(call.block.loops) - len(kept.block.loops) > 1 and not loader.block.loops
-            yield Report(
-                call,
-                Severity.WARNING if part is batch or is_small or outlives else Severity.INFO,
-                f"{call.receiver_place.quote} keeps tensors that came from the DataLoader's workers, and each holds a "
-                "file open. After about a thousand, the run dies with `Too many open files`.",
-                [(loader.place, "the loader has workers")],
-                [_copy(call, is_tensor=is_tensor and part is value and not isinstance(value, Result))],
-            )
+            fix = _copy(call, is_tensor=is_tensor and part is value and not isinstance(value, Result))
+            yield _report(call, call.receiver_place, loader, outlives or _has_small_batches(loader), fix, call.place)
             break
 
 

@@ -64,10 +64,11 @@ def check(program: Program) -> Iterator[Report]:
         group = next((one for one in groups if _is_in_group(program, save, one)), None)
         if group is None or path is None or not _is_shared(program, path) or _may_be_guarded(program, save, group):
             continue
+        written = save.argument_place(1, "f")
         yield Report(
             save,
             Severity.WARNING,
-            f"Every rank writes {(save.argument_place(1, 'f') or save.place).quote} at the same time, which can leave "
+            f"Every rank writes {written.quote if written else 'this file'} at the same time, which can leave "
             "a broken file. Save on one rank, or put the rank in the name.",
             [(group.place, "the ranks are joined here")],
             [_guard(program, save, group)],

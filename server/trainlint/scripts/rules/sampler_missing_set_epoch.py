@@ -38,7 +38,7 @@ import ast
 from collections.abc import Iterator
 
 from trainlint.findings import Fix, Severity
-from trainlint.scripts.engine.logic import truth
+from trainlint.scripts.engine.logic import is_const, truth
 from trainlint.scripts.engine.trace import Call, Event, Loop
 from trainlint.scripts.engine.values import Attribute, Instance, Value, objects, options
 from trainlint.scripts.frameworks import torch
@@ -85,6 +85,9 @@ def _trained_on(program: Program) -> Iterator[tuple[Call, Loop, Loop]]:
 def _counts(loop: Loop) -> bool:
     if loop.iterable is None:
         return True
+    ranges = made_by(loop.iterable, "builtins.range")
+    if any(len(call.args) == 1 and is_const(call.args[0], 1) for call in ranges):
+        return False
     bars = [call.args[0] for call in made_by(loop.iterable, "tqdm.tqdm") if call.args]
     return any(made_by(one, *_RANGES) for one in (loop.iterable, *bars))
 
