@@ -96,7 +96,9 @@ class LogDetails:
     # so that showing a finding never reads a large log a second time.
     excerpt: str = ""
     excerpt_column: int = 1
-    call: str = ""  # the source text of `frame`, where the log shows it
+    # Of a root: the frames of the user's own code down to `frame`, each with its source text where the log shows it.
+    stack: tuple[tuple[Frame, str], ...] = ()
+    overtaken: bool = False  # a later run in the file did not fail
 
 
 @dataclass(frozen=True, slots=True)

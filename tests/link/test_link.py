@@ -58,7 +58,7 @@ def fix(tmp_path, monkeypatch):
 
         monkeypatch.setattr(scripts.Project, "check", check)
         targets = [(main, Settings())]
-        outcome = fix_scripts(checker, targets, checker.check(targets), False, lambda path: None)
+        outcome = fix_scripts(checker, lambda: checker.check(targets), checker.check(targets), False, lambda path: None)
         return {path.name: text for path, text in outcome.texts.items()}, [r.reason for r in outcome.refusals]
 
     return run

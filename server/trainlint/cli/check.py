@@ -3,6 +3,8 @@
 import argparse
 import sys
 from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from trainlint.cli.progress import ProgressBar
@@ -12,7 +14,8 @@ from trainlint.errors import InputError
 from trainlint.findings import Finding, Role, Severity
 from trainlint.link.catalog import all_rules
 from trainlint.link.checker import Report, ScriptChecker, check_checkpoint, check_job
-from trainlint.link.fixing import Outcome, first_fix, fix_scripts
+from trainlint.link.fixing import Outcome, fix_scripts
+from trainlint.link.sources import link_job, merged
 from trainlint.settings import Settings, known_rules
 from trainlint.wording import counted
 from trainlint.workspace.files import Workspace
@@ -26,16 +29,24 @@ def check(arguments: argparse.Namespace) -> int:
     targets.add(names, arguments.stdin_filename)
 
     checker = ScriptChecker(workspace)
-    report = checker.check(targets.scripts)
+    jobs = [(check_job(workspace, paths, settings), settings) for paths, settings in targets.jobs]
+
+    def check_texts() -> Report:
+        """All that a fix can change. The logs are read only once."""
+        report = checker.check(targets.scripts)
+        for job, settings in jobs:
+            report.problems += job.problems
+            report.add(link_job(checker, job.findings, settings))
+        return replace(report, findings=merged(report.findings))
+
+    report = check_texts()
     fixed = 0
     if arguments.diff:
-        _print_patch(checker, targets, report, arguments.unsafe_fixes)
+        _print_patch(checker, check_texts, report, arguments.unsafe_fixes)
     elif arguments.fix:
-        outcome = _fix(checker, targets, report, arguments.unsafe_fixes)
+        outcome = _fix(checker, check_texts, targets, report, arguments.unsafe_fixes)
         report, fixed = outcome.remaining, outcome.applied
         report.problems += outcome.refusals
-    for paths, settings in targets.jobs:
-        report.add(check_job(workspace, paths, settings))
     for path, settings in targets.checkpoints:
         with ProgressBar(path.name) as bar:
             report.add(check_checkpoint(workspace, path, settings, bar if path in targets.named_checkpoints else None))
@@ -74,7 +85,9 @@ def _overrides(arguments: argparse.Namespace) -> Settings:
     )
 
 
-def _fix(checker: ScriptChecker, targets: Targets, report: Report, unsafe: bool) -> Outcome:
+def _fix(
+    checker: ScriptChecker, check_texts: Callable[[], Report], targets: Targets, report: Report, unsafe: bool
+) -> Outcome:
     from trainlint.workspace.writing import check_writable, replace_files
 
     workspace = checker.workspace
@@ -88,7 +101,7 @@ def _fix(checker: ScriptChecker, targets: Targets, report: Report, unsafe: bool)
             raise InputError("not fixed: it is not a regular file", path)
         check_writable(path)
 
-    outcome = fix_scripts(checker, targets.scripts, report, unsafe, check_editable)
+    outcome = fix_scripts(checker, check_texts, report, unsafe, check_editable)
     if targets.stdin is not None:
         _echo_stdin(workspace, targets.stdin, outcome.texts.get(targets.stdin))
         return outcome
@@ -99,7 +112,7 @@ def _fix(checker: ScriptChecker, targets: Targets, report: Report, unsafe: bool)
         for path in sources:
             checker.set_text(path, None)
             checker.reload(path)
-        return Outcome(checker.check(targets.scripts), refusals=[*outcome.refusals, error])
+        return Outcome(check_texts(), refusals=[*outcome.refusals, error])
     return outcome
 
 
@@ -112,10 +125,10 @@ def _echo_stdin(workspace: Workspace, path: Path, fixed: str | None) -> None:
             write_source(chunk, chunk.decode("utf-8", "replace"))
 
 
-def _print_patch(checker: ScriptChecker, targets: Targets, report: Report, unsafe: bool) -> None:
+def _print_patch(checker: ScriptChecker, check_texts: Callable[[], Report], report: Report, unsafe: bool) -> None:
     from trainlint.cli.patch import print_patch
 
-    outcome = fix_scripts(checker, targets.scripts, report, unsafe, lambda path: None)
+    outcome = fix_scripts(checker, check_texts, report, unsafe, lambda path: None)
     for path, text in sorted(outcome.texts.items()):
         print_patch(path, checker.workspace.stored(path), text)
     sys.stdout.flush()
@@ -157,8 +170,9 @@ def _summarise(findings: list[Finding], checked: int, fixed: int, arguments: arg
     found = ", ".join(counted(counts[noun], noun) for noun in nouns if counts[noun])
     line = f"Checked {counted(checked, 'file')}: "
     line += f"fixed {fixed:,}; {found or 'nothing'} left." if fixed else f"{found or 'no findings'}."
-    safe = sum(first_fix(finding, unsafe=False) is not None for finding in findings)
-    unsafe = sum(bool(finding.fixes) for finding in findings) - safe
+    offered = {finding.fixes[0] for finding in findings if finding.fixes}  # a root and its source line share theirs
+    safe = sum(fix.safe for fix in offered)
+    unsafe = len(offered) - safe
     if safe and not arguments.fix:
         line += f" --fix would fix {safe:,}."
     if unsafe and not (arguments.fix and arguments.unsafe_fixes):

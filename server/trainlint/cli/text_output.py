@@ -22,7 +22,7 @@ _ROLE_ORDER = {Role.ROOT: 0, Role.CONSEQUENCE: 1, Role.WARNING: 2}
 
 
 def print_text(findings: Sequence[Finding], workspace: Workspace, stream: TextIO) -> None:
-    page = _Page(workspace, Painter(stream))
+    page = _Page(workspace, Painter(stream), {finding.path for finding in findings if finding.log})
     by_path: defaultdict[Path, list[Finding]] = defaultdict(list)
     for finding in findings:
         by_path[finding.path].append(finding)
@@ -37,7 +37,8 @@ def _has_no_cause(findings: list[Finding]) -> bool:
 
 
 class _Page:
-    def __init__(self, workspace: Workspace, paint: Painter) -> None:
+    def __init__(self, workspace: Workspace, paint: Painter, logs: set[Path]) -> None:
+        self._logs = logs
         self._workspace = workspace
         self._paint = paint
         self._gutter = 0
@@ -58,7 +59,13 @@ class _Page:
         yield from self._place(finding.path, finding.span, finding.severity, "^")
         for related in finding.related:
             yield from self._labelled("note", "info", related.message)
-            yield from self._place(related.path, related.span, "gutter", "-")
+            if related.path in self._logs:  # a log is never read whole
+                yield self._arrow(related.path, related.span)
+            else:
+                yield from self._place(related.path, related.span, "gutter", "-")
+        yield from self._fixes(finding)
+
+    def _fixes(self, finding: Finding) -> Iterator[str]:
         for number, fix in enumerate(finding.fixes):
             yield from self._labelled(
                 ("or" if number else "fix") + ("" if fix.safe else " (unsafe)"), "hint", fix.title
@@ -94,6 +101,8 @@ class _Page:
         if repeats := describe_repeats(log):
             yield from self._remark("Printed", ("by " if log.ranks else "") + repeats)
         for related in finding.related:
+            if log.source is not None and related is finding.related[0]:
+                continue  # "In this project"
             if log.frame is not None and related.message.endswith(f":{log.frame.line}, in {log.frame.function}"):
                 continue  # the frame's place in the log: a link in an editor, but here it would be said twice
             yield from self._remark(f"{shown_path(related.path)}:{related.span.line}", related.message)
@@ -102,6 +111,7 @@ class _Page:
             yield from self._remark(title, "")
             for entry in entries:
                 yield from self._wrapped(margin, len(margin), entry, margin + "   " * (len(entries) > 1))
+        yield from self._fixes(finding)
         yield ""
 
     def _consequence(self, finding: Finding, log: LogDetails) -> Iterator[str]:

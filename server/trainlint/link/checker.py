@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from trainlint.errors import InputError
 from trainlint.findings import Finding
+from trainlint.link.loads import with_verdicts
 from trainlint.settings import Settings
 from trainlint.workspace.files import Workspace
 from trainlint.workspace.walking import project_root
@@ -53,7 +54,7 @@ class ScriptChecker:
             else:
                 groups[project_root(path), settings].append(path)
         for (root, settings), paths in groups.items():
-            report.add(_guarded(partial(self._analyse, root, settings), paths, settings))
+            report.add(guarded(partial(self._analyse, root, settings), paths, settings))
         return report
 
     def set_text(self, path: Path, text: str | None) -> bool:
@@ -80,7 +81,9 @@ class ScriptChecker:
     def dependencies(self, path: Path) -> frozenset[Path]:
         """The files that the script's last findings rest on."""
         project = self._project_of.get(path)
-        return frozenset() if project is None else project.dependencies(path)
+        if project is None:
+            return frozenset()
+        return project.dependencies(path).union(*(load.files for load in project.loads(path)))
 
     def release(self, path: Path) -> None:
         """The script will not be checked again. A project is let go with the last of its scripts."""
@@ -91,19 +94,23 @@ class ScriptChecker:
         for project in self._projects.values():
             project.invalidate(path)
 
-    def _analyse(self, root: Path, settings: Settings, paths: Sequence[Path]) -> list[Finding]:
+    def project(self, root: Path, settings: Settings) -> "Project":
         from trainlint.scripts import Options, Project
 
         key = root, settings.worker_threshold
-        # Taken out while it works: a project that has crashed is in no state to be used again.
-        project = self._projects.pop(key, None)
-        if project is None:
+        if key not in self._projects:
             options = Options() if settings.worker_threshold is None else Options(max_workers=settings.worker_threshold)
-            project = Project(root, self.workspace, options)
-        findings = project.check(paths, settings)
-        self._projects[key] = project
+            self._projects[key] = Project(root, self.workspace, options)
+        return self._projects[key]
+
+    def _analyse(self, root: Path, settings: Settings, paths: Sequence[Path]) -> list[Finding]:
+        project = self.project(root, settings)
+        # Taken out while it works: a project that has crashed is in no state to be used again.
+        del self._projects[root, settings.worker_threshold]
+        findings = project.check(paths)
+        self._projects[root, settings.worker_threshold] = project
         self._project_of.update(dict.fromkeys(paths, project))
-        return findings
+        return with_verdicts(self.workspace, findings, (load for path in paths for load in project.loads(path)))
 
 
 def jobs_of(logs: Sequence[Path]) -> list[list[Path]]:
@@ -129,7 +136,7 @@ def check_job(
         except UnreadableLogError as error:
             raise InputError(str(error).removeprefix(f"{paths[0]}: "), paths[0]) from error
 
-    return _guarded(analyse, paths, settings)
+    return guarded(analyse, paths, settings)
 
 
 def check_checkpoint(
@@ -151,10 +158,10 @@ def check_checkpoint(
             notes.append((path, verdict.words))
         return verdict.findings(path)
 
-    return replace(_guarded(analyse, [path], settings), notes=notes)
+    return replace(guarded(analyse, [path], settings), notes=notes)
 
 
-def _guarded(analyse: Callable[[Sequence[Path]], list[Finding]], paths: Sequence[Path], settings: Settings) -> Report:
+def guarded(analyse: Callable[[Sequence[Path]], list[Finding]], paths: Sequence[Path], settings: Settings) -> Report:
     """Where files fail together, try them one by one, so that only the one at fault goes unchecked."""
     try:
         findings = analyse(paths)
@@ -163,7 +170,7 @@ def _guarded(analyse: Callable[[Sequence[Path]], list[Finding]], paths: Sequence
             logger.info("checking %d files together failed; checking each alone", len(paths), exc_info=True)
             report = Report()
             for path in paths:
-                report.add(_guarded(analyse, [path], settings))
+                report.add(guarded(analyse, [path], settings))
             return report
         if isinstance(error, InputError):
             return Report(problems=[error])

@@ -1,14 +1,13 @@
 """Applies fixes to the workspace's buffers, round by round, until none is left. It writes no file."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from trainlint.errors import InputError
 from trainlint.findings import Edit, Finding, Fix
 from trainlint.link.checker import Report, ScriptChecker
-from trainlint.settings import Settings
 from trainlint.text import apply_edits
 
 MAX_ROUNDS = 50
@@ -29,12 +28,12 @@ def first_fix(finding: Finding, unsafe: bool) -> Fix | None:
 
 def fix_scripts(
     checker: ScriptChecker,
-    scripts: Sequence[tuple[Path, Settings]],
+    check: Callable[[], Report],
     report: Report,
     unsafe: bool,
     check_editable: Callable[[Path], None],
 ) -> Outcome:
-    """Start from the scripts' report. `check_editable` raises InputError for a file that must stay as it is."""
+    """Start from what `check` reported. `check_editable` raises InputError for a file that must stay as it is."""
     outcome = Outcome(report)
     for _ in range(MAX_ROUNDS):
         batch = _Batch(checker, check_editable)
@@ -50,7 +49,7 @@ def fix_scripts(
         for path, text in batch.texts.items():
             checker.set_text(path, text)
         outcome.texts |= batch.texts
-        outcome.remaining = checker.check(scripts)
+        outcome.remaining = check()
     else:
         reason = f"nothing was fixed: the fixes had not settled after {MAX_ROUNDS} rounds"
         for path in outcome.texts:

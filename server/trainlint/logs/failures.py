@@ -20,6 +20,8 @@ _EXPECTED = frozenset(
     {"file-not-found", "module-missing", "api-removed", "index-out-of-range", "hub-access", "checkpoint-weights-only"}
 )
 _MOST_RANKS = 1 << 17
+_MOST_FRAMES = 12
+_LONGEST_CODE = 300
 
 
 @dataclass
@@ -39,6 +41,7 @@ class Failure:
     last: Event
     ranks: set[int] = field(default_factory=set)
     count: int = 1
+    stack: tuple[tuple[Frame, str], ...] = ()  # the user's own frames, down to `frame`
 
     @property
     def origin(self) -> Origin:
@@ -130,7 +133,13 @@ def failure_of(event: Event) -> Failure | None:
         event,
         set() if rank is None else {rank, *event.echoes},
         1 + len(event.echoes),
+        stack=_stack(next((other.frames for other in nearest if own_frame(other.frames)), [])),
     )
+
+
+def _stack(frames: list[StackFrame]) -> tuple[tuple[Frame, str], ...]:
+    own = [frame for frame in frames if own_frame([frame])][-_MOST_FRAMES:]
+    return tuple((Frame(f.file, f.line, f.function or "<module>"), f.code[:_LONGEST_CODE]) for f in own)
 
 
 def _evidence(error: Error, frame: StackFrame | None = None) -> Evidence:

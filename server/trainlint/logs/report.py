@@ -27,6 +27,7 @@ class _Part(NamedTuple):
     path: Path
     number: int
     run: Run
+    overtaken: bool = False
 
 
 def findings_of(files: Sequence[tuple[Path, list[Run]]]) -> list[Finding]:
@@ -44,7 +45,7 @@ def _joined(files: Sequence[tuple[Path, list[Run]]]) -> Iterator[list[_Part]]:
         ended = bool(failed) and failed[-1].is_last
         for number, run in enumerate(failed, 1):
             group = last if run.is_last else earlier.setdefault((ended, len(failed) - number), [])
-            group.append(_Part(path, number, run))
+            group.append(_Part(path, number, run, overtaken=not ended))
         if not ended:
             (after if failed else last).append(_Part(path, len(runs), rest))
     yield from (last, after)
@@ -110,7 +111,8 @@ def _root_finding(home: _Part, root: Failure, parts: list[_Part]) -> Finding:
     details = replace(
         _details(Role.ROOT, home, root.place, advice),
         frame=root.frame,
-        call=plain(evidence.call, 300),
+        stack=root.stack,
+        overtaken=home.overtaken,
         ranks=tuple(ranks),
         count=sum(copy.count for _, copy in copies),
     )

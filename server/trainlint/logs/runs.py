@@ -209,7 +209,7 @@ def _root(failures: list[Failure], last: bool) -> Failure | None:
     waiting = next((f for f in failures if f.frame and f.weight > Weight.LOGGED and not f.closes), None)
     if root.frame is None and root.origin in (Origin.THREAD, Origin.CHILD) and waiting:
         # A helper runs library code only. The user's line is the one that waited for it.
-        root.frame, root.frame_span = waiting.frame, waiting.frame_span
+        root.frame, root.frame_span, root.stack = waiting.frame, waiting.frame_span, waiting.stack
         root.evidence = root.evidence._replace(call=waiting.evidence.call)
     return root
 

@@ -29,7 +29,7 @@ class Document:
     def opened(cls, item: types.TextDocumentItem) -> "Document":
         path = path_of(item.uri)
         kind = kind_by_name(path) or _KIND_OF_LANGUAGE.get(item.language_id)
-        return cls(item.uri, path, kind, item.version, _well_formed(item.text))
+        return cls(item.uri, path, kind if kind is not Kind.CHECKPOINT else None, item.version, _well_formed(item.text))
 
     @property
     def content(self) -> str:

@@ -8,7 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from trainlint.errors import InputError
-from trainlint.link.checker import check_job
+from trainlint.findings import Finding
+from trainlint.link.checker import Report, check_job
 from trainlint.lsp.documents import Document
 from trainlint.lsp.results import Result, Translator
 from trainlint.settings import Settings
@@ -22,7 +23,11 @@ class _Superseded(BaseException):
 
 
 class LogLane:
-    def __init__(self, publish: Callable[[Result], None], complain: Callable[[InputError], None]) -> None:
+    """`publish` gets a log's result at once, with its findings for linking them to the project."""
+
+    def __init__(
+        self, publish: Callable[[Result, list[Finding]], None], complain: Callable[[InputError], None]
+    ) -> None:
         self._publish = publish
         self._complain = complain
         self._threads = ThreadPoolExecutor(2, "logs")
@@ -40,7 +45,7 @@ class LogLane:
         await asyncio.sleep(delay)
         stop = threading.Event()
         try:
-            result, problems = await asyncio.get_running_loop().run_in_executor(
+            result, report = await asyncio.get_running_loop().run_in_executor(
                 self._threads, _diagnose, document, settings, stop
             )
         except Exception:
@@ -48,12 +53,12 @@ class LogLane:
             return
         finally:
             stop.set()
-        self._publish(result)
-        for problem in problems:
+        self._publish(result, report.findings)
+        for problem in report.problems:
             self._complain(problem)
 
 
-def _diagnose(document: Document, settings: Settings, stop: threading.Event) -> tuple[Result, list[InputError]]:
+def _diagnose(document: Document, settings: Settings, stop: threading.Event) -> tuple[Result, Report]:
     def checkpoint() -> None:
         if stop.is_set():
             raise _Superseded
@@ -63,5 +68,5 @@ def _diagnose(document: Document, settings: Settings, stop: threading.Event) -> 
     try:
         report = check_job(workspace, [document.path], settings, checkpoint)
     except _Superseded:
-        return Result(document), []
-    return Translator(workspace, {document.path: document}).result(document, report.findings), report.problems
+        return Result(document), Report()
+    return Translator(workspace, {document.path: document}).result(document, report.findings), report

@@ -9,7 +9,10 @@ from pathlib import Path
 
 from trainlint.errors import InputError
 from trainlint.link.checker import ScriptChecker
+from trainlint.link.kinds import Kind
+from trainlint.link.sources import merged
 from trainlint.lsp.documents import Document
+from trainlint.lsp.linking import Diagnosis, Links
 from trainlint.lsp.results import Result, Translator
 from trainlint.settings import Settings
 from trainlint.workspace.files import Workspace
@@ -24,6 +27,7 @@ class _Work:
     texts: dict[Path, str | None] = field(default_factory=dict)
     reloads: set[Path] = field(default_factory=set)
     checks: set[Path] = field(default_factory=set)
+    logs: dict[Path, Diagnosis | None] = field(default_factory=dict)
     rescan: bool = False
 
 
@@ -49,6 +53,7 @@ class ScriptLane:
         self._complain = complain
         self._checker = ScriptChecker(Workspace())
         self._bases: dict[Path, frozenset[Path]] = {}  # the worker's, like the checker
+        self._links = Links()
         self._thread = ThreadPoolExecutor(1, "scripts")
         self._work = _Work()
         self._timer: asyncio.TimerHandle | None = None
@@ -59,6 +64,10 @@ class ScriptLane:
     def set_text(self, path: Path, text: str | None, delay: float) -> None:
         self._work.texts[path] = text
         self._schedule(delay)
+
+    def set_log(self, path: Path, diagnosis: Diagnosis | None) -> None:
+        self._work.logs[path] = diagnosis
+        self._schedule(0)
 
     def reload(self, path: Path, delay: float) -> None:
         self._work.reloads.add(path)
@@ -111,7 +120,10 @@ class ScriptLane:
         changed = self._work.texts.keys() | self._work.reloads
         for result, basis in done.results:
             path = result.document.path
-            if path in changed or path in self._work.checks or not basis.isdisjoint(changed):
+            if result.document.kind is Kind.LOG:
+                if path not in self._work.logs:
+                    self._publish(result)
+            elif path in changed or path in self._work.checks or not basis.isdisjoint(changed):
                 self._work.checks.add(path)
             elif path in self._checked:
                 self._publish(result)
@@ -122,7 +134,8 @@ class ScriptLane:
         checker = self._checker
         before = {path: self._bases.get(path, frozenset()) for path in checked}
         changed, listed = self._update(work, documents)
-        due = work.checks | work.texts.keys()
+        logs, blamed = self._links.update(checker, work.logs)
+        due = work.checks | work.texts.keys() | blamed
         paths = {path for path in checked if listed or path in due or not before[path].isdisjoint(changed)}
         report = checker.check((path, checked[path]) for path in sorted(paths))
         # A script that has just come to import another may change the findings there too.
@@ -132,7 +145,9 @@ class ScriptLane:
         translator = Translator(checker.workspace, documents)
         bases = {path: checker.dependencies(path) for path in sorted(paths | reached)}
         self._bases = before | bases
-        results = [(translator.result(documents[path], report.findings), basis) for path, basis in bases.items()]
+        findings = merged([*report.findings, *self._links.findings])
+        results = [(translator.result(documents[path], findings), basis) for path, basis in bases.items()]
+        results += [(translator.result(log, findings), frozenset()) for log in logs]
         return _Done(results, report.problems)
 
     def _update(self, work: _Work, documents: Mapping[Path, Document]) -> tuple[set[Path], bool]:

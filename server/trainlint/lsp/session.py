@@ -6,9 +6,11 @@ from pathlib import Path
 from lsprotocol import types
 
 from trainlint.errors import InputError
+from trainlint.findings import Finding
 from trainlint.link.kinds import Kind
 from trainlint.lsp.configuration import Configuration
 from trainlint.lsp.documents import Document, path_of
+from trainlint.lsp.linking import Diagnosis
 from trainlint.lsp.log_lane import LogLane
 from trainlint.lsp.results import Result, quick_fixes
 from trainlint.lsp.script_lane import ScriptLane
@@ -29,7 +31,7 @@ class Session:
         self._checked: dict[Kind, dict[Path, Settings]] = {kind: {} for kind in Kind}
         self._results: dict[Path, Result] = {}
         self._scripts = ScriptLane(self._documents, self._checked[Kind.SCRIPT], self._publish, self._complain)
-        self._logs = LogLane(self._publish, self._complain)
+        self._logs = LogLane(self._diagnosed, self._complain)
 
     def configure(self, sections: Mapping[Path | None, object]) -> None:
         self._configuration.set_editor(sections)
@@ -78,7 +80,7 @@ class Session:
     async def fixes(self, uri: str, wanted: types.Range, versioned: bool) -> list[types.CodeAction]:
         path = path_of(uri)
         asked_for = self._documents.get(path)
-        if path in self._checked[Kind.SCRIPT]:
+        if any(path in checked for checked in self._checked.values()):
             await self._scripts.settled()
         result = self._results.get(path)
         if result is None or result.document is not asked_for:
@@ -108,9 +110,16 @@ class Session:
     def _withdraw(self, document: Document) -> None:
         if document.kind is not None:
             self._checked[document.kind].pop(document.path, None)
-        self._logs.cancel(document.path)
+        if document.kind is Kind.LOG:
+            self._logs.cancel(document.path)
+            self._scripts.set_log(document.path, None)
         if self._results.pop(document.path, None) is not None:
             self._send(Result(document))
+
+    def _diagnosed(self, result: Result, findings: list[Finding]) -> None:
+        self._publish(result)
+        if (settings := self._checked[Kind.LOG].get(result.document.path)) is not None:
+            self._scripts.set_log(result.document.path, Diagnosis(result.document, findings, settings))
 
     def _publish(self, result: Result) -> None:
         if self._documents.get(result.document.path) is result.document:

@@ -10,11 +10,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from trainlint.findings import Finding, Related, Severity, Span
+from trainlint.findings import Finding, Fix, Frame, Related, Severity, SourceLine, Span
+from trainlint.scripts.blame import RULES_BEHIND, culprits, events_at
 from trainlint.scripts.engine.trace import Detached
 from trainlint.scripts.engine.walk import walk
 from trainlint.scripts.frameworks import LIBRARY
 from trainlint.scripts.import_graph import ImportGraph
+from trainlint.scripts.loads import Load, loads
+from trainlint.scripts.locating import find_line
 from trainlint.scripts.model.program import Options, Program
 from trainlint.scripts.rules import Report, all_rules
 from trainlint.scripts.syntax.ignores import Ignores
@@ -37,6 +40,17 @@ class _Found(NamedTuple):
     assumed_uncalled: tuple[Place, ...]  # it was found with these functions' callers taken as unknown
 
 
+class Blame(NamedTuple):
+    """What the scripts say about a failure. `rule` and `span` are set where one call is itself the fault."""
+
+    message: str = ""
+    related: tuple[Related, ...] = ()
+    fixes: tuple[Fix, ...] = ()
+    rule: str | None = None
+    span: Span | None = None
+    cleared: str = ""  # a word for a usual suspect that the script clears
+
+
 @dataclass
 class _Outcome:
     """What is kept of one program."""
@@ -44,6 +58,7 @@ class _Outcome:
     files: set[Path]
     found: list[_Found] = field(default_factory=list)
     reached: set[Place] = field(default_factory=set)
+    loads: list[Load] = field(default_factory=list)
 
 
 class Project:
@@ -57,6 +72,7 @@ class Project:
         self._sources: dict[Path, Source] = {}
         self._outcomes: dict[Path, _Outcome] = {}
         self._data_files: set[Path] = set()
+        self._blames: dict[object, Blame] = {}
 
     def check(self, paths: Sequence[Path], rules: Container[str] | None = None) -> list[Finding]:
         """The findings in these files, each as its own program and as a part of the scripts that import it."""
@@ -71,6 +87,7 @@ class Project:
         """A file was changed, created or deleted."""
         self._texts.pop(path, None)
         self._sources.pop(path, None)
+        self._blames.clear()
         self._outcomes = {main: outcome for main, outcome in self._outcomes.items() if path not in outcome.files}
         if self._graph is not None and path.suffix == ".py":
             if (path in self._graph.scripts) != (self._text(path) is not None):
@@ -83,6 +100,46 @@ class Project:
         mains = [path, *self._imports().callers(path)]
         read = (self._outcomes[main].files if main in self._outcomes else () for main in mains)
         return frozenset().union(*read, *map(self._imports().closure, mains))
+
+    def loads(self, path: Path) -> list[Load]:
+        """The loads in a checked file whose paths are known."""
+        outcomes = (self._outcome(main) for main in (*self._imports().callers(path), path))
+        here = dict.fromkeys(load for outcome in outcomes for load in outcome.loads if load.script == path)
+        return [load for load in here if not self.ignores(path, "unvalidated-load", load.span)]
+
+    def ignores(self, path: Path, rule: str, span: Span) -> bool:
+        return Ignores(self._text(path) or "").covers(rule, span)
+
+    def find_line(self, path: Path, frame: Frame, code: str) -> int | None:
+        source = self.source(path)
+        return find_line(source, frame, code) if source else None
+
+    def span_of(self, line: SourceLine) -> Span:
+        """The code on a line that `find_line` gave."""
+        source = self._sources[line.path]
+        text, start = source.lines[line.line - 1], source.line_start(line.line)
+        return source.index.span(start + len(text) - len(text.lstrip()), start + len(text.rstrip()))
+
+    def blame(self, cause: str, stack: Sequence[SourceLine]) -> Blame:
+        """Who is behind a cause, in the program that a traceback's lines belong to."""
+        key = cause, tuple(stack)
+        if key not in self._blames:
+            self._blames[key] = self._blame(cause, stack) if cause in RULES_BEHIND else Blame()
+        return self._blames[key]
+
+    def _blame(self, cause: str, stack: Sequence[SourceLine]) -> Blame:
+        outer, inner = stack[0].path, stack[-1].path
+        callers = self._imports().callers(outer)
+        is_script = not callers or "__main__" in (self._text(outer) or "")
+        for main in dict.fromkeys((*([] if is_script else callers), outer, inner)):
+            source = self.source(main)
+            program = self._program(source, _Outcome(set())) if source else None
+            if program and (here := events_at(program, stack)):
+                found = culprits(program, cause, here)
+                span = found.place.source.span(found.place.node) if found.place else None
+                fixes = tuple(dict.fromkeys(filter(None, found.fixes)))
+                return Blame(" ".join(found.sentences), _related(found.related), fixes, found.rule, span, found.cleared)
+        return Blame()
 
     # What the engine asks of the project.
 
@@ -137,7 +194,6 @@ class Project:
             files = self._imports().closure(main)
             outcome = self._outcomes[main] = _Outcome(set(files))
             if any(_TRAINS.search(self._text(path) or "") for path in files) and (source := self.source(main)):
-                self._data_files = outcome.files
                 self._analyse(source, outcome)
         return self._outcomes[main]
 
@@ -148,18 +204,24 @@ class Project:
         outcome.files |= files
         return [self._text(path) or "" for path in files]
 
-    def _analyse(self, main: Source, outcome: _Outcome) -> None:
+    def _program(self, main: Source, outcome: _Outcome) -> Program | None:
+        self._data_files = outcome.files
         try:
             with _collector_paused():
                 trace = walk(main, self, LIBRARY)
         except RecursionError:
             _log.warning("%s was not analysed: its code is nested too deeply", main.path)
-            return
+            return None
         except Exception:
             _log.exception("trainlint failed on %s", main.path)
-            return
+            return None
         outcome.reached = trace.reached
-        program = Program(trace, self._options, lambda: self._surroundings(main.path, outcome))
+        return Program(trace, self._options, lambda: self._surroundings(main.path, outcome))
+
+    def _analyse(self, main: Source, outcome: _Outcome) -> None:
+        if (program := self._program(main, outcome)) is None:
+            return
+        outcome.loads = list(loads(program, self._root))
         for rule in all_rules():
             try:
                 outcome.found += [_found(rule.info.name, report) for report in rule.check(program)]
@@ -179,11 +241,14 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
+def _related(places: Sequence[tuple[Place, str]]) -> tuple[Related, ...]:
+    return tuple(Related(source.path, source.span(node), text) for (source, node), text in dict.fromkeys(places))
+
+
 def _found(rule: str, report: Report) -> _Found:
     event = report.event
     source, node = report.place or event.place
-    places = dict.fromkeys(report.related)
-    related = tuple(Related(place.source.path, place.source.span(place.node), text) for place, text in places)
+    related = _related(report.related)
     fixes = tuple(fix for fix in report.fixes if fix is not None)
     finding = Finding(source.path, rule, report.severity, report.message, source.span(node), related, fixes)
     statement = source.span(event.statement) if source is event.source else finding.span

@@ -66,6 +66,10 @@ class Workspace:
             changed |= set(scripts) ^ set(project_scripts(root))
         return changed
 
+    def watch(self, path: Path) -> None:
+        """Have `changed_on_disk` cover a file that is not read as text."""
+        self._stamps[path] = _stamp(path)
+
     def stored(self, path: Path) -> Source:
         """The file beneath any buffer. Raises InputError."""
         if path not in self._sources:

@@ -14,6 +14,7 @@ DISTRIBUTED_SAMPLER = "torch.utils.data.DistributedSampler"
 DDP = "torch.nn.parallel.DistributedDataParallel"
 DATA_PARALLEL = "torch.nn.DataParallel"
 LOAD = "torch.load"
+FILE_LOADERS = (LOAD, "torch.jit.load", "paddle.load", "safetensors.torch.load_file")
 SAVE = "torch.save"
 SPAWN = "torch.multiprocessing.spawn"
 SET_SHARING_STRATEGY = "torch.multiprocessing.set_sharing_strategy"

@@ -1,0 +1,87 @@
+"""Joins a log's roots to the project's source: the line, who is to blame, and their fixes."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from trainlint.findings import Advice, Finding, LogDetails, Related, Role, Severity, SourceLine
+from trainlint.link.checker import Report, ScriptChecker, guarded
+from trainlint.link.frames import is_inside, locate
+from trainlint.settings import Settings
+from trainlint.workspace.walking import project_root
+
+MAX_LINKED_ROOTS = 10  # of one job: its last ones
+
+
+def link_job(checker: ScriptChecker, findings: Sequence[Finding], settings: Settings) -> Report:
+    """A job's findings with their roots linked, and a finding in the source for each root that still stands."""
+    roots = [one for one in findings if one.log and one.log.role is Role.ROOT and one.log.stack][-MAX_LINKED_ROOTS:]
+    report = Report([one for one in findings if one not in roots])
+    for root in roots:
+        linked = guarded(partial(_link, checker, root, settings), [root.path], settings)
+        report.findings += linked.findings or [root]
+        report.problems += linked.problems
+    return report
+
+
+def merged(findings: Iterable[Finding]) -> list[Finding]:
+    """Where a log blames a place that a rule has flagged too, the graver finding stands alone; of equals, the later."""
+    kept: dict[object, Finding] = {}
+    for finding in findings:
+        key = (finding.path, finding.rule, finding.span) if finding.log is None else id(finding)
+        if key not in kept or list(Severity).index(finding.severity) <= list(Severity).index(kept[key].severity):
+            kept[key] = finding
+    return list(kept.values())
+
+
+def _link(checker: ScriptChecker, root: Finding, settings: Settings, _: Sequence[Path]) -> list[Finding]:
+    log = root.log
+    assert log is not None
+    folder = project_root(root.path)
+    stack = _located(checker, log, folder, settings)
+    if not stack:
+        return [root]
+    source = stack[-1]
+    project = checker.project(folder, settings)
+    line = project.span_of(source)
+    here = Related(source.path, line, "this line in the project")
+    if log.overtaken or root.severity is not Severity.ERROR:  # the code is no longer, or was never, at fault
+        return [replace(root, related=(here, *root.related), log=replace(log, source=source))]
+    blame = project.blame(root.rule, stack)
+    related = tuple(place for place in blame.related if is_inside(place.path, folder))
+    fixes = tuple(fix for fix in blame.fixes if all(is_inside(edit.path, folder) for edit in fix.edits))
+    message = f"{root.message} {blame.message}".rstrip()
+    details = replace(log, source=source, advice=_put_last(log.advice, blame.cleared))
+    found = [replace(root, message=message, related=(here, *related, *root.related), fixes=fixes, log=details)]
+    rule, span = blame.rule or root.rule, blame.span or line
+    if not project.ignores(source.path, rule, span) and not settings.excludes(source.path):
+        related = (Related(root.path, root.span, "the error in the log"), *(r for r in related if r.span != span))
+        message = f"The run in {root.path.name} failed here. {message}"
+        found.append(Finding(source.path, rule, Severity.ERROR, message, span, related, fixes))
+    return found
+
+
+def _located(checker: ScriptChecker, log: LogDetails, folder: Path, settings: Settings) -> list[SourceLine]:
+    """The frames that are found, outermost first. Nothing unless the innermost is."""
+    scripts = checker.workspace.scripts_under(folder)
+
+    def place(position: int, near: Sequence[SourceLine]) -> SourceLine | None:
+        frame, code = log.stack[position]
+        files = [one.path for one in near]
+        return locate(frame, code, folder, scripts, lambda *a: checker.project(folder, settings).find_line(*a), files)
+
+    outer: list[SourceLine] = []
+    for position in range(len(log.stack) - 1):
+        outer += filter(None, [place(position, outer)])
+    innermost = place(-1, outer)
+    return [*outer, innermost] if innermost else []
+
+
+def _put_last(advice: Advice, word: str) -> Advice:
+    """Advice about a suspect that the script has cleared goes to the end."""
+
+    def reordered(entries: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(sorted(entries, key=lambda entry: word in entry.lower()))
+
+    return replace(advice, causes=reordered(advice.causes), steps=reordered(advice.steps)) if word else advice

@@ -1,0 +1,211 @@
+"""Asks the training model who is to blame for what a log reports."""
+
+import ast
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from trainlint.findings import Fix, Severity, SourceLine
+from trainlint.scripts.engine.logic import is_const, possible
+from trainlint.scripts.engine.trace import Assign, Call, Event, Invocation, Loop
+from trainlint.scripts.engine.values import Const, Value, sources
+from trainlint.scripts.frameworks import torch
+from trainlint.scripts.model import order
+from trainlint.scripts.model.gradients import backwards_of
+from trainlint.scripts.model.numbers import largest_count, provenance
+from trainlint.scripts.model.optimizers import scaler_steps
+from trainlint.scripts.model.program import Program
+from trainlint.scripts.model.static_graph import needs, runs
+from trainlint.scripts.rules import Report, all_rules
+from trainlint.scripts.rules.dataloader_sharing_strategy import set_strategy
+from trainlint.scripts.syntax.source import Place, last_line
+
+MAX_REPORTS = 5
+
+# The script rules that find the fault behind a cause.
+RULES_BEHIND = {
+    "amp-no-inf-checks": ("scaler-frozen-params", "zero-grad-before-step", "missing-optimizer-step"),
+    "amp-unscale-fp16": ("scaler-half-params",),
+    "amp-unscale-twice": ("scaler-missing-update",),
+    "amp-unsafe-bce": ("autocast-unsafe-bce",),
+    "checkpoint-corrupt": ("unvalidated-load",),
+    "checkpoint-weights-only": ("load-needs-pickle",),
+    "collective-timeout": ("collective-in-rank-branch",),
+    "cuda-fork-reinit": ("cuda-in-worker",),
+    "cuda-oom": ("loss-keeps-graph", "eval-without-no-grad"),
+    "dataloader-fd-sharing": ("dataloader-keeps-batches",),
+    "device-mismatch": ("discarded-result", "unregistered-modules"),
+    "empty-optimizer": ("unregistered-modules",),
+    "host-oom": ("loss-keeps-graph", "dataloader-keeps-batches"),
+    "local-rank-argument": ("local-rank-flag",),
+    "missing-main-guard": ("unguarded-spawn",),
+    "no-grad-fn": ("loss-detached", "scaler-frozen-params"),
+    "paddle-static-mode": ("paddle-static-mode-off",),
+    "paddle-uninitialized-tensor": ("missing-startup-program",),
+    "process-group-not-initialized": ("ddp-before-process-group",),
+    "shared-memory-exhausted": ("dataloader-keeps-batches",),
+    "state-dict-key-mismatch": ("state-dict-module-prefix",),
+    "unpicklable-object": ("unpicklable-worker-argument",),
+}
+
+
+@dataclass
+class Culprits:
+    """`rule` and `place` are set where one call is itself the fault. `cleared` names a suspect that is innocent."""
+
+    sentences: list[str] = field(default_factory=list)
+    related: list[tuple[Place, str]] = field(default_factory=list)
+    fixes: list[Fix | None] = field(default_factory=list)
+    rule: str | None = None
+    place: Place | None = None
+    cleared: str = ""
+
+
+def events_at(program: Program, stack: Sequence[SourceLine]) -> list[Event]:
+    """What happens on a traceback's last line, on the way there that agrees best with the lines before it."""
+
+    def is_on(event: Event, line: SourceLine) -> bool:
+        is_own = isinstance(event, Call) or not isinstance(event.node, ast.arg)
+        return is_own and event.source.path == line.path and event.node.lineno <= line.line <= last_line(event.node)
+
+    def agreement(event: Event) -> int:
+        calls = [block.call for block in event.block.around(Invocation) if block.call]
+        return sum(any(is_on(call, line) for call in calls) for line in stack[:-1])
+
+    found = [event for event in program.events if is_on(event, stack[-1])]
+    best = max(map(agreement, found), default=0)
+    return [event for event in found if agreement(event) == best]
+
+
+def culprits(program: Program, cause: str, here: list[Event]) -> Culprits:
+    found = Culprits()
+    names = RULES_BEHIND.get(cause, ())
+    reports = [(rule.info.name, one) for rule in all_rules() if rule.info.name in names for one in rule.check(program)]
+    if cause in ("checkpoint-corrupt", "amp-no-inf-checks"):  # the failing line says which load, and which step
+        reports = [(name, one) for name, one in reports if one.event in here or name not in _ON_THE_LINE]
+    distinct = {one.event.place: (name, one) for name, one in reports if _can_fail(name, one)}
+    for name, report in list(distinct.values())[:MAX_REPORTS]:
+        found.fixes += report.fixes
+        if name != "unvalidated-load":
+            found.sentences.append(report.message)
+            found.related += [(report.place or report.event.place, f"{name}: {report.message}"), *report.related]
+    found.sentences = found.sentences[:1]
+    if ask := _QUESTIONS.get(cause):
+        ask(program, here, found)
+    return found
+
+
+_ON_THE_LINE = ("unvalidated-load", "scaler-frozen-params")
+
+
+def _can_fail(rule: str, report: Report) -> bool:
+    return rule != "scaler-frozen-params" or report.severity is Severity.ERROR
+
+
+def _damaged_file(program: Program, here: list[Event], found: Culprits) -> None:
+    load = next((event for event in here if isinstance(event, Call) and event.name in torch.FILE_LOADERS), None)
+    path = load.argument(0, "f", "path", "filename") if load else None
+    if load is None or path is None:
+        return
+    written = load.argument_place(0, "f", "path", "filename")
+    setting = next((one for one in sources(path) if isinstance(one, Const) and (one.label or one is path)), None)
+    found.related += _definitions(program, path, load)
+    if setting is not None and written is not None and setting.origin != written:
+        facts = [f"comes from {setting.label.removeprefix('the default of ')}"] if setting.label else []
+        if isinstance(path, Const) and isinstance(path.value, str):
+            facts.append(f"is `{path.value}`" + ("" if path.certain else " unless that was overridden"))
+        found.sentences += [f"{written.quote} {', and '.join(facts)}."] if facts else []
+        found.related += [(setting.origin, "its value is set here")] if setting.origin else []
+    found.rule, found.place = "unvalidated-load" if load.name == torch.LOAD else None, load.place
+
+
+def _definitions(program: Program, value: Value, at: Event) -> Iterator[tuple[Place, str]]:
+    """The assignment that last gave a value its name."""
+    named = (one for one in reversed(program.assigns) if one.value is value and one.index < at.index)
+    if (last := next((one for one in named if isinstance(one.node, ast.Name)), None)) is not None:
+        yield Place(last.source, last.statement), f"`{last.name}` is set here"
+
+
+def _step_without_backward(program: Program, here: list[Event], found: Culprits) -> None:
+    step = next((one.call for one in scaler_steps(program) if one.call in here), None)
+    if step is None or found.sentences:
+        return
+    passes = [one.call for one in backwards_of(program, step)]
+    skippable = [_why_skipped(program, call, step) for call in passes]
+    if passes and all(skippable):
+        sentence, related = next(filter(None, skippable))
+        found.sentences.append(sentence)
+        found.related += [*related, (passes[0].place, "the backward pass that can be skipped")]
+
+
+def _why_skipped(program: Program, backward: Call, step: Call) -> tuple[str, list[tuple[Place, str]]] | None:
+    loop = next((one for one in backward.block.loops if one not in step.block.loops), None)
+    if loop is not None:
+        node = loop.place.node
+        over = f" over {loop.place.source.quote(node.iter)}" if isinstance(node, ast.For) else ""
+        sentence = f"`backward()` runs only inside a loop{over}. Where that has no rounds, the step has no gradients."
+        return sentence, [(loop.place, "this loop can run zero times"), *_round_count(program, loop, backward)]
+    arm = next(iter(order.open_arms(backward, step.block)), None)
+    if arm is None:
+        return None
+    related = [(arm.place, "this test can skip the backward pass")] if arm.place else []
+    return "The step can be reached on a path that skips `backward()`.", related
+
+
+def _round_count(program: Program, loop: Loop, at: Event) -> Iterator[tuple[Place, str]]:
+    counting = loop.iterable.made_by if loop.iterable else None
+    for value in counting.args if counting and counting.name == "builtins.range" else [loop.iterable]:
+        yield from _definitions(program, value, at) if value else ()
+
+
+def _loaders(program: Program, here: list[Event]) -> list[Call]:
+    """The loaders that the failing line draws from, or else all of them."""
+    values = [e.value for e in here if isinstance(e, Assign)] + [e.result for e in here if isinstance(e, Call)]
+    values += [loop.element for event in here for loop in event.block.loops if loop.element]
+    for value in values:
+        if drawn := [one.made_by for one in sources(value) if one.made_by and one.made_by.name == torch.DATA_LOADER]:
+            return drawn
+    return program.named(torch.DATA_LOADER)
+
+
+def _sharing_loader(program: Program, here: list[Event], found: Culprits) -> None:
+    workers = [(call, call.argument(5, "num_workers")) for call in _loaders(program, here)]
+    loaders = [call for call, count in workers if call.spread or (count and not _is_zero(count))]
+    found.related += [(call.place, "this loader's workers hand over the tensors") for call in loaders]
+    if loaders and not found.sentences:
+        name = next((one.name for one in program.assigns if one.value is loaders[0].result), None)
+        which = f"`{name}`" if name and len(loaders) == 1 else "a DataLoader"
+        found.sentences.append(f"The workers are those of {which} in {loaders[0].source.path.name}.")
+    if loaders and not program.mentions(r"\bset_sharing_strategy\s*\("):
+        found.fixes.append(set_strategy(loaders[0]))
+
+
+def _is_zero(count: Value) -> bool:
+    return is_const(count, 0) and all(isinstance(one, Const) and one.certain for one in possible(count, {}))
+
+
+def _batch_size(program: Program, here: list[Event], found: Culprits) -> None:
+    for loader in _loaders(program, here)[:MAX_REPORTS]:
+        size, written = largest_count(loader.argument(1, "batch_size"), loader), loader.argument_place(1, "batch_size")
+        if place := (size.origin if size else None) or written:
+            origin = f" ({provenance(size)})" if size and provenance(size) else ""
+            found.related.append((place, f"the batch size is {size.value}{origin}" if size else "the batch size"))
+
+
+def _startup_run(program: Program, here: list[Event], found: Culprits) -> None:
+    if found.sentences:
+        return
+    for need in (one for one in needs(program) if one.run.call in here):
+        for run in runs(program):
+            if run.graph == need.startup and order.precedes(run.call, need.run.call):
+                found.sentences = ["The script does run its startup program, so the cause lies elsewhere."]
+                found.related.append((run.call.place, "the startup program is run here"))
+                found.cleared = "startup"
+
+
+_QUESTIONS: dict[str, Callable[[Program, list[Event], Culprits], None]] = {
+    "checkpoint-corrupt": _damaged_file,
+    "amp-no-inf-checks": _step_without_backward,
+    "dataloader-fd-sharing": _sharing_loader,
+    "cuda-oom": _batch_size,
+    "paddle-uninitialized-tensor": _startup_run,
+}
