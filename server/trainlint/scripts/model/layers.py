@@ -14,6 +14,7 @@ _WEIGHTED = re.compile(
     r"|Embedding\w*|(?:LSTM|GRU|RNN)(?:Cell)?|Multi[hH]eadAttention|Transformer\w*|PReLU|Parameter)$"
 )
 _PADDLE_CONTAINERS = ("paddle.nn.Sequential", "paddle.nn.LayerList", "paddle.nn.LayerDict")
+CONTAINERS = (*torch.CONTAINERS, *_PADDLE_CONTAINERS)
 _TRAINING_FRAMEWORKS = re.compile(r"(?:pytorch_)?lightning\..*LightningModule$|transformers\..*PreTrainedModel$")
 
 

@@ -4,6 +4,7 @@ Tensors and modules accept any new attribute. So `p.require_grad = False` raises
 does `p.requires_grad_ = False`, which replaces a method, nor `layer.requires_grad = False` on a module, which has only
 the method `requires_grad_()`. The same goes for Paddle's `stop_gradient`. The weights go on training.
 
+On a plain tensor, which needs no gradient anyway, it is an info.
 The rule is silent where the project reads the attribute itself, and where the module is also frozen properly.
 
 ## Wrong
@@ -68,13 +69,25 @@ def check(program: Program) -> Iterator[Report]:
                 fix = _call_method(store, owner) if meant == "requires_grad" else None
                 yield Report(store, Severity.WARNING, message, fixes=[fix])
         elif store.name != meant and _is_meant_for_a_tensor(store) and not _is_read(program, store.name, meant):
-            harm = "is not frozen" if freezes else "stays as it was"
-            message = f"`{store.name}` is not `{meant}`, so this has no effect: {owner.quote} {harm}."
-            end = store.source.end(store.node)
-            fix = edits.fix(f"Write `{meant}`", edits.splice(store.source, end - len(store.name), end, meant))
-            yield Report(
-                store, Severity.WARNING, message, fixes=[fix if is_tensor(store.base) or _is_picked(store) else None]
-            )
+            yield _misspelt(store, meant, owner, freezes=freezes)
+
+
+def _misspelt(store: Store, meant: str, owner: Place, *, freezes: bool) -> Report:
+    is_harmless = freezes and _needs_no_gradient(store.base)
+    harm = "needs no gradient anyway" if is_harmless else "is not frozen" if freezes else "stays as it was"
+    message = f"`{store.name}` is not `{meant}`, so this has no effect: {owner.quote} {harm}."
+    end = store.source.end(store.node)
+    fix = edits.fix(f"Write `{meant}`", edits.splice(store.source, end - len(store.name), end, meant))
+    fixes = [fix] if is_tensor(store.base) or _is_picked(store) else []
+    return Report(store, Severity.INFO if is_harmless else Severity.WARNING, message, fixes=fixes)
+
+
+def _needs_no_gradient(value: Value) -> bool:
+    """A plain tensor, as a table of positions is."""
+    while (call := value.made_by) and call.receiver and call.method != "requires_grad_":
+        value = call.receiver
+    is_plain = call is not None and call.name != torch.PARAMETER and call.keywords.keys().isdisjoint(_FREEZES_WITH)
+    return is_plain and maker_name(value) != "" and is_tensor(value)
 
 
 def _is_module(value: Value) -> bool:

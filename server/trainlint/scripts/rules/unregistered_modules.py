@@ -38,7 +38,7 @@ from trainlint.findings import Fix, Severity
 from trainlint.scripts.engine.trace import Call, Store
 from trainlint.scripts.engine.values import Instance, Mapping, Seq, Value, held, objects, sources
 from trainlint.scripts.frameworks import torch
-from trainlint.scripts.model.layers import creation, is_layer, is_module_class, maker_name, weights
+from trainlint.scripts.model.layers import CONTAINERS, creation, is_layer, is_module_class, maker_name, weights
 from trainlint.scripts.model.program import Program
 from trainlint.scripts.rules import Report
 from trainlint.scripts.syntax import edits
@@ -60,8 +60,7 @@ def check(program: Program) -> Iterator[Report]:
         if not is_module_class(owner.cls) or any(map(owner.cls.lookup, _BY_HAND)) or _is_hiding_place(container):
             continue
         members = _members(container)
-        own = [one for one in members if is_layer(one) and _is_made_with(one, store)]
-        lost = [one for one in own if _has_weights(program, one) and not _is_managed(program, one, store)]
+        lost = [one for one in members if _is_lost(program, one, store)]
         made = creation(lost[0]) if lost else None
         if made is None or _may_register(program, owner, store):
             continue
@@ -96,18 +95,29 @@ def _is_made_with(layer: Value, store: Store) -> bool:
     return made is not None and start is not None and made.block.within(start)
 
 
-def _has_weights(program: Program, layer: Value) -> bool:
-    return any(weights(program, layer, program.events[-1]))
+def _is_lost(program: Program, layer: Value, store: Store, groups: tuple[Call, ...] = ()) -> bool:
+    """Whether a layer has weights that its owner knows in no other way. `groups` made the `Sequential`s around it."""
+    if not is_layer(layer) or not _is_made_with(layer, store):
+        return False
+    last = program.events[-1]
+    inside = set(weights(program, layer, last))
+    if not inside or inside <= set(weights(program, store.base, last)) or _is_managed(program, layer, store, groups):
+        return False
+    group = layer.made_by
+    if group is None or isinstance(layer, Instance) or group.name not in CONTAINERS:
+        return True
+    children = (child for given in group.arguments for child in _members(given))
+    return any(_is_lost(program, child, store, (*groups, group)) for child in children)
 
 
-def _is_managed(program: Program, layer: Value, store: Store) -> bool:
+def _is_managed(program: Program, layer: Value, store: Store, groups: tuple[Call, ...]) -> bool:
     """Whether a layer is also registered, or is handed to anything that may register, train or freeze it."""
     for other in program.stores:
         if layer in objects(other.value) and not isinstance(other.base, Seq | Mapping):
             return True
         if other.name in ("requires_grad", "stop_gradient") and layer in sources(other.base):
             return True
-    return any(_takes_over(call, layer, store.value) for call in program.calls if not call.followed)
+    return any(_takes_over(call, layer, store.value) for call in program.calls if not (call.followed or call in groups))
 
 
 def _takes_over(call: Call, layer: Value, container: Value) -> bool:
