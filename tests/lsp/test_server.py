@@ -193,4 +193,5 @@ async def test_the_editor_agrees_with_check_on_the_examples(editor):
         editor.open(name, (ROOT / "examples" / name).read_text())
         shown = [(d.range.start.line + 1, d.range.start.character + 1, d.code) for d in await editor.diagnostics(name)]
         output = subprocess.run([TRAINLINT, "check", "--format=json", editor.folder / name], capture_output=True).stdout
-        assert sorted(shown) == sorted((f["line"], f["column"], f["rule"]) for f in json.loads(output)) != []
+        here = [f for f in json.loads(output) if f["path"].endswith(name)]
+        assert sorted(shown) == sorted((f["line"], f["column"], f["rule"]) for f in here) != []

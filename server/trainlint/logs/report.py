@@ -27,7 +27,6 @@ class _Part(NamedTuple):
     path: Path
     number: int
     run: Run
-    overtaken: bool = False
 
 
 def findings_of(files: Sequence[tuple[Path, list[Run]]]) -> list[Finding]:
@@ -45,7 +44,7 @@ def _joined(files: Sequence[tuple[Path, list[Run]]]) -> Iterator[list[_Part]]:
         ended = bool(failed) and failed[-1].is_last
         for number, run in enumerate(failed, 1):
             group = last if run.is_last else earlier.setdefault((ended, len(failed) - number), [])
-            group.append(_Part(path, number, run, overtaken=not ended))
+            group.append(_Part(path, number, run))
         if not ended:
             (after if failed else last).append(_Part(path, len(runs), rest))
     yield from (last, after)
@@ -112,7 +111,7 @@ def _root_finding(home: _Part, root: Failure, parts: list[_Part]) -> Finding:
         _details(Role.ROOT, home, root.place, advice),
         frame=root.frame,
         stack=root.stack,
-        overtaken=home.overtaken,
+        overtaken=home.run.is_overtaken,
         ranks=tuple(ranks),
         count=sum(copy.count for _, copy in copies),
     )

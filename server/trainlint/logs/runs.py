@@ -22,6 +22,7 @@ class Run:
     root: Failure | None = None
     next_start: Remark | None = None  # where the run after it starts
     is_last: bool = False  # nothing shows that another run follows
+    is_overtaken: bool = False  # the file goes on to train, and fails no more
 
 
 def runs_of(timeline: Timeline) -> list[Run]:
@@ -40,6 +41,10 @@ def runs_of(timeline: Timeline) -> list[Run]:
     if runs:
         rest = timeline.tally.since(runs[-1].failures[-1].after)
         runs[-1].is_last = not (rest.banners or (rest.steps >= 3 and (rest.restarts or rest.lines >= 10)))
+        end = runs[-1].failures[-1].place.span
+        finished = any(r.kind in ("finished", "success") and r.place.span > end for r in timeline.remarks)
+        for run in runs:
+            run.is_overtaken = rest.steps >= (1 if finished else 3)
     runs.append(Run())
     _hand_out(runs, sorted(survived, key=lambda failure: failure.place.span), list(timeline.remarks))
     return runs

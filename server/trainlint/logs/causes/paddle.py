@@ -35,11 +35,12 @@ CAUSES = (
         ),
         causes=(
             "The startup program was not run, or another one than this program's, or in another scope.",
-            "It was run before `minimize()` added the optimizer's variables.",
+            "The startup program was run before `minimize()` added the optimizer's variables.",
             "An input was not fed.",
         ),
         steps=(
             "Call `exe.run(startup_program)` once, after `minimize()` and before the first step, in the same scope.",
+            "Check that `feed` has every input of the program, and that no input is empty.",
         ),
         links=("https://github.com/PaddlePaddle/Paddle/issues/9487", links.PADDLE),
     ),

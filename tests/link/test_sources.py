@@ -1,0 +1,235 @@
+"""From a log to the source, and from a load to its file, through the real command."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from tests.samples import LOAD, OOM, TRAINLINT, write
+from tests.scripts.casefile import CASES, read_cases
+
+CORRUPT = "RuntimeError: PytorchStreamReader failed reading zip archive: failed finding central directory"
+NO_CHECKS = "AssertionError: No inf checks were recorded for this optimizer."
+ENGINE = "def step(model, x):\n    return model(x)\n"
+
+
+def traceback(*frames, error="KeyError: 'a'"):
+    lines = [f'  File "{file}", line {line}, in {name}\n    {code}\n' for file, line, name, code in frames]
+    return f"Traceback (most recent call last):\n{''.join(lines)}{error}\n"
+
+
+def check(folder, files, *arguments):
+    write(folder, files | {".git/HEAD": ""})
+    done = subprocess.run([TRAINLINT, "check", "--format=json", *arguments], cwd=folder, capture_output=True, text=True)
+    assert not done.stderr
+    return json.loads(done.stdout)
+
+
+def diagnose(folder, files, log):
+    """The log's root, and the findings outside the log."""
+    findings = check(folder, files | {"logs/run.log": log}, "logs/run.log")
+    (root,) = (finding for finding in findings if finding.get("role") == "root")
+    return root, [finding for finding in findings if "role" not in finding]
+
+
+def related(finding, path="train.py"):
+    return [(place["line"], place["message"]) for place in finding["related"] if place["path"] == path]
+
+
+@pytest.mark.parametrize(
+    ("logged", "files", "source"),
+    [
+        ("/home/a/proj/lib/engine.py", {"lib/engine.py": ENGINE}, ("lib/engine.py", 2)),
+        (r"C:\Users\李\Proj\Lib\engine.py", {"lib/engine.py": ENGINE, "old/engine.py": ENGINE}, ("lib/engine.py", 2)),
+        (
+            "engine.py",
+            {"engine.py": "import os\n\n" + ENGINE + "def other(model, x):\n    return model(x)\n"},
+            ("engine.py", 4),
+        ),
+        ("/a/lib/engines.py", {"lib/engine.py": ENGINE}, ("lib/engine.py", 2)),
+        ("/a/engine.py", {"one/engine.py": ENGINE, "two/engine.py": ENGINE}, None),
+        ("/a/lib/engine.py", {"lib/engine.py": ENGINE.replace("(x)", "(x, 1)"), "old/engine.py": ENGINE}, None),
+        ("/a/engine.py", {"engine.py": ENGINE.replace("step", "other")}, None),
+        (
+            "/a/engine.py",
+            {"engine.py": "\n\ndef step(model, x):\n  if x:\n    return model(x)\n  return model(x)\n"},
+            None,
+        ),
+    ],
+    ids=["other root", "windows", "moved", "renamed", "twins", "changed", "other function", "twice"],
+)
+def test_a_frame_is_found_or_gets_no_link(tmp_path, logged, files, source):
+    root, in_source = diagnose(tmp_path, files, traceback((logged, 2, "step", "return model(x)")))
+    assert root["source"] == (source and {"path": source[0], "line": source[1]})
+    assert [(finding["path"], finding["line"]) for finding in in_source] == ([source] if source else [])
+    for finding in in_source:
+        assert (finding["rule"], finding["severity"]) == ("uncaught-exception", "error")
+        assert related(finding, "logs/run.log") == [(4, "the error in the log")]
+
+
+def test_an_outer_frame_tells_twins_apart(tmp_path):
+    files = {"one/engine.py": ENGINE, "two/engine.py": ENGINE, "two/train.py": "step(m, x)\n"}
+    log = traceback(("/a/train.py", 1, "<module>", "step(m, x)"), ("/a/engine.py", 2, "step", "return model(x)"))
+    assert diagnose(tmp_path, files, log)[0]["source"] == {"path": "two/engine.py", "line": 2}
+
+
+def test_the_source_finding_goes_after_a_later_run_or_an_ignore_comment(tmp_path):
+    log = traceback(("train.py", 1, "<module>", "main()"), ("engine.py", 2, "step", "return model(x)"))
+    later = "".join(f"epoch {epoch} step {epoch * 10} loss 0.{20 - epoch}\n" for epoch in range(12))
+    root, in_source = diagnose(tmp_path, {"engine.py": ENGINE}, log + later)
+    assert (root["source"]["line"], in_source) == (2, [])
+    assert not diagnose(tmp_path, {"engine.py": ENGINE.rstrip() + "  # trainlint: ignore[uncaught-exception]\n"}, log)[
+        1
+    ]
+
+
+def test_a_logs_paths_never_lead_out_of_the_project(tmp_path):
+    secret = "import torch\nstate = torch.load(path)\n"
+    write(tmp_path, {"outside.py": secret, "project/.git/HEAD": ""})
+    (tmp_path / "project/linked.py").symlink_to(tmp_path / "outside.py")
+    for path in (tmp_path / "outside.py", "../../outside.py", "linked.py"):
+        log = traceback((path, 2, "<module>", "state = torch.load(path)"), error=CORRUPT)
+        root, in_source = diagnose(tmp_path / "project", {}, log)
+        assert (root["source"], root["fixes"], in_source) == (None, [], [])
+    check(tmp_path / "project", {}, "--fix", "--unsafe-fixes", "logs/run.log")
+    assert (tmp_path / "outside.py").read_text() == secret
+
+
+def test_the_one_load_that_failed_becomes_an_error(tmp_path):
+    script = """\
+import argparse, torch
+parser = argparse.ArgumentParser()
+parser.add_argument("--graphs", default="data/graphs.pt")
+weights = torch.load("model.pt")
+path = parser.parse_args().graphs
+graphs = torch.load(path)
+"""
+    log = traceback(("/job/train.py", 6, "<module>", "graphs = torch.load(path)"), error=CORRUPT)
+    findings = check(tmp_path, {"train.py": script, "run.log": log})
+    assert [(f["line"], f["severity"]) for f in findings if f["rule"] == LOAD] == [(4, "info"), (6, "error")]
+    assert "`path` comes from `--graphs`, and is `data/graphs.pt` unless" in findings[-1]["message"]
+    assert related(findings[-1]) == [(5, "`path` is set here"), (3, "its value is set here")]
+
+
+STEPS = """\
+import torch
+scaler = torch.amp.GradScaler()
+for batch in loader:
+    rounds = len(batch) // 4
+    {}
+        scaler.scale(model(batch)).backward()
+    scaler.step(optimizer)
+    scaler.update()
+"""
+
+
+@pytest.mark.parametrize(
+    ("header", "places"),
+    [
+        ("for i in range(rounds):", [(5, "this loop can run zero times"), (4, "`rounds` is set here")]),
+        ("if rounds:", [(5, "this test can skip the backward pass")]),
+    ],
+)
+def test_a_step_that_no_backward_pass_may_precede(tmp_path, header, places):
+    log = traceback(("train.py", 7, "<module>", "scaler.step(optimizer)"), error=NO_CHECKS)
+    root, _ = diagnose(tmp_path, {"train.py": STEPS.format(header)}, log)
+    assert related(root)[1:-1] == places
+
+
+def test_out_of_memory_names_the_batch_size_and_what_keeps_graphs(tmp_path):
+    script = """\
+import torch
+BATCH = 512
+unused = torch.utils.data.DataLoader(val, batch_size=1)
+losses = []
+for x in torch.utils.data.DataLoader(data, batch_size=BATCH):
+    loss = model(x)
+    loss.backward()
+    optimizer.step()
+    losses.append(loss)
+"""
+    root, _ = diagnose(
+        tmp_path, {"train.py": script}, traceback(("train.py", 6, "<module>", "loss = model(x)"), error=OOM)
+    )
+    assert (2, "the batch size is 512 (`BATCH`)") in related(root)
+    assert {line for line, _ in related(root)} == {2, 6, 7, 9}
+    assert [fix["title"] for fix in root["fixes"]] == ["Detach the loss"]
+
+
+def test_a_startup_run_that_is_there_is_said_to_be(tmp_path):
+    script = """\
+import paddle
+paddle.optimizer.SGD().minimize(loss)
+exe = paddle.static.Executor()
+exe.run(paddle.static.default_startup_program())
+exe.run(feed=feed)
+"""
+    log = traceback(("train.py", 5, "<module>", "exe.run(feed=feed)"), error="RuntimeError: holder_ should not be null")
+    root, _ = diagnose(tmp_path, {"train.py": script}, log)
+    assert "does run its startup program" in root["message"]
+    assert "startup" not in root["advice"]["causes"][0] + root["advice"]["steps"][0]
+    assert not root["fixes"]
+
+
+LOSES_ITS_SOCKET = """\
+import glob, os, tempfile
+import torch
+
+class Slow(torch.utils.data.Dataset):
+    def __len__(self):
+        return 6
+
+    def __getitem__(self, index):
+        return torch.zeros(2)
+
+tempfile.tempdir = tempfile.mkdtemp()
+loader = torch.utils.data.DataLoader(Slow(), num_workers=1)
+for batch in loader:
+    for socket in glob.glob(os.path.join(tempfile.tempdir, "pymp-*", "*")):
+        os.remove(socket)  # as a cluster's clean-up does
+"""
+
+
+def case(rule, title):
+    return next(case for case in read_cases(CASES / f"{rule}.txt") if case.title == title).files
+
+
+@pytest.mark.parametrize(
+    ("files", "cause"),
+    [
+        ({"train.py": LOSES_ITS_SOCKET}, "dataloader-fd-sharing"),
+        (case("scaler-frozen-params", "across files"), "amp-no-inf-checks"),
+        (case("missing-startup-program", "run before minimize"), "paddle-uninitialized-tensor"),
+    ],
+    ids=["loader", "scaler", "paddle"],
+)
+def test_a_project_fails_and_runs_after_the_fix_that_its_log_offers(tmp_path, files, cause):
+    write(tmp_path, files)
+    failed = subprocess.run([sys.executable, "train.py"], cwd=tmp_path, capture_output=True, timeout=300)
+    assert failed.returncode != 0
+    root, _ = diagnose(tmp_path, {}, failed.stderr)
+    assert (root["rule"], bool(root["fixes"])) == (cause, True)
+    check(tmp_path, {}, "--fix", "--unsafe-fixes", "logs/run.log")
+    subprocess.run([sys.executable, "train.py"], cwd=tmp_path, check=True, timeout=300)
+
+
+def test_a_files_verdict_appears_on_the_call_that_loads_it(tmp_path):
+    script = """\
+import paddle, torch
+from pathlib import Path
+torch.load(Path(__file__).parent / "weights" / "lfs.pt")
+paddle.load("empty.pdparams")
+torch.load("missing.pt")
+torch.save(state, "empty.pt")
+torch.load("empty.pt")
+"""
+    files = {"weights/lfs.pt": "version https://git-lfs.github.com/spec/v1\n", "empty.pdparams": "", "empty.pt": ""}
+    findings = check(tmp_path, files | {"train.py": script}, "train.py")
+    assert [(f["line"], f["rule"], f["severity"]) for f in findings] == [
+        (3, LOAD, "error"),
+        (4, "checkpoint-empty", "error"),
+        (5, LOAD, "info"),
+        (7, LOAD, "info"),
+    ]
+    assert findings[0]["message"].startswith("lfs.pt is a Git LFS pointer")
