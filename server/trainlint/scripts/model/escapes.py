@@ -18,7 +18,7 @@ from trainlint.scripts.engine.values import (
     objects,
 )
 from trainlint.scripts.frameworks import python, torch
-from trainlint.scripts.model.modules import part_of, tree
+from trainlint.scripts.model.modules import part_of, roots
 from trainlint.scripts.model.program import Program, once
 
 _FRAMEWORKS = ("torch", "paddle")
@@ -109,11 +109,17 @@ def handed_over(program: Program, value: Value) -> list[Call]:
 
 def touched_unseen(program: Program, module: Value) -> list[Call]:
     """The calls, out of sight, that get a module or a part of it, or that are methods of its outside class."""
-    roots = {part_of(one).root for one in tree(program, module, program.events[-1])}
-    given = (call for value, calls in _hand_overs(program).items() if part_of(value).root in roots for call in calls)
-    methods = (
-        call
-        for call in _out_of_sight(program)
-        if call.receiver and call.method != "forward" and any(part_of(r).root in roots for r in objects(call.receiver))
-    )
-    return list(dict.fromkeys((*given, *methods)))
+    touching = _touching(program)
+    found = {call for root in roots(program, module) for call in touching.get(root, ())}
+    return sorted(found, key=lambda call: call.index)
+
+
+@once
+def _touching(program: Program) -> dict[Value, list[Call]]:
+    found: dict[Value, list[Call]] = {}
+    for value, calls in _hand_overs(program).items():
+        found.setdefault(part_of(value).root, []).extend(calls)
+    for call in _out_of_sight(program):
+        for receiver in objects(call.receiver) if call.receiver and call.method != "forward" else ():
+            found.setdefault(part_of(receiver).root, []).append(call)
+    return found

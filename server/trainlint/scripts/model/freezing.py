@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 from trainlint.scripts.engine.logic import possible
 from trainlint.scripts.engine.trace import Event
-from trainlint.scripts.engine.values import Attribute, Const, Value, sources
+from trainlint.scripts.engine.values import Attribute, Const, Value, objects, sources
+from trainlint.scripts.frameworks import torch
 from trainlint.scripts.model.modules import Part, Selection, parts, selections
 from trainlint.scripts.model.program import Program, once
 from trainlint.scripts.syntax.source import Place
@@ -30,7 +31,8 @@ class Switch(NamedTuple):
 def switches(program: Program) -> list[Switch]:
     found = []
     for store in program.stores:
-        if store.name == "requires_grad":
+        # On a module, the attribute is only a new name for a flag that nothing reads.
+        if store.name == "requires_grad" and not all(map(torch.is_module, objects(store.base))):
             value = getattr(store.statement, "value", None)
             found.append(_switch(program, store, store.base, store.value, value and Place(store.source, value)))
     for call in program.methods("requires_grad_"):

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from trainlint.scripts.engine.logic import truth
 from trainlint.scripts.engine.trace import Block, Call, Event, Invocation, Loop, With
-from trainlint.scripts.engine.values import Attribute, Element, External, Item, Value, objects, sources
+from trainlint.scripts.engine.values import Attribute, Element, External, Item, Value, held, objects, sources
 from trainlint.scripts.frameworks import torch
 from trainlint.scripts.model import order
 from trainlint.scripts.model.optimizers import is_scaler, steps
-from trainlint.scripts.model.program import Program, once
+from trainlint.scripts.model.program import Program, may_be_same, once
 
 _SWITCHES = ("torch.set_grad_enabled", "torch.autograd.set_grad_enabled", "paddle.set_grad_enabled")
 
@@ -66,6 +66,8 @@ def training_loop(program: Program, step: Call) -> Loop | None:
 
 def _changes_in(optimizer: Value, loop: Loop) -> bool:
     """Whether each round has an optimizer of its own, built in it or taken from a list."""
+    if loop.element is not None and any(may_be_same(optimizer, one) for one in (loop.element, *held(loop.element))):
+        return True
     while isinstance(optimizer, Attribute | Item):
         if isinstance(optimizer, Item) and order.varies(optimizer.key, loop):
             return True

@@ -9,7 +9,7 @@ from trainlint.scripts.engine.values import Instance, Parameter, Value, objects
 from trainlint.scripts.frameworks import torch
 from trainlint.scripts.model.escapes import reachable, touched_unseen
 from trainlint.scripts.model.gradients import backwards, feeding_calls, gradient_sources
-from trainlint.scripts.model.modules import identities, is_fully_seen, part_of, same_module, tree, unwrapped
+from trainlint.scripts.model.modules import identities, is_fully_seen, roots, same_module, tree, unwrapped
 from trainlint.scripts.model.program import Program, once
 from trainlint.scripts.syntax.source import Place
 from trainlint.scripts.syntax.tokens import code_only
@@ -80,15 +80,12 @@ def may_switch(program: Program, switch: ModeSwitch, module: Value) -> bool:
     """Whether a `train()` or `eval()` may reach a module, or a part of it. Only two known networks are told apart."""
     if same_module(switch.module, module):
         return True
-    mine, theirs = (
-        {part_of(one).root for one in tree(program, value, switch.call)} for value in (switch.module, module)
-    )
     are_known = all(
         torch.is_module(one) or isinstance(one, Parameter) or _is_run(program, one)
         for value in (switch.module, module)
         for one in identities(value)
     )
-    return not are_known or not mine.isdisjoint(theirs)
+    return not are_known or not roots(program, switch.module).isdisjoint(roots(program, module))
 
 
 def switched_unseen(program: Program, module: Value) -> list[Call]:
@@ -106,7 +103,7 @@ def switched_unseen(program: Program, module: Value) -> list[Call]:
 
 
 def _is_run(program: Program, module: Value) -> bool:
-    return any(module in identities(one.module) for one in forwards(program))
+    return module in program.remember(_is_run, lambda: {m for one in forwards(program) for m in identities(one.module)})
 
 
 def mode_matters(program: Program, module: Value, at: Call) -> bool | None:

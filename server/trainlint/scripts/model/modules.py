@@ -1,6 +1,5 @@
 """Networks as trees of parts, and which parameters a value stands for."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from trainlint.scripts.engine.trace import Block, Call, Event, Store
@@ -94,11 +93,14 @@ def _stores_by_module(program: Program) -> dict[Value, list[Store]]:
 def attachments(program: Program, module: Value) -> list[Store]:
     """The stores that put a layer or a parameter into a module, or into anything under it that is not known."""
     part = part_of(module)
-    return [
-        store
-        for store in _stores_by_module(program).get(part.root, ())
-        if any(part.holds(part_of(base)) for base in objects(store.base)) and _may_have_parameters(store.value)
-    ]
+    return program.remember(
+        (attachments, part),
+        lambda: [
+            store
+            for store in _stores_by_module(program).get(part.root, ())
+            if any(part.holds(part_of(base)) for base in objects(store.base)) and _may_have_parameters(store.value)
+        ],
+    )
 
 
 def _may_have_parameters(value: Value) -> bool:
@@ -119,14 +121,27 @@ def _layers_in(value: Value) -> list[Value] | None:
     return layers
 
 
-def tree(program: Program, module: Value, at: Event, depth: int = 0) -> Iterator[Value]:
+def tree(program: Program, module: Value, at: Event) -> list[Value]:
     """A module and everything in it that is known at an event, unwrapped."""
-    for one in identities(_layer_at(program, module, at)):
-        yield one
-        if depth < MAX_TREE_DEPTH:
+
+    def collect() -> list[Value]:
+        found = list(identities(_layer_at(program, module, at)))
+        seen = set(found)
+        for one in found:
             stores = {(s.base, s.name or s.key): s for s in attachments(program, one) if s.index < at.index}
             for child in (*(_layers_in(one) or ()), *(store.value for store in stores.values())):
-                yield from tree(program, child, at, depth + 1)
+                fresh = identities(_layer_at(program, child, at)) - seen
+                seen |= fresh
+                found += fresh
+        return found
+
+    return program.remember((tree, module, at), collect)
+
+
+def roots(program: Program, module: Value) -> set[Value]:
+    """What all parts that a module ever has lie in."""
+    last = program.events[-1]
+    return program.remember((roots, module), lambda: {part_of(one).root for one in tree(program, module, last)})
 
 
 def _layer_at(program: Program, value: Value, at: Event) -> Value:
@@ -232,15 +247,14 @@ def is_ever_run(program: Program, module: Value) -> bool:
         return True
     if any(call.skipped for call in program.calls) or any(same_module(s.value, module) for s in program.stores):
         return True
-    last = program.events[-1]
-    roots = {part_of(one).root for one in tree(program, module, last)}
-    built = max((one.made_by.index for one in roots if one.made_by), default=0)
+    inside = roots(program, module)
+    built = max((one.made_by.index for one in inside if one.made_by), default=0)
     for call in program.calls:
         if call.index <= built or call.name in (*torch.WRAPPERS, "builtins.print") or call.method in _IDLE_METHODS:
             continue
         used = [call.receiver or call.callee, *(() if call.followed else call.arguments)]
         if not call.name.startswith(("torch.optim.", *torch.CLIPS)) and any(
-            part_of(one).root in roots for value in used if not _is_optimizer(value) for one in sources(value)
+            part_of(one).root in inside for value in used if not _is_optimizer(value) for one in sources(value)
         ):
             return True
     return False

@@ -28,7 +28,7 @@ class Program:
         self.events = trace.events
         self.instances: list[Instance] = trace.instances
         self.options = options
-        self.answers: dict[object, object] = {}
+        self._answers: dict[object, object] = {}
         self._texts = texts
         self.calls = [event for event in self.events if isinstance(event, Call)]
         self.stores = [event for event in self.events if isinstance(event, Store)]
@@ -38,6 +38,11 @@ class Program:
         for call in self.calls:
             self._by_name[call.name].append(call)
             self._by_method[call.method].append(call)
+
+    def remember(self, key: object, work_out: Callable[[], T]) -> T:
+        if key not in self._answers:
+            self._answers[key] = work_out()
+        return cast(T, self._answers[key])
 
     def named(self, *names: str) -> list[Call]:
         """The calls of these outside functions or classes, in order."""
@@ -98,9 +103,7 @@ def once(question: Callable[[Program], T]) -> Callable[[Program], T]:
 
     @wraps(question)
     def remembered(program: Program) -> T:
-        if question not in program.answers:
-            program.answers[question] = question(program)
-        return cast(T, program.answers[question])
+        return program.remember(question, lambda: question(program))
 
     return remembered
 

@@ -67,6 +67,8 @@ def check(program: Program) -> Iterator[Report]:
 
 def _describe(count: Const) -> str:
     if follows_cpu_count(count) and count.origin is None:
+        if any(isinstance(one, Const) and one.certain and one.value == count.value for one in count.inputs):
+            return f"up to {count.value} workers"
         return "a number of workers that follows the CPU count,"
     source = provenance(count)
     return f"{count.value} workers ({source})" if source else f"{count.value} workers"

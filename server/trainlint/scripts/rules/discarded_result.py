@@ -57,6 +57,8 @@ def check(program: Program) -> Iterator[Report]:
         written = call.receiver_place if call.receiver else call.argument_place(0)
         if tensor is None or written is None or _is_a_probe(call) or not _is_used_later(call, written):
             continue
+        if call.method in ("to", "cuda", "cpu") and all(maker_name(one) == torch.PARAMETER for one in objects(tensor)):
+            continue  # a parameter moves with its module, so nothing is lost
         if call.name or is_tensor(tensor) or _is_given_to_a_loss(program, tensor):
             message = f"{call.place.quote} returns a new tensor, which is thrown away: {written.quote} stays as it was."
             yield Report(call, Severity.WARNING, message, fixes=[_assign(call, tensor, written)])
