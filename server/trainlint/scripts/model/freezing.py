@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from trainlint.scripts.engine.logic import possible
+from trainlint.scripts.engine.logic import is_const, possible
 from trainlint.scripts.engine.trace import Event
 from trainlint.scripts.engine.values import Attribute, Const, Value, objects, sources
 from trainlint.scripts.frameworks import torch
@@ -39,6 +39,9 @@ def switches(program: Program) -> list[Switch]:
         if call.receiver is not None:
             flag = call.argument(0, "requires_grad") or Const(True)
             found.append(_switch(program, call, call.receiver, flag, call.argument_place(0, "requires_grad")))
+    for call in program.named(torch.PARAMETER):
+        if is_const(call.argument(1, "requires_grad"), False):
+            found.append(Switch(call, True, {Part(call.result)}, True, call.argument_place(1, "requires_grad")))
     return sorted(found, key=lambda switch: switch.event.index)
 
 

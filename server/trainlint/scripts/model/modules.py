@@ -1,7 +1,9 @@
 """Networks as trees of parts, and which parameters a value stands for."""
 
+import re
 from typing import NamedTuple
 
+from trainlint.scripts.engine.logic import is_const
 from trainlint.scripts.engine.trace import Block, Call, Event, Store
 from trainlint.scripts.engine.values import (
     Attribute,
@@ -27,6 +29,7 @@ MAX_TREE_DEPTH = 12
 PARAMETER_METHODS = ("parameters", "named_parameters")
 _SUBMODULE_METHODS = ("children", "modules", "named_children", "named_modules")
 _IDLE_METHODS = (*torch.RETURN_THE_MODULE, *PARAMETER_METHODS, "state_dict", "load_state_dict", "zero_grad")
+_WEIGHT_AND_BIAS = re.compile(r"torch\.nn\.(?:Linear|Conv(?:Transpose)?[123]d)")
 _WITHOUT_PARAMETERS = (
     *("ReLU", "LeakyReLU", "GELU", "SiLU", "ELU", "Tanh", "Sigmoid", "Softmax", "LogSoftmax", "Mish", "Hardswish"),
     *("Dropout", "Flatten", "Unflatten", "Identity", "MaxPool", "AvgPool", "Adaptive", "Upsample", "PixelShuffle"),
@@ -58,6 +61,13 @@ def unwrapped(value: Value) -> Value:
         return inner_ones.pop()
     if isinstance(value, Attribute) and value.name == "module" and not isinstance(value.base, Instance):
         return unwrapped(value.base)
+    if isinstance(value, Item) and isinstance(value.key, Const) and isinstance(index := value.key.value, int):
+        call = unwrapped(value.base).made_by  # `net[0]` of a `Sequential` whose layers are known
+        is_listed = (
+            call and call.name == "torch.nn.Sequential" and not call.spread and all(map(torch.is_module, call.args[:1]))
+        )
+        if call and is_listed and -len(call.args) <= index < len(call.args):
+            return unwrapped(call.args[index])
     return value
 
 
@@ -125,12 +135,12 @@ def tree(program: Program, module: Value, at: Event) -> list[Value]:
     """A module and everything in it that is known at an event, unwrapped."""
 
     def collect() -> list[Value]:
-        found = list(identities(_layer_at(program, module, at)))
+        found = list(identities(module))
         seen = set(found)
         for one in found:
             stores = {(s.base, s.name or s.key): s for s in attachments(program, one) if s.index < at.index}
             for child in (*(_layers_in(one) or ()), *(store.value for store in stores.values())):
-                fresh = identities(_layer_at(program, child, at)) - seen
+                fresh = identities(child) - seen
                 seen |= fresh
                 found += fresh
         return found
@@ -144,21 +154,6 @@ def roots(program: Program, module: Value) -> set[Value]:
     return program.remember((roots, module), lambda: {part_of(one).root for one in tree(program, module, last)})
 
 
-def _layer_at(program: Program, value: Value, at: Event) -> Value:
-    """`net[0]` of a `Sequential` whose layers are known."""
-    if isinstance(value, Item) and isinstance(value.key, Const) and isinstance(index := value.key.value, int):
-        container = unwrapped(_layer_at(program, value.base, at))
-        call = container.made_by
-        if (
-            call
-            and call.name == "torch.nn.Sequential"
-            and not call.spread
-            and -len(call.args) <= index < len(call.args)
-        ):
-            return call.args[index]
-    return value
-
-
 def parts(program: Program, module: Value, at: Event) -> set[Part]:
     """The parts that hold a module's parameters at an event."""
     found = set()
@@ -167,7 +162,10 @@ def parts(program: Program, module: Value, at: Event) -> set[Part]:
         has_none = name.startswith("torch.nn.") and name.rpartition(".")[2].startswith(_WITHOUT_PARAMETERS)
         is_loss = name.startswith("torch.nn.") and name.endswith("Loss")
         made_of_children = _layers_in(one) is not None or is_fully_seen(program, one)
-        if not (has_none or is_loss or made_of_children):
+        if one.made_by and _WEIGHT_AND_BIAS.fullmatch(name) and not isinstance(one, Instance):
+            bias = one.made_by.argument(2 if name.endswith("Linear") else 7, "bias")
+            found |= {Part(one, ("weight",)), *([] if is_const(bias, False) else [Part(one, ("bias",))])}
+        elif not (has_none or is_loss or made_of_children):
             found.add(part_of(one))
     return found
 

@@ -41,8 +41,19 @@ from trainlint.scripts.engine.trace import Call, Loop
 from trainlint.scripts.engine.values import Value
 from trainlint.scripts.frameworks import torch
 from trainlint.scripts.model import order
+from trainlint.scripts.model.freezing import switches
 from trainlint.scripts.model.gradients import Backward, backwards, code_within
-from trainlint.scripts.model.optimizers import CLEARS, builds_optimizer, constructions, is_optimizer, lent_out, steps
+from trainlint.scripts.model.modules import is_ever_run
+from trainlint.scripts.model.optimizers import (
+    CLEARS,
+    builds_optimizer,
+    constructions,
+    given_parameters,
+    held_parts,
+    is_optimizer,
+    lent_out,
+    steps,
+)
 from trainlint.scripts.model.program import Program, may_be_same
 from trainlint.scripts.rules import Report
 from trainlint.scripts.syntax import edits
@@ -56,7 +67,13 @@ def check(program: Program) -> Iterator[Report]:
         unused = next((one for one in passes if not _may_step(program, optimizer, loop, one.call)), None)
         if unused is None or re.search(r"\.grad\b", code_within(program, loop)):
             continue
+        own = held_parts(program, optimizer)
+        if own and all(any(one.freezes and one.covers(part) for one in switches(program)) for part in own):
+            continue  # it has nothing to step
         built = constructions(optimizer) or []
+        chosen = [one for call in built for one in given_parameters(call)]
+        if chosen and not any(is_ever_run(program, one.module) for one in chosen):
+            continue
         yield Report(
             unused.call,
             Severity.WARNING,

@@ -103,6 +103,8 @@ def _judge(program: Program, step: ScalerStep, construction: Call) -> Report | N
                 "and `backward()` fails before it."
             )
         return Report(step.call, Severity.ERROR, message, related, fixes)
+    if all(getattr(one.event, "name", "") == torch.PARAMETER for one in freezes):
+        return None  # made as constants, such as a table of positions
     if not all(one.whole for one in chosen) or not all(_stays_frozen(one, thaws) for one in freezes):
         return None
     message = f"{name} was handed frozen parameters among others, and nothing thaws them: they will not train."
@@ -180,10 +182,9 @@ def _late_head(program: Program, chosen: list[Selection], step: ScalerStep) -> S
 
 
 def build_after(head: Store, construction: Call) -> Fix | None:
-    pair = order.side_by_side(construction, head)
-    given = construction.argument(0, "params") if construction.name.startswith("torch.") else None
-    given = given or construction.keywords.get("parameters")
-    if pair is None or not (given and given.made_by and given.made_by.statement is construction.statement):
+    taken = min((one.at for one in given_parameters(construction)), key=lambda event: event.index, default=construction)
+    pair = order.side_by_side(taken, head)
+    if pair is None or taken.scope is not construction.scope:
         return None
     built, replaced, source = pair
     block = source.siblings(built)
@@ -192,7 +193,14 @@ def build_after(head: Store, construction: Call) -> Fix | None:
     for statement in between:  # a scheduler, or whatever else needs the optimizer, moves with it
         if edits.reads_from(statement, moved):
             moved.append(statement)
-    if replaced in moved or not all(isinstance(statement, ast.Assign | ast.AnnAssign) for statement in moved):
+    is_left = (
+        construction.index < head.index and construction.statement in between and construction.statement not in moved
+    )
+    if (
+        replaced in moved
+        or is_left
+        or not all(isinstance(statement, ast.Assign | ast.AnnAssign) for statement in moved)
+    ):
         return None
     return edits.fix("Build the optimizer after the new head", *edits.move(source, moved, replaced, after=True))
 
