@@ -62,12 +62,10 @@ def unwrapped(value: Value) -> Value:
     if isinstance(value, Attribute) and value.name == "module" and not isinstance(value.base, Instance):
         return unwrapped(value.base)
     if isinstance(value, Item) and isinstance(value.key, Const) and isinstance(index := value.key.value, int):
-        call = unwrapped(value.base).made_by  # `net[0]` of a `Sequential` whose layers are known
-        is_listed = (
-            call and call.name == "torch.nn.Sequential" and not call.spread and all(map(torch.is_module, call.args[:1]))
-        )
-        if call and is_listed and -len(call.args) <= index < len(call.args):
-            return unwrapped(call.args[index])
+        made = unwrapped(value.base).made_by  # `net[0]` of a `Sequential` whose layers are known
+        layers = made.args if made and made.name == "torch.nn.Sequential" and not made.spread else []
+        if -len(layers) <= index < len(layers) and torch.is_module(layers[0]):
+            return unwrapped(layers[index])
     return value
 
 
