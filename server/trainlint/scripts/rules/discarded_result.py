@@ -34,7 +34,7 @@ from collections.abc import Iterator
 
 from trainlint.findings import Fix, Severity
 from trainlint.scripts.engine.trace import Call
-from trainlint.scripts.engine.values import Attribute, Element, Instance, Value, objects
+from trainlint.scripts.engine.values import Attribute, Element, Instance, Value, objects, sources
 from trainlint.scripts.frameworks import torch
 from trainlint.scripts.model.layers import maker_name
 from trainlint.scripts.model.program import Program
@@ -43,6 +43,7 @@ from trainlint.scripts.rules import Report
 from trainlint.scripts.syntax import edits
 from trainlint.scripts.syntax.source import FunctionNode, Place, last_line
 
+_MOVES = ("to", "cuda", "cpu")
 _FUNCTIONS = (
     *(f"{top}.{name}" for top in ("torch", "paddle") for name in (*RESHAPES, *COMPUTATIONS)),
     *(top + name for top in FUNCTIONAL for name in ("relu", "gelu", "softmax", "log_softmax", "normalize", "dropout")),
@@ -57,11 +58,21 @@ def check(program: Program) -> Iterator[Report]:
         written = call.receiver_place if call.receiver else call.argument_place(0)
         if tensor is None or written is None or _is_a_probe(call) or not _is_used_later(call, written):
             continue
-        if call.method in ("to", "cuda", "cpu") and all(maker_name(one) == torch.PARAMETER for one in objects(tensor)):
+        if call.method in _MOVES and all(maker_name(one) == torch.PARAMETER for one in objects(tensor)):
             continue  # a parameter moves with its module, so nothing is lost
+        if _is_moved_again(program, call, tensor):
+            continue
         if call.name or is_tensor(tensor) or _is_given_to_a_loss(program, tensor):
             message = f"{call.place.quote} returns a new tensor, which is thrown away: {written.quote} stays as it was."
             yield Report(call, Severity.WARNING, message, fixes=[_assign(call, tensor, written)])
+
+
+def _is_moved_again(program: Program, call: Call, tensor: Value) -> bool:
+    """Whether the next statement that uses the tensor moves it properly, so that the lost move does no harm."""
+    later = (one for one in program.calls if one.index > call.index and tensor in (one.receiver, *one.arguments))
+    use = next(later, None) if call.method in _MOVES else None
+    moves = (one for one in program.methods(*_MOVES) if use and one.statement is use.statement and not one.discarded)
+    return any(one.receiver and tensor in sources(one.receiver) for one in moves)
 
 
 def _may_write_in_place(call: Call) -> bool:
