@@ -9,7 +9,7 @@ import pytest
 from tests.samples import LOADER, ROOT, failed_run, write
 
 PACKAGE = ROOT / "server" / "trainlint"
-ANALYSERS = {"scripts", "logs", "checkpoints"}
+ANALYSERS = {"scripts", "logs", "checkpoints", "launch"}
 BASE = {"findings", "text"}
 MIDDLE = BASE | {"errors", "settings", "wording", "workspace"}
 MAY_IMPORT = {

@@ -6,10 +6,12 @@ import { LanguageClient } from "vscode-languageclient/node";
 import { guardFixes } from "./fixes";
 import { findPython, NoPythonError, PYTHON_FLAGS } from "./python";
 
+const LANGUAGES = ["python", "log", "shellscript"];
 const DOCUMENTS = [
-  ...["file", "untitled"].flatMap((scheme) => ["python", "log"].map((language) => ({ scheme, language }))),
+  ...["file", "untitled"].flatMap((scheme) => LANGUAGES.map((language) => ({ scheme, language }))),
   // For where another extension has claimed these names for its own language.
-  { scheme: "file", pattern: "**/{*.log,*.out,*.err,workerlog.[0-9]*}" },
+  { scheme: "file", pattern: "**/{*.log,*.out,*.err,workerlog.[0-9]*,*.slurm,*.sbatch}" },
+  { scheme: "file", pattern: "**/*backend*.{yaml,yml}" },
 ];
 
 export class Server {

@@ -34,6 +34,7 @@ def check(arguments: argparse.Namespace) -> int:
     def check_texts() -> Report:
         """All that a fix can change. The logs are read only once."""
         report = checker.check(targets.scripts)
+        report.add(checker.check_launch_files(targets.launch_files))
         for job, settings in jobs:
             report.problems += job.problems
             report.add(link_job(checker, job.findings, settings))

@@ -28,6 +28,7 @@ class Targets:
         self._seen: set[str] = set()
         self.scripts: list[tuple[Path, Settings]] = []
         self.named_scripts: list[Path] = []
+        self.launch_files: list[tuple[Path, Settings]] = []
         self.jobs: list[tuple[list[Path], Settings]] = []
         self.checkpoints: list[tuple[Path, Settings]] = []
         self.named_checkpoints: set[Path] = set()
@@ -35,7 +36,8 @@ class Targets:
         self.stdin: Path | None = None
 
     def __len__(self) -> int:
-        return len(self.scripts) + len(self.checkpoints) + sum(len(paths) for paths, _ in self.jobs)
+        logs = sum(len(paths) for paths, _ in self.jobs)
+        return len(self.scripts) + len(self.launch_files) + len(self.checkpoints) + logs
 
     def add(self, names: Sequence[str], stdin_name: str | None) -> None:
         named_logs: list[Path] = []
@@ -63,6 +65,8 @@ class Targets:
                 if kind is Kind.SCRIPT:
                     self.named_scripts.append(path)
                     self._add_each(self.scripts, [path])
+                elif kind is Kind.LAUNCH:
+                    self._add_each(self.launch_files, [path])
                 elif kind is Kind.CHECKPOINT:
                     self.named_checkpoints.add(path)
                     self._add_each(self.checkpoints, [path])
@@ -94,8 +98,14 @@ class Targets:
         found = files_under(folder, lambda path: kind_by_name(path) is not None, excluded, self._unreadable)
         paths = sorted(found, key=lambda path: (path.is_symlink(), path))
         self._add_each(self.scripts, [path for path in paths if kind_by_name(path) is Kind.SCRIPT])
+        launch_files = [path for path in paths if kind_by_name(path) is Kind.LAUNCH]
+        self._add_each(self.launch_files, [path for path in launch_files if self._is_readable(path)])
         self._add_each(self.checkpoints, [path for path in paths if kind_by_name(path) is Kind.CHECKPOINT])
         self._add_logs([path for path in paths if kind_by_name(path) is Kind.LOG and self._is_text(path)])
+
+    def _is_readable(self, path: Path) -> bool:
+        """An installer with its archive attached, such as Miniconda's, is passed over in silence."""
+        return self._workspace.read_text(path) is not None or not os.access(path, os.R_OK)
 
     def _is_text(self, path: Path) -> bool:
         """A binary `a.out` that nobody named is passed over in silence."""

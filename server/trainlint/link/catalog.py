@@ -8,6 +8,6 @@ from trainlint.findings import RuleInfo
 
 @cache
 def all_rules() -> Mapping[str, RuleInfo]:
-    from trainlint import checkpoints, logs, scripts
+    from trainlint import checkpoints, launch, logs, scripts
 
-    return {rule.name: rule for rule in (*scripts.rules(), *checkpoints.rules(), *logs.rules())}
+    return {rule.name: rule for rule in (*scripts.rules(), *checkpoints.rules(), *launch.rules(), *logs.rules())}

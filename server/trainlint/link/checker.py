@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING
 
 from trainlint.errors import InputError
 from trainlint.findings import Finding
+from trainlint.link.launches import LaunchFiles
 from trainlint.link.loads import with_verdicts
 from trainlint.settings import Settings
 from trainlint.workspace.files import Workspace
-from trainlint.workspace.walking import project_root
+from trainlint.workspace.walking import SHELL_SUFFIXES, project_root
 
 if TYPE_CHECKING:
     from trainlint.scripts import Project
@@ -42,6 +43,7 @@ class ScriptChecker:
         self.workspace = workspace
         self._projects: dict[tuple[Path, int | None], Project] = {}
         self._project_of: dict[Path, Project] = {}
+        self._launches = LaunchFiles(workspace)
 
     def check(self, scripts: Iterable[tuple[Path, Settings]]) -> Report:
         report = Report()
@@ -56,6 +58,15 @@ class ScriptChecker:
         for (root, settings), paths in groups.items():
             report.add(guarded(partial(self._analyse, root, settings), paths, settings))
         return report
+
+    def check_launch_files(self, files: Iterable[tuple[Path, Settings]]) -> Report:
+        report = Report()
+        for path, settings in files:
+            report.add(guarded(partial(self._analyse_launch_file, settings), [path], settings))
+        return report
+
+    def is_launch_file(self, path: Path) -> bool:
+        return path.name.endswith(SHELL_SUFFIXES) or self._launches.was_checked(path)
 
     def set_text(self, path: Path, text: str | None) -> bool:
         """Lay a text over a file, or with None go back to the stored one. Returns whether that changes anything."""
@@ -82,17 +93,21 @@ class ScriptChecker:
         """The files that the script's last findings rest on."""
         project = self._project_of.get(path)
         if project is None:
-            return frozenset()
-        return project.dependencies(path).union(*(load.files for load in project.loads(path)))
+            return self._launches.dependencies(path)
+        launch_files = self.workspace.shell_scripts_under(project_root(path))  # any of them may come to start it
+        return project.dependencies(path).union(launch_files, *(load.files for load in project.loads(path)))
 
     def release(self, path: Path) -> None:
         """The script will not be checked again. A project is let go with the last of its scripts."""
         self._project_of.pop(path, None)
+        self._launches.release(path)
         self._projects = {key: kept for key, kept in self._projects.items() if kept in self._project_of.values()}
 
     def _invalidate(self, path: Path) -> None:
         for project in self._projects.values():
             project.invalidate(path)
+            if path.name.endswith(SHELL_SUFFIXES):
+                project.launches_changed()
 
     def project(self, root: Path, settings: Settings) -> "Project":
         from trainlint.scripts import Options, Project
@@ -100,8 +115,12 @@ class ScriptChecker:
         key = root, settings.worker_threshold
         if key not in self._projects:
             options = Options() if settings.worker_threshold is None else Options(max_workers=settings.worker_threshold)
-            self._projects[key] = Project(root, self.workspace, options)
+            self._projects[key] = Project(root, self.workspace, options, partial(self._launches.runs, root))
         return self._projects[key]
+
+    def _analyse_launch_file(self, settings: Settings, paths: Sequence[Path]) -> list[Finding]:
+        root = project_root(paths[0])
+        return self._launches.check(paths[0], root, partial(self.project, root, settings))
 
     def _analyse(self, root: Path, settings: Settings, paths: Sequence[Path]) -> list[Finding]:
         project = self.project(root, settings)

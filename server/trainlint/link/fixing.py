@@ -63,6 +63,7 @@ class _Batch:
 
     def __init__(self, checker: ScriptChecker, check_editable: Callable[[Path], None]) -> None:
         self._workspace = checker.workspace
+        self._is_launch_file = checker.is_launch_file
         self._check_editable = check_editable
         self._edits: defaultdict[Path, list[Edit]] = defaultdict(list)
         self.texts: dict[Path, str] = {}
@@ -97,7 +98,7 @@ class _Batch:
             raise InputError(f"not fixed: the fix for {rule} cannot be written in {source.encoding}", path) from error
         except ValueError as error:
             raise InputError(f"not fixed: the edits of the fix for {rule} overlap", path) from error
-        errors = syntax_errors(after)
+        errors = 0 if self._is_launch_file(path) else syntax_errors(after)
         if errors and errors > syntax_errors(before):
             raise InputError(f"not fixed: the fix for {rule} would break the file's syntax", path)
         return after

@@ -7,12 +7,14 @@ from pathlib import Path
 
 from trainlint.errors import InputError
 from trainlint.workspace.decoding import decode
-from trainlint.workspace.walking import SCRIPT_SUFFIXES
+from trainlint.workspace.walking import SCRIPT_SUFFIXES, SHELL_SUFFIXES
 
 HEAD_BYTES = 1 << 16
 
 # Read as logs these would come out clean, which would be a false comfort.
-_NOT_CHECKED = {".ipynb": "notebooks", ".sh": "shell scripts"}
+_NOT_CHECKED = {".ipynb": "notebooks"}
+_BACKEND = re.compile(r"(?:.*[_.-])?backend(?:[_.-].*)?\.ya?ml")
+_SHELL = re.compile(r"#![^\n]{0,80}\b(?:ba|da|k|z)?sh\b|#SBATCH[ \t]")
 _SHEBANG = re.compile(r"#![^\n]*python")
 _IMPORT = re.compile(
     r"^(?:import [\w.]+(?: as \w+|(?:, ?[\w.]+)*)\s*(?:#.*)?$|from [\w.]+ import [\w(*])", re.MULTILINE
@@ -24,11 +26,14 @@ class Kind(Enum):
     SCRIPT = "script"
     LOG = "log"
     CHECKPOINT = "checkpoint"
+    LAUNCH = "launch"
 
 
 def kind_by_name(path: Path) -> Kind | None:
     if path.name.endswith(SCRIPT_SUFFIXES):
         return Kind.SCRIPT
+    if path.name.endswith(SHELL_SUFFIXES) or _BACKEND.fullmatch(path.name):
+        return Kind.LAUNCH
     from trainlint import checkpoints, logs
 
     if checkpoints.is_checkpoint_name(path):
@@ -39,7 +44,7 @@ def kind_by_name(path: Path) -> Kind | None:
 def kind_of(path: Path, head: bytes) -> Kind:
     """By its name, or else by its first bytes. Raises InputError for a file that no analyser reads."""
     kind = kind_by_name(path)
-    if kind in (Kind.SCRIPT, Kind.CHECKPOINT):
+    if kind in (Kind.SCRIPT, Kind.CHECKPOINT, Kind.LAUNCH):
         return kind
     if path.suffix in _NOT_CHECKED:
         raise InputError(f"trainlint reads Python scripts and logs, not {_NOT_CHECKED[path.suffix]}", path)
@@ -49,7 +54,11 @@ def kind_of(path: Path, head: bytes) -> Kind:
         return Kind.CHECKPOINT
     if not head.startswith(b"\x1f\x8b") and not logs.looks_like_text(head):
         raise InputError("is a binary file, not a script or a log", path)
-    return kind or (Kind.SCRIPT if is_python(decode(head).text) else Kind.LOG)
+    text = decode(head).text
+    is_backend = path.suffix in (".yaml", ".yml") and re.search(r"^backend: *[\"']?paddlecloud", text, re.I | re.M)
+    if kind is None and (is_backend or _SHELL.match(text)):
+        return Kind.LAUNCH
+    return kind or (Kind.SCRIPT if is_python(text) else Kind.LOG)
 
 
 def is_python(head: str) -> bool:

@@ -12,7 +12,7 @@ from pygls.uris import to_fs_path
 from trainlint.link.kinds import Kind, kind_by_name
 from trainlint.lsp.positions import BYTE_ORDER_MARK, offset_at
 
-_KIND_OF_LANGUAGE = {"python": Kind.SCRIPT, "log": Kind.LOG}
+_KIND_OF_LANGUAGE = {"python": Kind.SCRIPT, "log": Kind.LOG, "shellscript": Kind.LAUNCH}
 
 
 @dataclass(frozen=True, slots=True, eq=False)

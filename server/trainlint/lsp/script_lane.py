@@ -1,4 +1,4 @@
-"""Checks open scripts on one worker thread, which alone touches the analyser."""
+"""Checks open scripts and launch files on one worker thread, which alone touches the analyser."""
 
 import asyncio
 import logging
@@ -137,10 +137,12 @@ class ScriptLane:
         logs, blamed = self._links.update(checker, work.logs)
         due = work.checks | work.texts.keys() | blamed
         paths = {path for path in checked if listed or path in due or not before[path].isdisjoint(changed)}
-        report = checker.check((path, checked[path]) for path in sorted(paths))
+        launch_files = {path for path in checked if documents[path].kind is Kind.LAUNCH}
+        report = checker.check((path, checked[path]) for path in sorted(paths - launch_files))
+        report.add(checker.check_launch_files((path, checked[path]) for path in sorted(paths & launch_files)))
         # A script that has just come to import another may change the findings there too.
         reached = {other for path in paths & changed for other in checker.dependencies(path) - before[path]}
-        reached = (reached & checked.keys()) - paths
+        reached = (reached & checked.keys()) - paths - launch_files
         report.add(checker.check((path, checked[path]) for path in sorted(reached)))
         translator = Translator(checker.workspace, documents)
         bases = {path: checker.dependencies(path) for path in sorted(paths | reached)}

@@ -4,7 +4,7 @@ import gc
 import logging
 import os.path
 import re
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,10 +12,12 @@ from typing import NamedTuple, Protocol
 
 from trainlint.findings import Finding, Fix, Frame, Related, Severity, SourceLine, Span
 from trainlint.scripts.blame import RULES_BEHIND, culprits, events_at
+from trainlint.scripts.engine.runs import Run
 from trainlint.scripts.engine.trace import Detached
 from trainlint.scripts.engine.walk import walk
 from trainlint.scripts.frameworks import LIBRARY
 from trainlint.scripts.import_graph import ImportGraph
+from trainlint.scripts.interface import Accepted, Busiest, accepted, busiest
 from trainlint.scripts.loads import Load, loads
 from trainlint.scripts.locating import find_line
 from trainlint.scripts.model.program import Options, Program
@@ -59,10 +61,15 @@ class _Outcome:
     found: list[_Found] = field(default_factory=list)
     reached: set[Place] = field(default_factory=set)
     loads: list[Load] = field(default_factory=list)
+    runs: Sequence[Run] | None = None  # None unless it has asked for its command lines
 
 
 class Project:
-    def __init__(self, root: Path, files: Files, options: Options) -> None:
+    def __init__(
+        self, root: Path, files: Files, options: Options, runs: Callable[[Path], Sequence[Run]] = lambda script: ()
+    ) -> None:
+        """`runs` gives the command lines with which launch files start a script."""
+        self._runs = runs
         self._root = root
         self._files = files
         self._options = options
@@ -71,7 +78,9 @@ class Project:
         self._texts: dict[Path, str | None] = {}
         self._sources: dict[Path, Source] = {}
         self._outcomes: dict[Path, _Outcome] = {}
-        self._data_files: set[Path] = set()
+        self._walked = _Outcome(set())
+        self._accepted: dict[Path, Accepted | None] = {}
+        self._busiest: dict[tuple[Path, Run], Busiest | None] = {}
         self._blames: dict[object, Blame] = {}
 
     def check(self, paths: Sequence[Path], rules: Container[str] | None = None) -> list[Finding]:
@@ -88,12 +97,40 @@ class Project:
         self._texts.pop(path, None)
         self._sources.pop(path, None)
         self._blames.clear()
+        self._busiest.clear()
+        if path.suffix in (".py", ".pyw"):
+            self._accepted.clear()
         self._outcomes = {main: outcome for main, outcome in self._outcomes.items() if path not in outcome.files}
         if self._graph is not None and path.suffix == ".py":
             if (path in self._graph.scripts) != (self._text(path) is not None):
                 self._start_over()
             elif self._graph.refresh(path):
                 self._outcomes.clear()
+
+    def launches_changed(self) -> None:
+        """A launch file was changed, created or deleted."""
+        self._outcomes = {main: one for main, one in self._outcomes.items() if one.runs in (None, self._runs(main))}
+
+    def imported_by(self, script: Path) -> list[Path]:
+        """A script and all that it imports."""
+        return self._imports().closure(script)
+
+    def accepted(self, script: Path) -> Accepted | None:
+        """The options that a script takes. None unless it is sure to refuse all others."""
+        if script not in self._accepted:
+            texts = [self._text(path) or "" for path in self.imported_by(script)]
+            source = self.source(script) if any("parse_args" in text for text in texts) else None
+            program = self._program(source, _Outcome(set(), runs=())) if source else None
+            self._accepted[script] = accepted(program, texts) if program else None
+        return self._accepted[script]
+
+    def busiest_loader(self, script: Path, run: Run) -> Busiest | None:
+        """The loader with the most workers under one command line."""
+        if (script, run) not in self._busiest:
+            source = self.source(script)
+            program = self._program(source, _Outcome(set(), runs=[run])) if source else None
+            self._busiest[script, run] = busiest(program) if program else None
+        return self._busiest[script, run]
 
     def dependencies(self, path: Path) -> frozenset[Path]:
         """The files on which the findings of a file rest."""
@@ -157,10 +194,15 @@ class Project:
         for folder in (script.parent, self._root):
             path = Path(os.path.normpath(folder / name))
             if path.is_relative_to(self._root) and "\0" not in name:
-                self._data_files.add(path)
+                self._walked.files.add(path)
                 if (text := self._text(path)) is not None:
                     return path, text
         return None
+
+    def runs(self, script: Path) -> Sequence[Run]:
+        if self._walked.runs is None:
+            self._walked.runs = self._runs(script)
+        return self._walked.runs
 
     def _text(self, path: Path) -> str | None:
         if path not in self._texts:
@@ -205,7 +247,7 @@ class Project:
         return [self._text(path) or "" for path in files]
 
     def _program(self, main: Source, outcome: _Outcome) -> Program | None:
-        self._data_files = outcome.files
+        self._walked = outcome
         try:
             with _collector_paused():
                 trace = walk(main, self, LIBRARY)

@@ -8,7 +8,7 @@ from typing import IO
 
 from trainlint.errors import InputError
 from trainlint.workspace.decoding import Source, decode
-from trainlint.workspace.walking import SCRIPT_SUFFIXES, project_scripts
+from trainlint.workspace.walking import SCRIPT_SUFFIXES, SHELL_SUFFIXES, project_scripts
 
 CHUNK_BYTES = 1 << 20
 MAX_SOURCE_BYTES = 10 << 20
@@ -47,7 +47,7 @@ class Workspace:
         """The file may have changed on disk. Returns whether a script has thereby come or gone."""
         self._sources.pop(path, None)
         self._stamps.pop(path, None)
-        if not path.name.endswith(SCRIPT_SUFFIXES):
+        if not path.name.endswith(SCRIPT_SUFFIXES + SHELL_SUFFIXES):
             return False
         exists = os.path.exists(path)
         stale = [
@@ -101,6 +101,12 @@ class Workspace:
             return None
 
     def scripts_under(self, root: Path) -> Sequence[Path]:
+        return [path for path in self._listing(root) if path.name.endswith(SCRIPT_SUFFIXES)]
+
+    def shell_scripts_under(self, root: Path) -> Sequence[Path]:
+        return [path for path in self._listing(root) if path.name.endswith(SHELL_SUFFIXES)]
+
+    def _listing(self, root: Path) -> list[Path]:
         if root not in self._listings:
             self._listings[root] = project_scripts(root)
         return self._listings[root]

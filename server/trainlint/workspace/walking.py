@@ -7,6 +7,7 @@ from itertools import islice
 from pathlib import Path
 
 SCRIPT_SUFFIXES = (".py", ".pyw")
+SHELL_SUFFIXES = (".sh", ".bash", ".slurm", ".sbatch")
 
 _FOREIGN_FOLDERS = frozenset({"__pycache__", "__pypackages__", "node_modules", "site-packages", "dist-packages"})
 # By their marks, not their names: `env/` is as often the source of a reinforcement learning task.
@@ -59,7 +60,7 @@ def files_under(
 
 
 def project_scripts(root: Path) -> list[Path]:
-    """The scripts of a project, nearest first, at a bounded cost: the root may be a home folder or hold a dataset."""
+    """A project's Python and shell scripts, nearest first, at a bounded cost: the root may hold a dataset."""
     scripts: list[Path] = []
     pending = deque([root])
     entries = 0
@@ -74,7 +75,7 @@ def project_scripts(root: Path) -> list[Path]:
         except OSError:
             continue
         entries += len(files) + len(folders)
-        here = [folder / name for name in files if name.endswith(SCRIPT_SUFFIXES)]
+        here = [folder / name for name in files if name.endswith(SCRIPT_SUFFIXES + SHELL_SUFFIXES)]
         scripts += here
         if here or len(folders) <= MAX_SUBFOLDERS:  # else these are a dataset's classes
             pending += (folder / name for name in folders)

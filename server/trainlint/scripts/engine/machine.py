@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Protocol, TypeVar
 
 from trainlint.scripts.engine import logic
+from trainlint.scripts.engine.runs import Run
 from trainlint.scripts.engine.trace import Arm, Block, Call, Event
 from trainlint.scripts.engine.values import (
     Cells,
@@ -69,6 +70,9 @@ class World(Protocol):
 
     def read_data(self, script: Path, name: str) -> tuple[Path, str] | None:
         """A file of the project that a script names, with its text."""
+
+    def runs(self, script: Path) -> Sequence[Run]:
+        """The command lines that the script is started with."""
 
 
 class Machine:

@@ -5,31 +5,48 @@ from trainlint.scripts.engine.logic import text_of
 from trainlint.scripts.engine.machine import Machine, Summary
 from trainlint.scripts.engine.operators import fold
 from trainlint.scripts.engine.trace import Call
-from trainlint.scripts.engine.values import Class, Const, External, Function, Mapping, Result, Unknown, Value
+from trainlint.scripts.engine.values import Class, Const, External, Function, Mapping, Result, Seq, Unknown, Value
 from trainlint.scripts.frameworks import config_files
 from trainlint.scripts.frameworks.containers import make_dotted
+from trainlint.scripts.frameworks.launch_values import Declared, apply_runs
+
+MAX_INHERITED = 1_000  # options from one parent
 
 _PARSERS = ("argparse.ArgumentParser", "configargparse.ArgumentParser", "configargparse.ArgParser")
 
 
 class Parser(Result):
-    """An `ArgumentParser`, or a group or subparser of one, which shares its `defaults`."""
+    """An `ArgumentParser`, or a group or subparser of one, which shares all that it has.
 
-    def __init__(self, call: Call, defaults: Mapping) -> None:
+    `family` has the calls that made it, its parts and its parents.
+    """
+
+    def __init__(self, call: Call, defaults: Mapping, declared: list[Declared], family: set[Call]) -> None:
         super().__init__(call)
         self.defaults = defaults
+        self.declared = declared
+        self.family = family
+        family.add(call)
 
 
 def _parser(m: Machine, call: Call) -> Value:
-    defaults = Mapping({}, m.block, dotted=True)
+    return _inherit(m, call, Parser(call, Mapping({}, m.block, dotted=True), [], set()))
+
+
+def _inherit(m: Machine, call: Call, parser: Parser) -> Parser:
     for parent in iteration.members(m, call.keywords.get("parents", m.none)) or ():
         if isinstance(parent, Parser):
-            defaults.entries |= parent.defaults.entries
-    return Parser(call, defaults)
+            parser.defaults.entries |= parent.defaults.entries
+            parser.declared += parent.declared[:MAX_INHERITED]
+            parser.family |= parent.family
+    return parser
 
 
 def _part_of_parser(m: Machine, call: Call) -> Value | None:
-    return Parser(call, call.receiver.defaults) if isinstance(call.receiver, Parser) else None
+    whole = call.receiver
+    if not isinstance(whole, Parser):
+        return None
+    return _inherit(m, call, Parser(call, whole.defaults, whole.declared, whole.family))
 
 
 def flags_of(call: Call) -> list[str]:
@@ -70,6 +87,7 @@ def _overridable(m: Machine, default: Value | None, name: str, label: str) -> Va
 def _add_argument(m: Machine, call: Call) -> Value | None:
     if isinstance(call.receiver, Parser) and (option := _option(m, call)):
         name, default = option
+        call.receiver.declared.append(Declared(name, flags_of(call), call))
         entries = call.receiver.defaults.entries
         earlier = entries.setdefault(name, default)
         differs = not (isinstance(earlier, Const) and isinstance(default, Const) and earlier.value == default.value)
@@ -95,6 +113,8 @@ def _parse_args(m: Machine, call: Call) -> Value | None:
     given = call.argument(0, "args")
     if call.argument(1, "namespace") or (given and (iteration.members(m, given) or given.made_by)):
         access.forget(namespace)
+    elif not isinstance(given, Seq):  # `parse_args([])` does not look at the command line
+        apply_runs(m, namespace, call.receiver.declared)
     return m.seq("tuple", [namespace, Unknown()]) if call.method == "parse_known_args" else namespace
 
 

@@ -52,7 +52,8 @@ def check(program: Program) -> Iterator[Report]:
         return
     for workers in risky:
         origin = workers.constant.origin
-        elsewhere = origin is not None and origin.node.lineno != workers.place.node.lineno
+        here = workers.place.source, workers.place.node.lineno
+        elsewhere = origin is not None and (origin.source, origin.node.lineno) != here
         yield Report(
             workers.call,
             Severity.WARNING,

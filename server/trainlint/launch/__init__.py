@@ -1,0 +1,18 @@
+"""The analyser of launch files: shell syntax, then commands with their variables, then launchers, then rules."""
+
+from trainlint.launch.check import check_shell
+from trainlint.launch.checks.paddlerec_k8s_config import check as check_backend
+from trainlint.launch.file import LaunchFile
+from trainlint.launch.launchers import Launch
+from trainlint.launch.pages import rules
+from trainlint.launch.script_facts import Loader, Parser
+
+__all__ = [
+    "Launch",
+    "LaunchFile",
+    "Loader",
+    "Parser",
+    "check_backend",
+    "check_shell",
+    "rules",
+]

@@ -1,0 +1,55 @@
+"""Runs the rules on a shell script."""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+
+from trainlint.findings import Finding
+from trainlint.launch.checks import (
+    broken_continuation,
+    localhost_multinode,
+    process_count,
+    sbatch_ignored,
+    tasks_times_processes,
+    unknown_argument,
+    workers_exceed_cpus,
+)
+from trainlint.launch.file import LaunchFile
+from trainlint.launch.ignores import Ignores
+from trainlint.launch.script_facts import Scripts
+
+
+def check_shell(file: LaunchFile, scripts: Scripts) -> list[Finding]:
+    ignores = Ignores(_comments(file))
+    spans = [file.index.span(command.start, command.end) for command in file.commands]
+    kept: dict[object, Finding] = {}
+    for finding in _findings(file, scripts):
+        first = last = finding.span.line
+        position = bisect_right(spans, finding.span[:2], key=lambda span: span[:2])
+        if position and spans[position - 1].end_line >= first:
+            first, last = spans[position - 1].line, spans[position - 1].end_line
+        if not ignores.covers(finding.rule, first, last):
+            kept.setdefault((finding.rule, finding.span, finding.message), finding)
+    return sorted(kept.values(), key=lambda finding: (finding.span, finding.rule))
+
+
+def _findings(file: LaunchFile, scripts: Scripts) -> Iterator[Finding]:
+    yield from sbatch_ignored.check(file)
+    breaks, broken = broken_continuation.check(file)
+    yield from breaks
+    for launch in file.launches:
+        if launch.command.start not in broken:  # what is missing from such a command is there, further down
+            yield from process_count.check(file, launch)
+            yield from tasks_times_processes.check(file, launch)
+            yield from localhost_multinode.check(file, launch)
+            yield from unknown_argument.check(file, launch, scripts)
+            yield from workers_exceed_cpus.check(file, launch, scripts)
+
+
+def _comments(file: LaunchFile) -> Iterator[tuple[int, str]]:
+    """A comment on a line of its own is about the next line."""
+    for start, end in file.syntax.comments:
+        comment = file.text[start:end]
+        if "trainlint" in comment:
+            span = file.index.span(start, end)
+            alone = not file.text[start - span.column + 1 : start].strip() and not comment.startswith("#SBATCH")
+            yield span.line + alone, comment

@@ -1,0 +1,79 @@
+"""A job on several nodes is told to meet at `localhost`.
+
+Each node then looks for the master on itself, and the job hangs until the rendezvous times out. The same happens with
+`--standalone`, and with no address at all: `torchrun` defaults to 127.0.0.1 and does not read `MASTER_ADDR`.
+
+Where the command is that of node 0 alone, which may call itself `localhost`, this is only a note. A file that starts
+several nodes on one machine gets nothing.
+
+## Wrong
+```sh
+torchrun --nnodes=2 --node_rank=$1 --master_addr=127.0.0.1 train.py
+```
+
+## Right
+```sh
+torchrun --nnodes=2 --node_rank=$1 --master_addr=node01 train.py
+```
+
+## Fix
+In a Slurm job, take the first node of the allocation. Elsewhere only you know the address.
+"""
+
+import re
+from collections.abc import Iterator
+
+from trainlint.findings import Finding, Severity
+from trainlint.launch.file import LaunchFile
+from trainlint.launch.launchers import PYTHON, TORCH_LAUNCH, TORCHRUN, Launch
+from trainlint.launch.words import Argument
+
+RULE = "launch-localhost-multinode"
+
+_LOOPBACK = re.compile(r"(?:\w+://)?(localhost|127\.\d+\.\d+\.\d+|0\.0\.0\.0|\[::1\])(?::.*)?")
+_FIRST_NODE = '$(scontrol show hostnames "$SLURM_JOB_NODELIST" | head -n 1)'
+_RANKS = ("node-rank", "machine-rank", "rank")
+
+
+def check(file: LaunchFile, launch: Launch) -> Iterator[Finding]:
+    allocated = launch.allocation.nodes
+    spread = launch.allocation.step is not None and allocated is not None and allocated.number > 1
+    nodes = (allocated if spread else None) if launch.launcher == PYTHON else launch.nodes
+    if nodes is None or nodes.number < 2 or not launch.options.complete or (allocated and allocated.number == 1):
+        return
+    if (found := _local_address(file, launch)) is None or (not spread and _shares_machine(file, launch)):
+        return
+    at, subject = found
+    rank = launch.options.first(*_RANKS)
+    message = f"This job runs on {nodes.number} nodes, but {subject}, so each node looks for the master on itself."
+    severity = Severity.WARNING
+    if not spread and rank is not None and rank.number == 0:
+        message = f"This job runs on {nodes.number} nodes, but {subject}. That can work only on node 0."
+        severity = Severity.INFO
+    fix = None
+    if file.job and (host := _LOOPBACK.fullmatch(at.text)) and file.text[at.start - 1] != "'":
+        fix = file.replacement("Meet at the job's first node", at.cut(*host.span(1)), _FIRST_NODE)
+    yield file.finding(RULE, severity, at, message, file.related(nodes.given, "the nodes are set here"), fix=fix)
+
+
+def _local_address(file: LaunchFile, launch: Launch) -> tuple[Argument, str] | None:
+    options = launch.options
+    if standalone := options.first("standalone"):
+        return standalone, "`--standalone` means this machine alone"
+    address = options.first("rdzv-endpoint", "master-addr", "main-process-ip", "master")
+    if launch.launcher == PYTHON:
+        address = launch.environment.get("MASTER_ADDR")
+    if address is not None:
+        host = _LOOPBACK.fullmatch(address.text)
+        return (address, f"the master's address is `{host[1]}`") if host else None
+    other = any(name.startswith(("rdzv-e", "rdzv-b", "master-a")) for name in options) or "PET_" in file.text
+    if launch.launcher in (TORCHRUN, TORCH_LAUNCH) and not other:
+        return launch.word, "no `--master_addr` is given and the default is 127.0.0.1"
+    return None
+
+
+def _shares_machine(file: LaunchFile, launch: Launch) -> bool:
+    """Whether the command goes into the background or stands beside others, as when one machine plays several nodes."""
+    in_background = re.compile(r"[ \t]*&(?!&)").match(file.text, launch.command.end)
+    others = (one for one in file.launches[:50] if one is not launch and one.nodes and one.nodes.number > 1)
+    return next(others, None) is not None or (in_background is not None and "done" in file.text)

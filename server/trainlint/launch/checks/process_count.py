@@ -1,0 +1,57 @@
+"""A launcher starts more processes on a node than the node has GPUs for.
+
+Each process takes the GPU of its local rank, so the surplus ones die with `invalid device ordinal`, or NCCL finds two
+ranks on one GPU. The GPUs are counted from `CUDA_VISIBLE_DEVICES`, `--gpu_ids`, `--gres`, `--gpus-per-node` or
+`--gpus`. Fewer processes than GPUs is only a note, since one process may use several.
+
+## Wrong
+```sh
+CUDA_VISIBLE_DEVICES=0,1 torchrun --nproc_per_node=4 train.py
+```
+
+## Right
+```sh
+CUDA_VISIBLE_DEVICES=0,1 torchrun --nproc_per_node=2 train.py
+```
+
+## Fix
+Start one process for each GPU. It is not safe: the total batch size changes with the number of processes.
+"""
+
+from collections.abc import Iterator
+
+from trainlint.findings import Finding, Severity
+from trainlint.launch.file import LaunchFile
+from trainlint.launch.launchers import DEEPSPEED, Launch, devices
+from trainlint.launch.slurm import Count
+
+RULE = "launch-process-count"
+
+
+def check(file: LaunchFile, launch: Launch) -> Iterator[Finding]:
+    processes, gpus = launch.processes, gpus_of(launch)
+    if processes is None or gpus is None or "cpu" in launch.options:
+        return
+    here = file.related(gpus.given, "the GPUs are chosen here")
+    start = f"`{launch.launcher}` starts {processes.number} process{'es' * (processes.number != 1)} on a node"
+    if processes.number > gpus.number:
+        fix = None
+        if processes.given.number == processes.number:
+            fix = file.replacement("Start one process for each GPU", processes.given, str(gpus.number))
+        message = (
+            f"{start} that has {gpus.number} GPU{'s' * (gpus.number != 1)} for it. A process without a GPU of its own "
+            "fails with `invalid device ordinal` or `Duplicate GPU detected`."
+        )
+        yield file.finding(RULE, Severity.WARNING, processes.given, message, here, fix=fix)
+    elif processes.number < gpus.number and len(file.launches) == 1:
+        tasks = launch.allocation.tasks_per_node(1) if launch.allocation.step is not None else None
+        if tasks is None or tasks.number == 1:
+            message = f"{start} with {gpus.number} GPUs. The rest stay idle, unless a process uses several."
+            yield file.finding(RULE, Severity.INFO, processes.given, message, here)
+
+
+def gpus_of(launch: Launch) -> Count | None:
+    visible = launch.options.first("gpu-ids") or launch.environment.get("CUDA_VISIBLE_DEVICES")
+    if visible is None or launch.launcher == DEEPSPEED:  # with `--num_gpus`, DeepSpeed ignores the variable
+        return launch.allocation.gpus_per_node
+    return devices(visible)

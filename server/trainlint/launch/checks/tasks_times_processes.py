@@ -1,0 +1,58 @@
+"""`srun` starts several tasks on a node, and each of them starts a launcher's full set of processes.
+
+Four tasks that each run `torchrun --nproc_per_node=4` make sixteen processes for four GPUs. The launchers fight for one
+port (`Address already in use`), or several copies of the training share each GPU.
+
+Ask for one task on each node, and give it the CPUs of all. Or keep a task for each GPU, drop the launcher, and take the
+rank from `SLURM_PROCID`.
+
+## Wrong
+```sh
+#SBATCH --ntasks-per-node=4
+#SBATCH --gres=gpu:4
+srun torchrun --nproc_per_node=4 train.py
+```
+
+## Right
+```sh
+#SBATCH --ntasks-per-node=1
+#SBATCH --gres=gpu:4
+srun torchrun --nproc_per_node=4 train.py
+```
+"""
+
+from collections.abc import Iterator
+
+from trainlint.findings import Finding, Severity
+from trainlint.launch.file import LaunchFile
+from trainlint.launch.launchers import Launch
+
+RULE = "launch-tasks-times-processes"
+
+
+def check(file: LaunchFile, launch: Launch) -> Iterator[Finding]:
+    if launch.allocation.step is None:
+        return
+    unsaid = launch.options.complete and not launch.options.first("nnodes", "num-nodes", "num-machines")
+    tasks = launch.allocation.tasks_per_node(launch.nodes.number if launch.nodes else 1 if unsaid else None)
+    gpus, processes = launch.allocation.gpus_per_node, launch.processes
+    if (given := launch.options.first("nproc-per-node")) and given.text in ("gpu", "auto"):
+        processes = gpus
+    if tasks is None or processes is None or min(tasks.number, processes.number) < 2:
+        return
+    total = tasks.number * processes.number
+    if (gpus and total <= gpus.number) or (launch.nodes and _each_task_is_a_node(launch, tasks.number)):
+        return
+    message = (
+        f"`srun` starts {tasks.number} tasks on a node, and each runs `{launch.launcher}` with {processes.number} "
+        f"processes: {total} in all{f', for {gpus.number} GPUs' if gpus else ''}. Ask for one task on each node."
+    )
+    yield file.finding(
+        RULE, Severity.WARNING, launch.word, message, file.related(tasks.given, "the tasks are set here")
+    )
+
+
+def _each_task_is_a_node(launch: Launch, tasks: int) -> bool:
+    """Then the launchers are meant to meet, each with GPUs of its own."""
+    nodes = launch.allocation.nodes
+    return bool(nodes and launch.nodes and launch.nodes.number == nodes.number * tasks)

@@ -1,0 +1,110 @@
+"""A command passes an option that the script's argparse parser does not have.
+
+The script ends at once with `unrecognized arguments` or `ambiguous option`, often after hours in a queue. Launchers add
+options too: `deepspeed`, and `torch.distributed.launch` without `--use_env`, pass the local rank.
+
+Abbreviations count as argparse counts them. The rule is silent for `parse_known_args`, for a parser that is built from
+data or handed to other code, and where it is not sure which script is meant.
+
+## Wrong
+```sh
+python train.py --batch_size 64  # the script has --batch-size
+```
+
+## Right
+```sh
+python train.py --batch-size 64
+```
+
+## Fix
+Use the script's spelling, where just one option is that near. It is safe where only `-` and `_` differ.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from difflib import get_close_matches
+
+from trainlint.findings import Finding, Severity
+from trainlint.launch.file import LaunchFile
+from trainlint.launch.launchers import DEEPSPEED, TORCH_LAUNCH, Launch
+from trainlint.launch.script_facts import Parser, Scripts
+from trainlint.launch.words import Argument
+
+RULE = "launch-unknown-argument"
+
+_FLAG = re.compile(r"--?[A-Za-z][\w.-]{0,200}")
+
+
+def check(file: LaunchFile, launch: Launch, scripts: Scripts) -> Iterator[Finding]:
+    added = _added_flags(launch)
+    if launch.program is None or not (added or any(one.text.startswith("-") for one in launch.arguments)):
+        return
+    if (parser := scripts.parser(launch)) is None:
+        return
+    script = parser.place.path.name if not launch.program.known else launch.program.text
+    if added and not any(_accepts(parser, flag) for flag in added):
+        switch = "--no_local_rank" if launch.launcher == DEEPSPEED else "--use_env"
+        message = (
+            f"`{launch.launcher}` passes `{added[0]}`, which {script} does not accept. Add that option to the script, "
+            f"or pass `{switch}` to the launcher and read `LOCAL_RANK` from the environment."
+        )
+        yield file.finding(RULE, Severity.ERROR, launch.word, message, parser.place)
+    for flag in _flags(launch, parser):
+        if not _accepts(parser, flag.text):
+            yield _unknown(file, script, parser, flag)
+        elif flag.text not in parser.flags and flag.text.startswith("--"):
+            meant = [name for names in parser.sure for name in [n for n in names if n.startswith(flag.text)][:1]]
+            if len(meant) > 1:
+                message = f"{script} has no `{flag.text}`, and it could be short for `{meant[0]}` or `{meant[1]}`."
+                yield file.finding(
+                    RULE, Severity.ERROR, flag, f"{message} It ends with `ambiguous option`.", parser.place
+                )
+
+
+def _added_flags(launch: Launch) -> tuple[str, ...]:
+    """The script needs one of them. Which one `torch.distributed.launch` passes depends on PyTorch's version."""
+    if not launch.options.complete:
+        return ()
+    if launch.launcher == TORCH_LAUNCH and not any(name.startswith("use") for name in launch.options):
+        return "--local-rank", "--local_rank"
+    if launch.launcher == DEEPSPEED and not launch.options.first("no-local-rank", "launcher"):
+        return ("--local_rank",)
+    return ()
+
+
+def _flags(launch: Launch, parser: Parser) -> Iterator[Argument]:
+    """The arguments that argparse is sure to take for options."""
+    previous = ""
+    for argument in launch.arguments:
+        name = argument.text.partition("=")[0]
+        if argument.text in ("--", "-h", "--help"):
+            return
+        if _FLAG.fullmatch(name) and " " not in argument.text:
+            yield argument.cut(0, len(name))
+            if parser.takes_rest and name not in parser.single:
+                return
+        elif parser.takes_rest and previous not in parser.single:
+            return
+        previous = argument.text
+
+
+def _accepts(parser: Parser, flag: str) -> bool:
+    if flag in parser.flags:
+        return True
+    is_short = not flag.startswith("--")
+    if is_short and flag[:2] in parser.flags:  # `-j4`, `-xv`
+        return True
+    return (parser.abbreviates or is_short) and any(known.startswith(flag) for known in parser.flags)
+
+
+def _unknown(file: LaunchFile, script: str, parser: Parser, flag: Argument) -> Finding:
+    given = sorted(name for names in parser.sure for name in names)
+    same = [name for name in given if name.replace("_", "-") == flag.text.replace("_", "-")]
+    near = same or get_close_matches(flag.text, given, 2, 0.88)
+    message = f"{script} has no option `{flag.text}`, so it ends with `unrecognized arguments`."
+    fix = None
+    if len(near) == 1:
+        message += f" Did you mean `{near[0]}`?"
+        fix = file.replacement(f"Change to `{near[0]}`", flag, near[0])
+    return file.finding(RULE, Severity.ERROR, flag, message, parser.place, fix=fix and replace(fix, safe=bool(same)))

@@ -1,0 +1,198 @@
+"""Follows a script's variables from top to bottom. What a branch, a loop or another file may change is unknown."""
+
+import posixpath
+import re
+from dataclasses import dataclass, field
+
+from trainlint.launch.syntax import Simple, Syntax, Word
+from trainlint.launch.words import FOLDER, HOLE, MAX_VALUE, Argument, Variables, expand, joined
+
+MAX_VARIABLES = 500
+MAX_ARGUMENTS = 2_000  # of one command
+MAX_EXPANSION = 2_000_000  # characters in all; the commands after that are not read
+
+ENVIRONMENT = ("CUDA_VISIBLE_DEVICES", "MASTER_ADDR")  # what the rules ask about
+
+_ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\[[^\]\n]{0,80}\])?(\+?)=")
+_OPENERS = {"if": "if", "case": "case", "{": "{", **dict.fromkeys(("for", "select", "while", "until"), "loop")}
+_CLOSERS = {"fi": "if", "esac": "case", "}": "{", "done": "loop"}
+_KEYWORDS = {*_OPENERS, *_CLOSERS, "then", "do", "else", "elif", "!"}
+_DECLARES = ("export", "local", "declare", "readonly", "typeset")
+_OVERWRITES = ("read", "unset", "let", "getopts", "mapfile", "readarray", "printf", "for", "select")
+_MOVES = ("cd", "pushd", "popd")
+_ACTIVATES = re.compile(r"activate|conda|bashrc|profile")
+
+
+@dataclass(frozen=True, slots=True)
+class Command:
+    """`folder` is where it runs: relative to where the script was started, absolute, or under FOLDER."""
+
+    start: int
+    end: int
+    arguments: tuple[Argument, ...]
+    environment: dict[str, Argument]
+    folder: str
+
+
+@dataclass(slots=True)
+class _Block:
+    kind: str
+    assigned: set[str] = field(default_factory=set)
+
+
+def commands(text: str, syntax: Syntax, preset: Variables) -> list[Command]:
+    return _Shell(text, syntax, preset).run()
+
+
+class _Shell:
+    def __init__(self, text: str, syntax: Syntax, preset: Variables) -> None:
+        self._text = text
+        self._row = syntax.row
+        self._variables = {**preset, "PWD": (".",)}
+        self._places: dict[str, Word] = {}
+        self._exported: set[str] = set()
+        self._unsteady: set[str] = set()  # set by a function, which may be called at any time
+        self._blocks = [_Block("file")]
+        self._spent = 0
+        self._last_change = {
+            name: one.start for one in syntax.row if isinstance(one, Simple) for name in self._changed_by(one)
+        }
+
+    def run(self) -> list[Command]:
+        found = []
+        for one in self._row:
+            if isinstance(one, str):
+                self._operator(one)
+            elif self._spent < MAX_EXPANSION and (words := self._after_keywords(one)):
+                found.append(self._command(one, words))
+        return found
+
+    def _written(self, word: Word) -> str:
+        return self._text[word.start : word.end]
+
+    def _changed_by(self, command: Simple) -> list[str]:
+        written = [self._written(word) for word in command.words]
+        names = [found[1] for one in written if (found := _ASSIGNMENT.match(one))]
+        if any(one in _OVERWRITES or one.startswith("((") for one in written[:3]):
+            names += re.findall(r"(?<![\w${])\w+", " ".join(written))
+        return [*names, "PWD"] if any(one in _MOVES for one in written[:3]) else names
+
+    def _operator(self, operator: str) -> None:
+        if operator in ("&&", "||"):
+            if operator == "||":
+                self._leave("list")
+            if self._blocks[-1].kind != "list":
+                self._blocks.append(_Block("list"))
+        elif operator == "(":
+            self._blocks.append(_Block("("))
+        elif operator != "|":
+            self._leave("list")
+            if operator == ")":
+                self._leave("(")
+            elif operator.startswith((";;", ";&")):
+                self._next_arm()
+
+    def _after_keywords(self, command: Simple) -> list[Word]:
+        words = command.words
+        position = 2 if words and self._written(words[0]) == "function" else 0
+        while position < len(words) and (keyword := self._written(words[position])) in _KEYWORDS:
+            position += 1
+            if keyword in _CLOSERS:
+                self._leave(_CLOSERS[keyword])
+            elif keyword in ("else", "elif"):
+                self._next_arm()
+            elif keyword in _OPENERS:
+                self._blocks.append(_Block(_OPENERS[keyword]))
+                if _OPENERS[keyword] in ("loop", "{"):  # it may run again, or later, after any change further down
+                    for name in [name for name in self._variables if self._last_change.get(name, -1) >= command.start]:
+                        del self._variables[name]
+                if keyword in ("for", "select", "case"):
+                    return []
+        return words[position:]
+
+    def _next_arm(self) -> None:
+        kind = self._blocks[-1].kind
+        if kind in ("if", "case"):
+            self._leave(kind)
+            self._blocks.append(_Block(kind))
+
+    def _leave(self, kind: str) -> None:
+        """What the block has set is forgotten, so the blocks around it need not know of it."""
+        if self._blocks[-1].kind == kind:
+            assigned = self._blocks.pop().assigned
+            for name in assigned:
+                self._variables.pop(name, None)
+            if kind == "{":
+                self._unsteady |= assigned
+
+    def _set(self, name: str, value: tuple[str, ...] | None) -> None:
+        self._blocks[-1].assigned.add(name)
+        if len(self._blocks) > 2 and any(block.kind == "{" for block in self._blocks[1:4]):
+            next(block for block in self._blocks if block.kind == "{").assigned.add(name)
+        self._variables.pop(name, None)
+        if value is not None and name not in self._unsteady and len(self._variables) < MAX_VARIABLES:
+            size = sum(map(len, value)) + len(value)
+            self._spent += size
+            if size <= MAX_VALUE:
+                self._variables[name] = value
+
+    def _expand(self, words: list[Word]) -> list[Argument]:
+        arguments: list[Argument] = []
+        for word in words:
+            if len(arguments) > MAX_ARGUMENTS:
+                return [*arguments, Argument(HOLE, word.start, word.end)]
+            arguments += expand(word, self._variables, self._text)
+        self._spent += sum(len(one.text) + 10 for one in arguments)
+        return arguments
+
+    def _assign(self, word: Word) -> None:
+        if not (found := _ASSIGNMENT.match(self._written(word))):
+            return
+        name, index, appends = found.groups()
+        old = self._variables.get(name, (HOLE,)) if appends else ()
+        if word.items is not None:
+            value = (*old, *(one.text for one in self._expand(word.items)))
+        else:
+            value = ("".join(old[:1]) + joined(word, self._variables).partition("=")[2], *old[1:])
+        self._set(name, None if index else value)
+        self._places[name] = word
+
+    def _command(self, command: Simple, words: list[Word]) -> Command:
+        count = next((n for n, word in enumerate(words) if not _ASSIGNMENT.match(self._written(word))), len(words))
+        environment = {
+            name: Argument("".join(self._variables.get(name, HOLE)), place.start, place.end)
+            for name in ENVIRONMENT
+            if name in self._exported and (place := self._places.get(name))
+        }
+        for word in words[:count]:
+            name, _, value = joined(word, self._variables).partition("=")
+            environment[name] = Argument(value, word.start, word.end)
+        folder = "".join(self._variables.get("PWD", HOLE))
+        arguments = self._expand(words[count:])
+        if count == len(words):
+            for word in words:
+                self._assign(word)
+        elif arguments:
+            self._builtin(command, words[count + 1 :], arguments, folder)
+        return Command(words[0].start, command.end, tuple(arguments), environment, folder)
+
+    def _builtin(self, command: Simple, words: list[Word], arguments: list[Argument], folder: str) -> None:
+        name = arguments[0].text
+        if name in _DECLARES:
+            for word in words:
+                self._assign(word)
+                if name == "export":
+                    self._exported.add(self._written(word).partition("=")[0])
+        elif name in _MOVES:
+            target = arguments[1].text if len(arguments) == 2 and arguments[1].text[:1] != "-" else HOLE
+            self._set("PWD", (under(folder, target),))
+        elif name in _OVERWRITES or self._text.startswith("((", arguments[0].start):
+            for changed in self._changed_by(command):
+                self._set(changed, None)
+        elif name in ("source", ".", "eval") and not _ACTIVATES.search(self._text, command.start, command.end):
+            for changed in self._variables.keys() - {"PWD"}:
+                self._set(changed, None)
+
+
+def under(folder: str, path: str) -> str:
+    return path if path.startswith((FOLDER, HOLE)) else posixpath.join(folder, path)

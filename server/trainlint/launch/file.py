@@ -1,0 +1,65 @@
+"""One launch file, read once, for the rules to ask."""
+
+import os.path
+import re
+from collections.abc import Container
+from pathlib import Path
+
+from trainlint.findings import Edit, Finding, Fix, Related, Severity, Span
+from trainlint.launch import slurm
+from trainlint.launch.commands import commands, under
+from trainlint.launch.launchers import Launch, launch_of
+from trainlint.launch.syntax import parse
+from trainlint.launch.words import FOLDER, HOLE, Argument
+from trainlint.text import LineIndex
+
+MAX_CHARACTERS = 1_000_000  # a longer file is an installer or a generated list, and is not read
+
+
+class LaunchFile:
+    def __init__(self, path: Path, text: str) -> None:
+        self.path = path
+        self.text = text = text if len(text) <= MAX_CHARACTERS else ""
+        self.index = LineIndex(text)
+        self.syntax = parse(text)
+        read, self.late_directives = slurm.directives(text, self.syntax)
+        self.job = slurm.requested(text, read)
+        self.commands = commands(text, self.syntax, slurm.Allocation(self.job).variables())
+        self.launches = [launch for command in self.commands if (launch := launch_of(command, self.job))]
+
+    def script_of(self, launch: Launch, root: Path, scripts: Container[Path]) -> Path | None:
+        """The file may be run from its own folder or from one above. Where that leaves a choice, there is no answer."""
+        if launch.program is None:
+            return None
+        name = launch.program.text
+        stem = name.replace(".", "/")
+        names = [f"{stem}.py", f"{stem}/__main__.py"] if launch.is_module else [name]
+        paths = [under(launch.command.folder, one) for one in names]
+        if HOLE in paths[0] or (launch.is_module and not re.fullmatch(r"[\w.-]+", name)):
+            return None
+        folders = [folder for folder in self.path.parents if folder.is_relative_to(root)]
+        found = {
+            Path(os.path.normpath(folder / path.replace(FOLDER, str(self.path.parent))))
+            for folder in folders
+            for path in paths
+        }
+        found = {path for path in found if path in scripts}
+        return found.pop() if len(found) == 1 else None
+
+    def span(self, argument: Argument) -> Span:
+        return self.index.span(argument.start, argument.end)
+
+    def related(self, argument: Argument, message: str) -> Related:
+        return Related(self.path, self.span(argument), message)
+
+    def edit(self, start: int, end: int, text: str) -> Edit:
+        return Edit(self.path, self.index.span(start, end), text)
+
+    def replacement(self, title: str, argument: Argument, text: str) -> Fix | None:
+        """Only for what is written out, and not taken from a variable."""
+        return Fix(title, False, (self.edit(argument.start, argument.end, text),)) if argument.verbatim else None
+
+    def finding(
+        self, rule: str, severity: Severity, at: Argument, message: str, *related: Related, fix: Fix | None = None
+    ) -> Finding:
+        return Finding(self.path, rule, severity, message, self.span(at), related, (fix,) if fix else ())

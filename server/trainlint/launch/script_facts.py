@@ -1,0 +1,30 @@
+"""What the rules need to know about the script that a command starts. The caller works it out."""
+
+from typing import NamedTuple, Protocol
+
+from trainlint.findings import Related
+from trainlint.launch.launchers import Launch
+
+
+class Parser(NamedTuple):
+    """An argument parser that is sure to see the whole command line and to refuse what it does not know."""
+
+    place: Related
+    flags: frozenset[str]  # all that it may have
+    sure: tuple[tuple[str, ...], ...]  # the spellings of each option that it has for certain
+    single: frozenset[str]  # the flags that take exactly one value
+    abbreviates: bool
+    takes_rest: bool  # something in it swallows the remaining arguments
+
+
+class Loader(NamedTuple):
+    place: Related
+    workers: int
+    given: Related | None  # where the count is written
+
+
+class Scripts(Protocol):
+    def parser(self, launch: Launch) -> Parser | None: ...
+
+    def loader(self, launch: Launch) -> Loader | None:
+        """The one with the most workers, under this command's arguments."""

@@ -1,0 +1,116 @@
+"""Joins launch files to the scripts that they start: arguments go one way, parsers and loaders the other."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from trainlint.findings import Finding
+from trainlint.workspace.files import Workspace
+
+if TYPE_CHECKING:
+    from trainlint.launch import Launch, LaunchFile, Loader, Parser
+    from trainlint.scripts import Project, Run
+
+MAX_RUNS = 200  # of one script; those of the nearest launch files count
+
+
+class LaunchFiles:
+    """A file is parsed when it is first needed, and again when its text has changed."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._parsed: dict[Path, tuple[str, LaunchFile]] = {}
+        self._read: dict[Path, set[Path]] = {}
+
+    def runs(self, root: Path, script: Path) -> list["Run"]:
+        """Each different command line with which the project starts a script."""
+        name = script.parent.name if script.stem == "__main__" else script.stem
+        scripts = frozenset((script, *self._workspace.scripts_under(root)))
+        runs: dict[tuple[str, ...], Run] = {}
+        for path in self._workspace.shell_scripts_under(root):
+            if len(runs) < MAX_RUNS and name in (self._workspace.read_text(path) or ""):
+                file = self._file(path)
+                for launch in file.launches:
+                    if launch.program and name in launch.program.text:
+                        started = file.script_of(launch, root, scripts) == script
+                        if started and len(runs) < MAX_RUNS:
+                            runs.setdefault(tuple(one.text for one in launch.arguments), _run(file, launch))
+        return list(runs.values())
+
+    def check(self, path: Path, root: Path, project: Callable[[], "Project"]) -> list[Finding]:
+        from trainlint.launch import check_backend, check_shell
+
+        read = self._read[path] = set()
+        if path.suffix in (".yaml", ".yml"):
+
+            def read_beside(other: Path) -> str | None:
+                read.add(other)
+                return self._workspace.read_text(other) if other.is_relative_to(root) else None
+
+            return check_backend(path, self._workspace.text(path), read_beside)
+        file = self._file(path)
+        return check_shell(file, _Scripts(file, root, frozenset(self._workspace.scripts_under(root)), project, read))
+
+    def dependencies(self, path: Path) -> frozenset[Path]:
+        """The files that a launch file's last findings rest on."""
+        return frozenset(self._read.get(path, ()))
+
+    def was_checked(self, path: Path) -> bool:
+        return path in self._read
+
+    def release(self, path: Path) -> None:
+        self._read.pop(path, None)
+        self._parsed.pop(path, None)
+
+    def _file(self, path: Path) -> "LaunchFile":
+        from trainlint.launch import LaunchFile
+
+        text = self._workspace.text(path)
+        if path not in self._parsed or self._parsed[path][0] != text:
+            self._parsed[path] = text, LaunchFile(path, text)
+        return self._parsed[path][1]
+
+
+class _Scripts:
+    """Answers the launch rules' questions, and notes in `read` which files the answers rest on."""
+
+    def __init__(
+        self,
+        file: "LaunchFile",
+        root: Path,
+        scripts: frozenset[Path],
+        project: Callable[[], "Project"],
+        read: set[Path],
+    ) -> None:
+        self._file = file
+        self._root = root
+        self._scripts = scripts
+        self._project = project
+        self._read = read
+
+    def parser(self, launch: "Launch") -> "Parser | None":
+        from trainlint.launch import Parser
+
+        script = self._script(launch)
+        found = self._project().accepted(script) if script else None
+        return Parser(*found) if found else None
+
+    def loader(self, launch: "Launch") -> "Loader | None":
+        from trainlint.launch import Loader
+
+        script = self._script(launch)
+        found = self._project().busiest_loader(script, _run(self._file, launch)) if script else None
+        return Loader(*found) if found else None
+
+    def _script(self, launch: "Launch") -> Path | None:
+        script = self._file.script_of(launch, self._root, self._scripts)
+        if script is not None and script not in self._read:
+            self._read.update(self._project().imported_by(script))
+        return script
+
+
+def _run(file: "LaunchFile", launch: "Launch") -> "Run":
+    from trainlint.scripts import UNKNOWN, Given, Run
+
+    arguments = (Given(one.masked(UNKNOWN), one.start, one.end) for one in launch.arguments)
+    return Run(file.path, file.text, tuple(arguments))
