@@ -3,7 +3,7 @@ r"""A launch command of several lines ends too early, or runs two lines together
 A line goes on only if `\` is its very last character. A space or a comment after it, a missing `\`, or a blank or
 commented-out line in between ends the command. The training then starts without the remaining options, and the shell
 says `command not found` only when it is over. Without a space before the `\` or at the start of the next line, two
-arguments become one.
+arguments become one. A `\` after the last line makes the next command into arguments.
 
 Windows line ends break every continuation under Linux. That is a note, as Git may have made them on checkout only.
 
@@ -28,41 +28,60 @@ Join the lines; a comment is kept, in backquotes. It is not safe: the run then g
 """
 
 import re
-from itertools import pairwise
+from dataclasses import replace
+from itertools import pairwise, takewhile, zip_longest
 
 from trainlint.findings import Finding, Fix, Severity
 from trainlint.launch.commands import Command
 from trainlint.launch.file import LaunchFile
+from trainlint.launch.launchers import Launch
 from trainlint.launch.words import Argument
 
 RULE = "launch-broken-continuation"
 
 _OPTION = re.compile(r"--?[A-Za-z]")
 _GLUED = re.compile(r"(?<=[^\s\\])\\\r?\n(?=--[A-Za-z])")
-_LOST = "so the options from line {} on never reach the program, and run as a command of their own"
+_CONTINUATION = re.compile(r"""["']?([ \t]+\\)\r?\n([ \t]*)""")
+_PROGRAMS = ("python", "python3", "torchrun", "deepspeed", "accelerate")
 
 
 def check(file: LaunchFile) -> tuple[list[Finding], set[int]]:
     """The findings, and where the commands start that they are about."""
-    starts = {launch.command.start for launch in file.launches}
+    launches = {launch.command.start: launch for launch in file.launches}
     findings: list[Finding] = []
     broken: set[int] = set()
+    cut_off: dict[int | None, list[Finding]] = {}
     head: int | None = None  # the launch that the command in hand is, or was meant to be a part of
-    for command, following in pairwise([*file.commands, None]):
-        assert command is not None
-        if command.start in starts:
+    for command, following in zip_longest(file.commands, file.commands[1:]):
+        here = []
+        if launch := launches.get(command.start):
             head = command.start
+            here += _swallowed(file, launch)
         lines = _gap(file.text, command, following)
         found = None
-        if lines is not None and (head is not None or (following and following.start in starts)):
-            found = _break(file, command, following, lines, head is not None)
-        here = [*(_glued(file, command) if head is not None else ()), *filter(None, [found])]
+        if lines is not None and (head is not None or (following and following.start in launches)):
+            leaves_off = head is None or (launch is not None and not (launch.program and launch.program.text.strip()))
+            found = _stray_backslash(file, command, following, lines, leaves_off)
+            here += filter(None, [found])
+            if found is None and head is not None and (found := _cut_off(file, command, following, lines)):
+                cut_off.setdefault(head, []).append(found)
+        here += _glued(file, command) if head is not None else ()
         findings += here
-        if here and head is not None:
+        if head is not None and (here or found):
             broken.add(head)
         if found is None:
             head = None
-    return [*findings, *_windows_line_ends(file)], broken
+    return [*findings, *map(_as_one, cut_off.values()), *_windows_line_ends(file)], broken
+
+
+def _as_one(findings: list[Finding]) -> Finding:
+    """A command that lacks all its backslashes is one mistake."""
+    first = findings[0]
+    if len(findings) == 1:
+        return first
+    edits = tuple(edit for one in takewhile(lambda one: one.fixes, findings) for edit in one.fixes[0].edits)
+    fixes = (Fix("Continue the lines", False, edits),) if edits else ()
+    return replace(first, message=f"{first.message} It breaks in {len(findings)} places.", fixes=fixes)
 
 
 def _gap(text: str, command: Command, following: Command | None) -> list[str] | None:
@@ -76,52 +95,76 @@ def _ends_in_space(text: str, command: Command) -> bool:
     return text[command.end - 2 : command.end] in ("\\ ", "\\\t")
 
 
-def _break(
-    file: LaunchFile, command: Command, following: Command | None, lines: list[str], in_launch: bool
+def _is_orphan(text: str, following: Command | None, lines: list[str]) -> bool:
+    """Whether the next command is an option that has lost its program."""
+    return following is not None and len(lines) > 1 and _OPTION.match(text, following.start) is not None
+
+
+def _stray_backslash(
+    file: LaunchFile, command: Command, following: Command | None, lines: list[str], lacks_program: bool
 ) -> Finding | None:
+    """One that is not the last character of its line."""
     text, end = file.text, command.end
-    orphan = following if following and len(lines) > 1 and _OPTION.match(text, following.start) else None
-    line = file.index.span(orphan.start, orphan.start).line if orphan else 0
+    orphaned = _is_orphan(text, following, lines)
+    indented = following is not None and len(lines[-1]) > _indent(text, command.start)
+    goes_on = len(lines) == 2 and following is not None and (orphaned or indented or lacks_program)
+    effect = ", and what stands on the next lines never reaches the program." if orphaned or goes_on else "."
     if _ends_in_space(text, command):
-        message = "A space follows this backslash, so it does not continue the line"
-        message += f", and the options from line {line} on never reach the program." if orphan else "."
-        goes_on = orphan or (len(lines) == 2 and following and not _is_whole(file, command, following))
-        rest = lines[0].rstrip("\r")
-        edit = file.edit(end - 2, end + len(rest), "\\" if goes_on else "")
-        fix = Fix("Remove the space after the backslash" if goes_on else "Remove the backslash", False, (edit,))
-        return file.finding(RULE, Severity.ERROR, Argument("", end - 2, end), message, fix=fix)
-    if "\\ #" in text[max(command.start, text.rfind("\n", 0, end)) : end] and in_launch and orphan:
-        at = text.rfind("\\ #", command.start, end)
-        comment = _quoted(text[at + 2 : end])
-        joining = (
-            Fix("Continue the line", False, (file.edit(at, end, comment),)) if comment and len(lines) == 2 else None
-        )
-        message = f"A comment follows this backslash, {_LOST.format(line)}."
-        return file.finding(RULE, Severity.ERROR, Argument("", at, end), message, fix=joining)
-    if orphan is None or not in_launch:
+        message = f"A space follows this backslash, so it does not continue the line{effect}"
+        edit = file.edit(end - 2, end + len(lines[0].rstrip("\r")), "\\" if goes_on or orphaned else "")
+        title = "Remove the space after the backslash" if edit.text else "Remove the backslash"
+        return file.finding(RULE, Severity.ERROR, Argument("", end - 2, end), message, fix=Fix(title, False, (edit,)))
+    last_line = text.rfind("\n", command.start, end)
+    marks = ("\\ #", "\\#") if orphaned else ("\\ #",)
+    at = next(
+        (one.start for one in command.arguments if one.start > last_line and text.startswith(marks, one.start)), 0
+    )
+    if not at:
         return None
-    first = lines[0].strip()
-    continued = first == "\\"
+    comment = _quoted(text[at + 1 : end]) if goes_on and not lines[0].strip() else None
+    fix = Fix("Continue the line", False, (file.edit(at, end, comment),)) if comment else None
+    message = f"A comment follows this backslash, so its words become arguments and the line is not continued{effect}"
+    return file.finding(RULE, Severity.ERROR, Argument("", at, end), message, fix=fix)
+
+
+def _cut_off(file: LaunchFile, command: Command, orphan: Command | None, lines: list[str]) -> Finding | None:
+    if orphan is None or not _is_orphan(file.text, orphan, lines):
+        return None
+    continued = lines[0].strip() == "\\"
     between = [one for one in lines[1:-1] if one.strip() != "\\"]
     if continued and between:
-        cause = "A comment" if between[0].strip() else "A blank line"
-        cause += " ends the command above"
+        cause = f"{'A comment' if between[0].strip() else 'A blank line'} ends the command above"
     else:
-        cause = "The line above has no backslash at its end" if not between else "The command above has ended"
-    joining = _join(file, command, orphan, lines) if continued or not between else None
+        cause = "The command above has ended" if between else "The line above is not continued"
+    fix = _join(file, command, orphan, lines) if continued or not between else None
     word = orphan.arguments[0] if orphan.arguments else Argument("", orphan.start, orphan.end)
     message = f"{cause}, so the options from here on never reach the program, and run as a command of their own."
-    related = file.related(Argument("", end, end), "the command ends here")
-    return file.finding(RULE, Severity.ERROR, word, message, related, fix=joining)
+    related = file.related(Argument("", command.end, command.end), "the command ends here")
+    return file.finding(RULE, Severity.ERROR, word, message, related, fix=fix)
 
 
-def _is_whole(file: LaunchFile, command: Command, following: Command) -> bool:
-    """Whether the next line is a command in its own right: it is not indented, and this one has its program."""
-    indented = file.text[following.start - 1] in " \t"
-    lacks_program = any(
-        one.command is command and (one.program is None or not one.program.text.strip()) for one in file.launches[:200]
-    )
-    return not (indented or lacks_program or len(command.arguments) < 2)
+def _indent(text: str, at: int) -> int:
+    line = text[text.rfind("\n", 0, at) + 1 : at]
+    return len(line) - len(line.lstrip())
+
+
+def _swallowed(file: LaunchFile, launch: Launch) -> list[Finding]:
+    """A backslash too many. A script may take a command as its arguments, so the layout must say that this is not one."""
+    text, arguments = file.text, launch.arguments
+    for position, (word, following) in enumerate(pairwise(arguments)):
+        if word.text == "--":
+            break
+        if word.verbatim and word.text in _PROGRAMS and position and launch.program:
+            before, depth = arguments[position - 1], _indent(text, launch.command.start)
+            found = _CONTINUATION.fullmatch(text, before.end, word.start)
+            again = following.text == launch.program.text
+            if found and len(found[2]) <= depth and (again or _indent(text, before.start) > depth):
+                fix = Fix("Remove the backslash", False, (file.edit(*found.span(1), ""),))
+                message = "This backslash makes the next command into arguments of this one."
+                return [
+                    file.finding(RULE, Severity.ERROR, Argument("", found.end(1) - 1, found.end(1)), message, fix=fix)
+                ]
+    return []
 
 
 def _quoted(comment: str) -> str | None:
