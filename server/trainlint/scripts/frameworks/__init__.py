@@ -7,7 +7,7 @@ from trainlint.scripts.frameworks import containers, options, paddle, python, to
 
 LIBRARY = Library(
     aliases=torch.ALIASES | paddle.ALIASES | python.ALIASES,
-    exported=torch.EXPORTED | paddle.EXPORTED,
+    exported=python.EXPORTED | torch.EXPORTED | paddle.EXPORTED,
     functions=python.FUNCTIONS
     | containers.FUNCTIONS
     | options.FUNCTIONS

@@ -41,6 +41,7 @@ ALIASES = {
     "io.open": "builtins.open",
     "codecs.open": "builtins.open",
 }
+EXPORTED = frozenset(("itertools.chain", "itertools.cycle", "functools.partial", "copy.deepcopy", "tqdm.tqdm"))
 ITERATES_ARGUMENT = frozenset(
     (
         *("builtins.iter", "builtins.list", "builtins.tuple", "itertools.cycle"),

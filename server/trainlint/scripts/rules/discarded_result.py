@@ -6,6 +6,8 @@ old tensor: it fails later with a mismatch of devices or types, or runs without 
 
 The rule speaks only of values that are certainly tensors and that are used afterwards.
 
+A lost reshape is an info: where the shape mattered the program has already failed, so it is mostly a leftover.
+
 ## Wrong
 ```python
 import torch
@@ -64,7 +66,8 @@ def check(program: Program) -> Iterator[Report]:
             continue
         if call.name or is_tensor(tensor) or _is_given_to_a_loss(program, tensor):
             message = f"{call.place.quote} returns a new tensor, which is thrown away: {written.quote} stays as it was."
-            yield Report(call, Severity.WARNING, message, fixes=[_assign(call, tensor, written)])
+            severity = Severity.INFO if call.method in RESHAPES else Severity.WARNING
+            yield Report(call, severity, message, fixes=[_assign(call, tensor, written)])
 
 
 def _is_moved_again(program: Program, call: Call, tensor: Value) -> bool:

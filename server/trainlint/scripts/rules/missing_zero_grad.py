@@ -57,7 +57,7 @@ from trainlint.scripts.model.optimizers import (
     lent_out,
     steps,
 )
-from trainlint.scripts.model.program import Program, may_be_same
+from trainlint.scripts.model.program import Program, made_by, may_be_same
 from trainlint.scripts.rules import Report
 from trainlint.scripts.syntax import edits
 
@@ -133,10 +133,10 @@ def _clears_others(program: Program, clear: Call, optimizer: Value) -> bool:
             return True
     else:
         theirs = parts(program, clear.receiver, clear)
-    if not mine or not theirs or not all(part.root.made_by for part in mine | theirs):
+    if not mine or not theirs:
         return False
-    is_plain = all(torch.is_module(part.root) for part in theirs)
-    return is_plain and not any(one.overlaps(other) for one in mine for other in theirs)
+    are_known = all(torch.is_module(part.root) or made_by(part.root, torch.PARAMETER) for part in mine | theirs)
+    return are_known and not any(one.overlaps(other) for one in mine for other in theirs)
 
 
 def _clear(program: Program, taken: list[Step], loop: Loop, line: str, method: str) -> list[Edit | None]:
