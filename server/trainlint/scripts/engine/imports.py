@@ -9,6 +9,7 @@ from pathlib import Path
 from trainlint.scripts.engine import statements
 from trainlint.scripts.engine.budget import MAX_CALL_DEPTH
 from trainlint.scripts.engine.machine import Machine, Timeline
+from trainlint.scripts.engine.trace import Arm
 from trainlint.scripts.engine.values import Const, External, Scope, Unknown, Value
 
 
@@ -81,14 +82,18 @@ def resolve(m: Machine, imported: Imported) -> Value:
 
 
 def from_stars(m: Machine, scope: Scope, name: str, seen: frozenset[tuple[Module, str]] = frozenset()) -> Value | None:
-    for star in reversed(scope.stars):
-        if isinstance(star, Module) and (found := member(m, star, name, seen)):
-            return found
-        if isinstance(star, External):
-            found = m.external(f"{star.name}.{name}")
-            if isinstance(found, External) and found.name in m.library.exported:
-                return found
-    return None
+    candidates = []
+    for star, is_conditional in reversed(scope.stars):
+        found = member(m, star, name, seen) if isinstance(star, Module) else None
+        if isinstance(star, External) and isinstance(outside := m.external(f"{star.name}.{name}"), External):
+            found = outside if outside.name in m.library.exported else None
+        if found is not None:
+            candidates.append(found)
+            if not is_conditional:
+                break
+    return (
+        m.intern("*", candidates, lambda: m.any_of(candidates)) if len(candidates) > 1 else next(iter(candidates), None)
+    )
 
 
 def run_import(m: Machine, node: ast.Import) -> None:
@@ -103,7 +108,7 @@ def run_import_from(m: Machine, node: ast.ImportFrom) -> None:
     for alias in node.names:
         value: Value
         if alias.name == "*":
-            m.scope.module.stars.append(module)
+            m.scope.module.stars.append((module, bool(m.block.around(Arm))))
             continue
         if isinstance(module, Module):
             value = Imported(module, alias.name)

@@ -13,6 +13,9 @@ if TYPE_CHECKING:
 
 Cells = dict[object, "Value"]
 
+# A mixin that stands after an outside base class does not get to define these.
+_IN_EVERY_OUTSIDE_CLASS = ("__init__", "__call__")
+
 
 class Value:
     """`attrs` holds the attributes that were stored or read, and `inputs` what the value was computed from."""
@@ -197,7 +200,7 @@ class Scope:
         self.module: Scope = parent.module if parent else self
         self.cells: Cells = {}
         self.outer_names: dict[str, Scope] = {}  # from `global` and `nonlocal`
-        self.stars: list[Value] = []  # modules behind `import *`
+        self.stars: list[tuple[Value, bool]] = []  # modules behind `import *`, and whether under a condition
         self.yielded: Seq | None = None
 
 
@@ -243,7 +246,12 @@ class Class(Value):
 
     def lookup(self, name: str, after: Class | None = None) -> Value | None:
         start = self.lineage.index(after) + 1 if after in self.lineage else 0
-        return next((c.attrs[name] for c in self.lineage[start:] if isinstance(c, Class) and name in c.attrs), None)
+        for base in self.lineage[start:]:
+            if isinstance(base, Class) and name in base.attrs:
+                return base.attrs[name]
+            if not isinstance(base, Class) and name in _IN_EVERY_OUTSIDE_CLASS:
+                break
+        return None
 
     def extends(self, *names: str) -> bool:
         return any(isinstance(base, External) and base.name in names for base in self.outside_bases)
