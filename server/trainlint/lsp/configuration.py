@@ -11,7 +11,7 @@ from trainlint.workspace.files import Workspace
 
 SECTION = "trainlint"
 
-_CLIENT_KEYS = ("python", "trace")
+_CLIENT_KEYS = ("python", "terminal", "trace")
 
 
 class Configuration:
@@ -21,6 +21,12 @@ class Configuration:
         self._complain = complain
         self._editor: dict[Path | None, Settings] = {}
         self._files = SettingsFiles(Workspace(), all_rules)
+
+    def snapshot(self, complain: Callable[[InputError], None]) -> "Configuration":
+        """A copy for another thread."""
+        copy = Configuration(complain)
+        copy._editor = self._editor
+        return copy
 
     def reload_files(self) -> None:
         self._files = SettingsFiles(Workspace(), all_rules)

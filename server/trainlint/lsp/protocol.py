@@ -1,6 +1,6 @@
-"""Where we depart from pygls's handling of documents."""
+"""Where we depart from pygls's handling of documents and of cancelling."""
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from typing import Any
 
 from lsprotocol import types
@@ -16,6 +16,14 @@ class Protocol(LanguageServerProtocol):
     @property
     def was_shut_down(self) -> bool:
         return self._shutdown
+
+    def when_answered(self, callback: Callable[[], None]) -> None:
+        """For the request in hand. pygls answers a cancelled command at once, but lets its handler run on."""
+        answer = None if self.msg_id is None else self._request_futures.get(self.msg_id)
+        if answer is None:
+            callback()
+        else:
+            answer.add_done_callback(lambda _: callback())
 
     @lsp_method(types.INITIALIZE)
     def lsp_initialize(self, params: types.InitializeParams) -> Generator[Any, Any, types.InitializeResult]:

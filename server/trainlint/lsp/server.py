@@ -13,6 +13,7 @@ from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
 
 from trainlint import __version__
+from trainlint.lsp.commands import Commands
 from trainlint.lsp.configuration import SECTION
 from trainlint.lsp.documents import path_of
 from trainlint.lsp.protocol import Protocol
@@ -22,7 +23,7 @@ from trainlint.wording import printable
 
 logger = logging.getLogger(__name__)
 
-WATCHED = "**/*.{py,pyw,toml,yaml,yml,json}"
+WATCHED = "**/*.{py,pyw,toml,yaml,yml,json,sh,bash,slurm,sbatch}"
 
 
 class Server(LanguageServer):
@@ -31,6 +32,7 @@ class Server(LanguageServer):
     def __init__(self) -> None:
         super().__init__("trainlint", __version__, protocol_cls=Protocol)
         self.session = Session(self._publish, self._warn)
+        self.commands = Commands(self, self.session)
         self.pushed_settings: object = None  # from a client that cannot be asked for them
         self._asking = asyncio.Lock()
 
@@ -109,11 +111,13 @@ async def folders_changed(params: types.DidChangeWorkspaceFoldersParams) -> None
 
 @server.feature(types.WORKSPACE_DID_CHANGE_WATCHED_FILES)
 def files_changed(params: types.DidChangeWatchedFilesParams) -> None:
+    server.commands.forget(change.uri for change in params.changes)
     server.session.files_changed(change.uri for change in params.changes)
 
 
 @server.feature(types.TEXT_DOCUMENT_DID_OPEN)
 def opened(params: types.DidOpenTextDocumentParams) -> None:
+    server.commands.forget([params.text_document.uri])
     server.session.open(params.text_document)
 
 

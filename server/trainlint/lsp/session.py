@@ -1,5 +1,6 @@
 """What is open, under which settings, and what has been found in it. Only the event loop runs this."""
 
+import asyncio
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
@@ -26,16 +27,25 @@ class Session:
         self._warn = warn
         self._warned: set[str] = set()
         self._configuration = Configuration(self._complain)
-        self._configured = False  # nothing is checked before: a rule that is turned off would flash up
+        self._configured = asyncio.Event()  # nothing is checked before: a rule that is turned off would flash up
         self._documents: dict[Path, Document] = {}
         self._checked: dict[Kind, dict[Path, Settings]] = {kind: {} for kind in Kind}
+        self._checked[Kind.LAUNCH] = self._checked[Kind.SCRIPT]  # one lane has both, as each rests on the other
         self._results: dict[Path, Result] = {}
         self._scripts = ScriptLane(self._documents, self._checked[Kind.SCRIPT], self._publish, self._complain)
         self._logs = LogLane(self._diagnosed, self._complain)
 
+    @property
+    def documents(self) -> Mapping[Path, Document]:
+        return self._documents
+
+    async def configuration(self) -> Configuration:
+        await self._configured.wait()
+        return self._configuration
+
     def configure(self, sections: Mapping[Path | None, object]) -> None:
         self._configuration.set_editor(sections)
-        self._configured = True
+        self._configured.set()
         self._apply_settings()
 
     def open(self, item: types.TextDocumentItem) -> None:
@@ -89,7 +99,7 @@ class Session:
 
     def _apply_settings(self) -> None:
         """Check each document whose settings are new or have changed."""
-        if not self._configured:
+        if not self._configured.is_set():
             return
         self._configuration.reload_files()
         for path, document in self._documents.items():
@@ -102,7 +112,7 @@ class Session:
                     self._withdraw(document)
             elif checked.get(path) != settings:
                 checked[path] = settings
-                if document.kind is Kind.SCRIPT:
+                if document.kind is not Kind.LOG:
                     self._scripts.check(path)
                 else:
                     self._logs.check(document, settings, 0)

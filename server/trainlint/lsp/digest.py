@@ -1,0 +1,115 @@
+"""A survey's outcome in words: one line for a notice, a page to read, and Markdown for a bug report."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from trainlint import __version__
+from trainlint.findings import Finding, Role, Severity
+from trainlint.lsp.masking import masked
+from trainlint.lsp.survey import Outcome
+from trainlint.wording import advice_lines, counted, describe_frame, describe_repeats, printable
+
+MAX_NOTICE_CHARACTERS = 300
+MAX_PAGE_FINDINGS = 500
+MAX_SHARED_FINDINGS = 3
+MAX_FRAMES = 5
+
+_COLOURS = re.compile(r"\x1b\[[0-9;]*[mK]")
+
+
+def inert(text: str) -> str:
+    """For a notice, in which VS Code makes `[text](command:...)` a link."""
+    return printable(" ".join(text.split())).replace("](", "] (")
+
+
+def cause_of(findings: Sequence[Finding]) -> Finding | None:
+    """What ended the last run that failed."""
+    roots = [(f.log.run, f) for f in findings if f.log and f.log.role is Role.ROOT and f.severity is Severity.ERROR]
+    return max(roots, key=lambda root: root[0])[1] if roots else None
+
+
+def headline(cause: Finding) -> str:
+    return inert(cause.message if len(cause.message) <= MAX_NOTICE_CHARACTERS else _cut(cause.message))
+
+
+def summary(outcome: Outcome) -> str:
+    if not outcome.checked:
+        problem = outcome.problems[0] if outcome.problems else None
+        return "No scripts, logs or checkpoints were found." if problem is None else inert(str(problem))
+    counts = Counter(map(_noun, outcome.findings))
+    nouns = ("error", "warning", "note", "consequence")
+    found = ", ".join(counted(counts[noun], noun) for noun in nouns if counts[noun])
+    line = f"Checked {counted(outcome.checked, 'file')}: {found or 'no findings'}."
+    return line + (f" {counted(len(outcome.problems), 'problem')} with the input." if outcome.problems else "")
+
+
+def page(outcome: Outcome, folder: Path) -> str:
+    """Plain text."""
+    findings = _ranked(outcome.findings)
+    parts = [summary(outcome), *(_entry(finding, folder) for finding in findings[:MAX_PAGE_FINDINGS])]
+    parts += _rest(len(findings) - MAX_PAGE_FINDINGS)
+    parts += (f"{_name(path, folder)} {words}" for path, words in outcome.notes)
+    parts += map(str, outcome.problems)
+    return printable("\n\n".join(parts)) + "\n"
+
+
+def markdown(outcome: Outcome, folder: Path) -> str:
+    """All that comes from the user's files stands in code blocks, which nothing in it can end."""
+    findings = _ranked(outcome.findings)
+    shared = [finding for finding in findings if finding.log and finding.log.role is Role.ROOT] or findings
+    parts = [f"**trainlint {__version__}**"]
+    for finding in shared[:MAX_SHARED_FINDINGS]:
+        parts.append(_fenced(_entry(finding, folder)))
+    parts += _rest(len(shared) - MAX_SHARED_FINDINGS) if shared else [_fenced(summary(outcome))]
+    return "\n\n".join(parts) + "\n"
+
+
+def _fenced(text: str) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}text\n{printable(masked(text))}\n{fence}"
+
+
+def _ranked(findings: Sequence[Finding]) -> list[Finding]:
+    """Roots first, the latest run's on top, and consequences last."""
+
+    def rank(finding: Finding) -> tuple[int, int, int]:
+        role, run = (finding.log.role, finding.log.run) if finding.log else (Role.WARNING, 0)
+        return (Role.ROOT, Role.WARNING, Role.CONSEQUENCE).index(role), list(Severity).index(finding.severity), -run
+
+    return sorted(findings, key=rank)
+
+
+def _entry(finding: Finding, folder: Path) -> str:
+    lines = [finding.message]
+    if (log := finding.log) is not None:
+        lines.append("In the log:")
+        for frame, code in log.stack[-MAX_FRAMES:]:
+            lines += [f"  {describe_frame(frame)}", *([f"    {code}"] if code else [])]
+        lines.append(f"  {_COLOURS.sub('', log.excerpt).strip()}")
+        if log.source is not None:
+            lines.append(f"Your code: {_name(log.source.path, folder)}:{log.source.line}")
+        if repeats := describe_repeats(log):
+            lines.append(f"Printed: {repeats}")
+        lines += advice_lines(log)
+    title = f"{_name(finding.path, folder)}:{finding.span.line}: {_noun(finding)} [{finding.rule}]"
+    return "\n  ".join([title, *lines])
+
+
+def _noun(finding: Finding) -> str:
+    if finding.log is not None and finding.log.role is Role.CONSEQUENCE:
+        return "consequence"
+    return finding.severity.value if finding.severity in (Severity.ERROR, Severity.WARNING) else "note"
+
+
+def _name(path: Path, folder: Path) -> str:
+    return path.relative_to(folder).as_posix() if path.is_relative_to(folder) else str(path)
+
+
+def _rest(count: int) -> list[str]:
+    return [f"And {count:,} more."] if count > 0 else []
+
+
+def _cut(text: str) -> str:
+    return text[: MAX_NOTICE_CHARACTERS - 1] + "…"

@@ -1,0 +1,74 @@
+"""Runs long work on a thread, with LSP's progress and both of its ways to cancel."""
+
+import asyncio
+import threading
+import time
+import uuid
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TypeVar, cast
+
+from lsprotocol import types
+from pygls.lsp.server import LanguageServer
+
+from trainlint.lsp.digest import inert
+from trainlint.lsp.protocol import Protocol
+from trainlint.lsp.survey import Cancelled
+
+REPORT_SECONDS = 0.1
+
+T = TypeVar("T")
+
+# Several, so that a failure in the terminal does not wait for a check of the whole workspace.
+_threads = ThreadPoolExecutor(4, "surveys")
+
+
+class Task:
+    """`token` is the client's, if it gave one. Else the server asks for one, where the client shows progress."""
+
+    def __init__(self, server: LanguageServer, token: str | None) -> None:
+        self._server = server
+        self._token = token
+        self._loop = asyncio.get_running_loop()
+        self._stop = threading.Event()
+        self._next_report = 0.0
+        cast(Protocol, server.protocol).when_answered(self._stop.set)
+
+    async def run(self, work: Callable[[], T]) -> T | None:
+        """None where the progress or the request was cancelled."""
+        progress, window = self._server.work_done_progress, self._server.client_capabilities.window
+        if self._token is None and window and window.work_done_progress:
+            self._token = str(uuid.uuid4())
+            await progress.create_async(self._token)
+        if self._token is not None:
+            progress.begin(self._token, types.WorkDoneProgressBegin("trainlint", cancellable=True, percentage=0))
+            progress.tokens[self._token].add_done_callback(lambda _: self._stop.set())
+        try:
+            return await self._loop.run_in_executor(_threads, _unless_cancelled, work)
+        finally:
+            self._stop.set()
+            if self._token is not None:
+                progress.end(self._token, types.WorkDoneProgressEnd())
+
+    def checkpoint(self) -> None:
+        if self._stop.is_set():
+            raise Cancelled
+
+    def report(self, done: int, total: int, path: Path) -> None:
+        if time.monotonic() >= self._next_report:
+            self._next_report = time.monotonic() + REPORT_SECONDS
+            message = inert(f"{path.name} ({done + 1:,} of {total:,})")
+            value = types.WorkDoneProgressReport(message=message, percentage=100 * done // total)
+            self._loop.call_soon_threadsafe(self._send, value)
+
+    def _send(self, value: types.WorkDoneProgressReport) -> None:
+        if self._token is not None and not self._stop.is_set():
+            self._server.work_done_progress.report(self._token, value)
+
+
+def _unless_cancelled(work: Callable[[], T]) -> T | None:
+    try:
+        return work()
+    except Cancelled:
+        return None

@@ -1,0 +1,156 @@
+"""One check on request, of files, folders or a pasted text. It has its own analyser, and runs on any one thread."""
+
+import os
+import textwrap
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from lsprotocol import types
+
+from trainlint.errors import InputError
+from trainlint.findings import Finding, Span
+from trainlint.link.checker import Report, ScriptChecker, check_checkpoint, check_job, jobs_of
+from trainlint.link.kinds import HEAD_BYTES, Kind, is_python, kind_by_name, kind_of
+from trainlint.link.sources import link_job, merged
+from trainlint.lsp.configuration import Configuration
+from trainlint.lsp.documents import Document
+from trainlint.lsp.results import Translator
+from trainlint.lsp.stored_logs import ranges_in
+from trainlint.workspace.files import Workspace
+from trainlint.workspace.walking import files_under
+
+
+class Cancelled(BaseException):
+    """Not an Exception, so that no guard on the way takes it for a fault."""
+
+
+@dataclass(slots=True)
+class Outcome:
+    findings: list[Finding]
+    problems: list[InputError]
+    notes: list[tuple[Path, str]]
+    checked: int
+    diagnostics: dict[Path, list[types.Diagnostic]] = field(default_factory=dict)
+
+
+class Survey:
+    """`checkpoint` may raise `Cancelled`. `progress` is told how many steps are done, of how many, and the next."""
+
+    def __init__(
+        self,
+        configuration: Configuration,
+        documents: Mapping[Path, Document],
+        checkpoint: Callable[[], None],
+        progress: Callable[[int, int, Path], None],
+    ) -> None:
+        self._report = Report()
+        self._settings = configuration.snapshot(self._report.problems.append).for_file
+        self._documents = documents
+        self._checkpoint = checkpoint
+        self._progress = progress
+        self._workspace = Workspace()
+        self._checker = ScriptChecker(self._workspace)
+        for path, document in documents.items():
+            self._workspace.set_buffer(path, document.content)
+
+    def of_text(self, text: str, path: Path) -> Outcome:
+        """`path` names the text, and puts it in a project."""
+        code = textwrap.dedent(text)
+        kind = Kind.SCRIPT if is_python(code[:HEAD_BYTES]) else Kind.LOG
+        self._workspace.set_buffer(path, code if kind is Kind.SCRIPT else text)
+        return self._check({path: kind}, ())
+
+    def of_paths(self, paths: Sequence[Path]) -> Outcome:
+        kinds = {file: kind for path in paths for file, kind in self._files(path)}
+        outcome = self._check(kinds, paths)
+        stored = {path for path, kind in kinds.items() if kind is Kind.LOG and path not in self._documents}
+        translator = _StoredTranslator(self._workspace, self._documents)
+        for path in stored:
+            translator.measure(path, outcome.findings, self._checkpoint)
+        for path in dict.fromkeys(finding.path for finding in outcome.findings):
+            result = translator.result(Document("", path, None, 0, ""), outcome.findings)
+            outcome.diagnostics[path] = list(result.diagnostics)
+        return outcome
+
+    def _check(self, kinds: Mapping[Path, Kind], named: Sequence[Path]) -> Outcome:
+        steps = [[path] for path, kind in kinds.items() if kind is not Kind.LOG]
+        steps += jobs_of([path for path, kind in kinds.items() if kind is Kind.LOG])
+        report = self._report
+        for done, paths in enumerate(steps):
+            self._checkpoint()
+            self._progress(done, len(steps), paths[0])
+            report.add(self._step(kinds[paths[0]], paths, paths[0] in named))
+        problems = list({str(problem): problem for problem in report.problems}.values())
+        unchecked = {problem.path for problem in problems}
+        return Outcome(merged(report.findings), problems, report.notes, len(kinds.keys() - unchecked))
+
+    def _step(self, kind: Kind, paths: list[Path], named: bool) -> Report:
+        settings = self._settings(paths[0])
+        if kind is Kind.LOG:
+            job = check_job(self._workspace, paths, settings, self._checkpoint)
+            report = link_job(self._checker, job.findings, settings)
+            report.problems += job.problems
+            return report
+        if kind is Kind.CHECKPOINT:
+            in_full = (lambda done, total: self._checkpoint()) if named else None
+            return check_checkpoint(self._workspace, paths[0], settings, in_full)
+        if kind is Kind.LAUNCH:
+            is_installer = not named and self._workspace.read_text(paths[0]) is None  # with its archive attached
+            return Report() if is_installer else self._checker.check_launch_files([(paths[0], settings)])
+        return self._checker.check([(paths[0], settings)])
+
+    def _files(self, path: Path) -> Iterator[tuple[Path, Kind]]:
+        if not os.path.isdir(path):
+            yield from self._kind(path, named=True)
+            return
+        found = files_under(path, self._is_wanted, partial(self._is_excluded, path), self._unreadable)
+        seen = set()
+        for file in sorted(found, key=lambda file: (file.is_symlink(), file)):
+            if (real := os.path.realpath(file)) not in seen:
+                seen.add(real)
+                yield from self._kind(file, named=False)
+
+    def _kind(self, path: Path, named: bool) -> Iterator[tuple[Path, Kind]]:
+        self._checkpoint()
+        document = self._documents.get(path)
+        try:
+            yield path, (document and document.kind) or kind_of(path, self._workspace.head(path, HEAD_BYTES))
+        except OSError as error:
+            self._unreadable(error, path)
+        except InputError as error:
+            if named:  # a binary `a.out` in a folder is passed over in silence
+                self._report.problems.append(error)
+
+    def _is_wanted(self, path: Path) -> bool:
+        self._checkpoint()
+        return kind_by_name(path) is not None
+
+    def _is_excluded(self, top: Path, path: Path, is_folder: bool) -> bool:
+        self._checkpoint()
+        settings = self._settings(path)
+        return settings.excludes(path, is_folder) and not settings.excludes(top, True)
+
+    def _unreadable(self, error: OSError, path: Path) -> None:
+        self._report.problems.append(InputError.from_os(error, path))
+
+
+class _StoredTranslator(Translator):
+    """Never holds the text of a log that is not open."""
+
+    def __init__(self, workspace: Workspace, documents: Mapping[Path, Document]) -> None:
+        super().__init__(workspace, documents)
+        self._measured: dict[Path, dict[Span, types.Range]] = {}
+
+    def measure(self, path: Path, findings: Sequence[Finding], checkpoint: Callable[[], None]) -> None:
+        spans = {finding.span for finding in findings if finding.path == path}
+        spans |= {place.span for finding in findings for place in finding.related if place.path == path}
+        try:
+            with self._workspace.open_stored(path) as file:
+                self._measured[path] = ranges_in(file, spans, checkpoint)
+        except OSError:  # it has gone since it was read, and its findings go to its first line
+            return
+
+    def _range(self, path: Path, span: Span) -> types.Range:
+        return self._measured[path][span] if path in self._measured else super()._range(path, span)
