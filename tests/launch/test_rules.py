@@ -47,6 +47,9 @@ CASES = [
     (f"{TWO}accelerate launch --num_processes 4 --num_machines 2 t.py", ""),
     (f"{TWO}accelerate launch --num_processes 4 --config_file a.yaml t.py", ""),
     (f"{TWO}python -m paddle.distributed.launch --gpus 0,1,2,3 t.py", f"{COUNT} warning"),
+    ("python -m paddle.distributed.launch --gpus 0,1 --nproc_per_node 4 t.py", f"{COUNT} warning"),
+    ("python t.py \\\n<<<<<<< ours\n --a\n=======\n --b \\\n>>>>>>> theirs\n --c", ""),
+    ("#SBATCH --chdir=/elsewhere\npython train.py --wd 1", ""),
     (f"{TWO}deepspeed --num_gpus 4 t.py", ""),
     ("#SBATCH --gres=gpu:2\ndeepspeed --num_gpus 4 t.py", f"{COUNT} warning"),
     (f"{FOUR}srun torchrun {MEET} --nproc_per_node=$SLURM_GPUS_ON_NODE t.py", f"{TASKS} warning"),
@@ -90,6 +93,16 @@ CASES = [
 def test_case(folder, text, expected):
     found = folder.check({"run.sh": text, "train.py": TRAIN})
     assert ", ".join(f"{one.rule.removeprefix('launch-')} {one.severity}" for one in found) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("CUDA_VISIBLE_DEVICES", f"{TWO}N=4\n{RUN}"), ("MASTER_ADDR", f"{FOUR}MASTER_ADDR=localhost srun python t.py")],
+)
+def test_a_variable_that_the_script_sets_again_is_unknown(folder, name, text):
+    line = f"os.environ['{name}'] = chosen\n"
+    assert len(folder.check({"run.sh": text, "t.py": f"import os\n# {line}"})) == 1
+    assert not folder.check({"t.py": f"import os\n{line}"})
 
 
 def config(mode="collective", device="gpu", kind="cluster_train"):

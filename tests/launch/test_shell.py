@@ -27,6 +27,9 @@ class NoScripts:
     def parser(self, launch):
         return None
 
+    def sets_variable(self, launch, name):
+        return False
+
     def loader(self, launch):
         return None
 

@@ -1,5 +1,6 @@
 """Runs the rules on a shell script."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterator
 
@@ -17,8 +18,12 @@ from trainlint.launch.file import LaunchFile
 from trainlint.launch.ignores import Ignores
 from trainlint.launch.script_facts import Scripts
 
+_MERGE_CONFLICT = re.compile(r"^(?:<{7}|>{7}) ", re.MULTILINE)
+
 
 def check_shell(file: LaunchFile, scripts: Scripts) -> list[Finding]:
+    if _MERGE_CONFLICT.search(file.text):  # its commands are two versions in one
+        return []
     ignores = Ignores(_comments(file))
     spans = [file.index.span(command.start, command.end) for command in file.commands]
     kept: dict[object, Finding] = {}
@@ -38,9 +43,9 @@ def _findings(file: LaunchFile, scripts: Scripts) -> Iterator[Finding]:
     yield from breaks
     for launch in file.launches:
         if launch.command.start not in broken:  # what is missing from such a command is there, further down
-            yield from process_count.check(file, launch)
+            yield from process_count.check(file, launch, scripts)
             yield from tasks_times_processes.check(file, launch)
-            yield from localhost_multinode.check(file, launch)
+            yield from localhost_multinode.check(file, launch, scripts)
             yield from unknown_argument.check(file, launch, scripts)
             yield from workers_exceed_cpus.check(file, launch, scripts)
 

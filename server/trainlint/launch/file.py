@@ -35,7 +35,8 @@ class LaunchFile:
         stem = name.replace(".", "/")
         names = [f"{stem}.py", f"{stem}/__main__.py"] if launch.is_module else [name]
         paths = [under(launch.command.folder, one) for one in names]
-        if HOLE in paths[0] or (launch.is_module and not re.fullmatch(r"[\w.-]+", name)):
+        moved = any(options and options.first("chdir", "D") for options in (self.job, launch.allocation.step))
+        if moved or HOLE in paths[0] or (launch.is_module and not re.fullmatch(r"[\w.-]+", name)):
             return None
         folders = [folder for folder in self.path.parents if folder.is_relative_to(root)]
         found = {

@@ -14,6 +14,7 @@ from trainlint.launch.words import HOLE, Argument
 PYTHON, TORCHRUN, TORCH_LAUNCH = "python", "torchrun", "torch.distributed.launch"
 DEEPSPEED, ACCELERATE, PADDLE = "deepspeed", "accelerate launch", "paddle.distributed.launch"
 
+PADDLE_DEVICES = ("gpus", "devices", "selected-gpus")
 MAX_WRAPPERS = 12
 
 _PYTHON = re.compile(r"python[\d.]*(?:\.exe)?")
@@ -32,6 +33,8 @@ _SWITCHES = frozenset(
         *("no-ssh", "no-ssh-check", "force-multi", "save-pid", "bind-cores-to-rank", "elastic-training", "cpu"),
         *("multi-gpu", "tpu", "use-deepspeed", "use-fsdp", "use-megatron-lm", "debug", "q", "quiet"),
         *("same-network", "enable-cpu-affinity"),
+        *("dynamo-use-fullgraph", "dynamo-use-dynamic", "dynamo-use-regional-compilation", "use-parallelism-config"),
+        *("tpu-cluster", "tpu-use-sudo", "downcast-bf16", "fp8-use-autocast-during-eval"),
     }
 )
 _WRAPPERS = ("nohup", "time", "exec", "setsid", "command")
@@ -67,9 +70,8 @@ class Launch:
             elsewhere = options.first("num-machines", "config-file") or (spread and spread.number > 1)
             machines = self.nodes.number if self.nodes else None if elsewhere or not options.complete else 1
             return Count(total.number // machines, total.given) if total and machines else None
-        if self.launcher == PADDLE and (listed := devices(options.first("gpus", "devices", "selected-gpus"))):
-            return listed
-        return count(options.first("nproc-per-node", "nproc", "num-gpus"))
+        given = options.first("nproc-per-node", "nproc", "num-gpus", "num-accelerators")
+        return devices(options.first(*PADDLE_DEVICES)) if given is None and self.launcher == PADDLE else count(given)
 
 
 def devices(argument: Argument | None) -> Count | None:

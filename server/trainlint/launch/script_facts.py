@@ -28,3 +28,6 @@ class Scripts(Protocol):
 
     def loader(self, launch: Launch) -> Loader | None:
         """The one with the most workers, under this command's arguments."""
+
+    def sets_variable(self, launch: Launch, name: str) -> bool:
+        """Whether the script, or a file that it imports, assigns to a variable of its environment."""

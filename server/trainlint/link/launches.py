@@ -1,5 +1,6 @@
 """Joins launch files to the scripts that they start: arguments go one way, parsers and loaders the other."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -101,6 +102,12 @@ class _Scripts:
         script = self._script(launch)
         found = self._project().busiest_loader(script, _run(self._file, launch)) if script else None
         return Loader(*found) if found else None
+
+    def sets_variable(self, launch: "Launch", name: str) -> bool:
+        script = self._script(launch)
+        sources = map(self._project().source, self._project().imported_by(script)) if script else ()
+        assignment = re.compile(rf"""^[^#\n]*\[["']{name}["']\] *=(?!=)""", re.MULTILINE)
+        return any(source and name in source.text and assignment.search(source.text) for source in sources)
 
     def _script(self, launch: "Launch") -> Path | None:
         script = self._file.script_of(launch, self._root, self._scripts)

@@ -109,7 +109,9 @@ class Project:
 
     def launches_changed(self) -> None:
         """A launch file was changed, created or deleted."""
-        self._outcomes = {main: one for main, one in self._outcomes.items() if one.runs in (None, self._runs(main))}
+        for main, outcome in list(self._outcomes.items()):
+            if outcome.runs is not None and outcome.runs != self._runs(main):
+                del self._outcomes[main]
 
     def imported_by(self, script: Path) -> list[Path]:
         """A script and all that it imports."""

@@ -149,7 +149,7 @@ def _indent(text: str, at: int) -> int:
 
 
 def _swallowed(file: LaunchFile, launch: Launch) -> list[Finding]:
-    """A backslash too many. A script may take a command as its arguments, so the layout must say that this is not one."""
+    """A backslash too many. A script may take a command as its arguments, so only the layout tells."""
     text, arguments = file.text, launch.arguments
     for position, (word, following) in enumerate(pairwise(arguments)):
         if word.text == "--":

@@ -26,6 +26,7 @@ from collections.abc import Iterator
 from trainlint.findings import Finding, Severity
 from trainlint.launch.file import LaunchFile
 from trainlint.launch.launchers import PYTHON, TORCH_LAUNCH, TORCHRUN, Launch
+from trainlint.launch.script_facts import Scripts
 from trainlint.launch.words import Argument
 
 RULE = "launch-localhost-multinode"
@@ -35,13 +36,15 @@ _FIRST_NODE = '$(scontrol show hostnames "$SLURM_JOB_NODELIST" | head -n 1)'
 _RANKS = ("node-rank", "machine-rank", "rank")
 
 
-def check(file: LaunchFile, launch: Launch) -> Iterator[Finding]:
+def check(file: LaunchFile, launch: Launch, scripts: Scripts) -> Iterator[Finding]:
     allocated = launch.allocation.nodes
     spread = launch.allocation.step is not None and allocated is not None and allocated.number > 1
     nodes = (allocated if spread else None) if launch.launcher == PYTHON else launch.nodes
     if nodes is None or nodes.number < 2 or not launch.options.complete or (allocated and allocated.number == 1):
         return
     if (found := _local_address(file, launch)) is None or (not spread and _shares_machine(file, launch)):
+        return
+    if launch.launcher == PYTHON and scripts.sets_variable(launch, "MASTER_ADDR"):
         return
     at, subject = found
     rank = launch.options.first(*_RANKS)

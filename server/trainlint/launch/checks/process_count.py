@@ -22,15 +22,20 @@ from collections.abc import Iterator
 
 from trainlint.findings import Finding, Severity
 from trainlint.launch.file import LaunchFile
-from trainlint.launch.launchers import DEEPSPEED, Launch, devices
+from trainlint.launch.launchers import DEEPSPEED, PADDLE, PADDLE_DEVICES, Launch, devices
+from trainlint.launch.script_facts import Scripts
 from trainlint.launch.slurm import Count
 
 RULE = "launch-process-count"
 
+_VISIBLE = "CUDA_VISIBLE_DEVICES"
 
-def check(file: LaunchFile, launch: Launch) -> Iterator[Finding]:
+
+def check(file: LaunchFile, launch: Launch, scripts: Scripts) -> Iterator[Finding]:
     processes, gpus = launch.processes, gpus_of(launch)
-    if processes is None or gpus is None or "cpu" in launch.options:
+    if processes is None or gpus is None or "cpu" in launch.options or processes.number == gpus.number:
+        return
+    if gpus.given == launch.environment.get(_VISIBLE) and scripts.sets_variable(launch, _VISIBLE):
         return
     here = file.related(gpus.given, "the GPUs are chosen here")
     start = f"`{launch.launcher}` starts {processes.number} process{'es' * (processes.number != 1)} on a node"
@@ -40,10 +45,10 @@ def check(file: LaunchFile, launch: Launch) -> Iterator[Finding]:
             fix = file.replacement("Start one process for each GPU", processes.given, str(gpus.number))
         message = (
             f"{start} that has {gpus.number} GPU{'s' * (gpus.number != 1)} for it. A process without a GPU of its own "
-            "fails with `invalid device ordinal` or `Duplicate GPU detected`."
+            + ("cannot start." if launch.launcher == PADDLE else "fails with `invalid device ordinal`.")
         )
         yield file.finding(RULE, Severity.WARNING, processes.given, message, here, fix=fix)
-    elif processes.number < gpus.number and len(file.launches) == 1:
+    elif len(file.launches) == 1:
         tasks = launch.allocation.tasks_per_node(1) if launch.allocation.step is not None else None
         if tasks is None or tasks.number == 1:
             message = f"{start} with {gpus.number} GPUs. The rest stay idle, unless a process uses several."
@@ -51,7 +56,9 @@ def check(file: LaunchFile, launch: Launch) -> Iterator[Finding]:
 
 
 def gpus_of(launch: Launch) -> Count | None:
-    visible = launch.options.first("gpu-ids") or launch.environment.get("CUDA_VISIBLE_DEVICES")
+    visible = launch.options.first("gpu-ids") or launch.environment.get(_VISIBLE)
+    if launch.launcher == PADDLE and "nproc-per-node" in launch.options:
+        visible = launch.options.first(*PADDLE_DEVICES) or visible
     if visible is None or launch.launcher == DEEPSPEED:  # with `--num_gpus`, DeepSpeed ignores the variable
         return launch.allocation.gpus_per_node
     return devices(visible)

@@ -52,7 +52,7 @@ def check(file: LaunchFile, launch: Launch, scripts: Scripts) -> Iterator[Findin
         yield file.finding(RULE, Severity.ERROR, launch.word, message, parser.place)
     for flag in _flags(launch, parser):
         if not _accepts(parser, flag.text):
-            yield _unknown(file, script, parser, flag)
+            yield _unknown(file, launch, script, parser, flag)
         elif flag.text not in parser.flags and flag.text.startswith("--"):
             meant = [name for names in parser.sure for name in [n for n in names if n.startswith(flag.text)][:1]]
             if len(meant) > 1:
@@ -98,10 +98,11 @@ def _accepts(parser: Parser, flag: str) -> bool:
     return (parser.abbreviates or is_short) and any(known.startswith(flag) for known in parser.flags)
 
 
-def _unknown(file: LaunchFile, script: str, parser: Parser, flag: Argument) -> Finding:
+def _unknown(file: LaunchFile, launch: Launch, script: str, parser: Parser, flag: Argument) -> Finding:
     given = sorted(name for names in parser.sure for name in names)
     same = [name for name in given if name.replace("_", "-") == flag.text.replace("_", "-")]
-    near = same or get_close_matches(flag.text, given, 2, 0.88)
+    used = {one.text.partition("=")[0] for one in launch.arguments}
+    near = [name for name in same or get_close_matches(flag.text, given, 2, 0.88) if name not in used]
     message = f"{script} has no option `{flag.text}`, so it ends with `unrecognized arguments`."
     fix = None
     if len(near) == 1:
