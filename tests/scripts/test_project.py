@@ -118,3 +118,8 @@ def test_a_rule_that_crashes_is_logged_and_the_others_still_report(monkeypatch, 
     findings = check(HEAD + "import torch\nDataLoader([], num_workers=8)\ntorch.load('a.pt')\n")
     assert [finding.rule for finding in findings] == ["unvalidated-load"]
     assert f"the rule {RULE} failed" in caplog.text
+
+
+def test_an_ignore_comment_beside_a_lambda_holds_wherever_it_is_called():
+    script = "import torch, lib\nlib.apply(  # trainlint: ignore\n    lambda path: torch.load(path))\n"
+    assert not check({"train.py": script, "lib.py": "def apply(function):\n    return function('a.pt')\n"})

@@ -209,8 +209,7 @@ def follow(
         m.block = With(m.block, function.decorators)
         keywords = m.library.main_parameters(m, function) | keywords
     m.scope = scope = Scope(function.scope.source, function.scope, function)
-    if not isinstance(node, ast.Lambda):
-        m.statement = node
+    m.statement = function.statement
     _bind_parameters(m, function, args, keywords, more or (event is not None and bool(event.spread)))
     if isinstance(node, ast.Lambda):
         result = expressions.evaluate(m, node.body)

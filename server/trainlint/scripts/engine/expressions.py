@@ -193,7 +193,7 @@ _HANDLERS: dict[type, Callable[[Machine, Any], Value]] = {
     ast.Attribute: lambda m, node: access.read_attribute(m, evaluate(m, node.value), node.attr),
     ast.Subscript: lambda m, node: access.read_item(m, evaluate(m, node.value), evaluate(m, node.slice)),
     ast.Call: lambda m, node: calls.evaluate_call(m, node),
-    ast.Lambda: lambda m, node: Function(node, m.scope),
+    ast.Lambda: lambda m, node: Function(node, m.scope, m.statement),
     ast.Await: lambda m, node: evaluate(m, node.value),
     ast.Starred: lambda m, node: Unknown(inputs=(evaluate(m, node.value),)),
     ast.List: _sequence,

@@ -233,7 +233,7 @@ def _function(m: Machine, node: FunctionNode) -> None:
         return
     scope = m.scope
     in_class = scope.parent is not None and scope.function is None
-    function = Function(node, scope.parent if in_class and scope.parent else scope)
+    function = Function(node, scope.parent if in_class and scope.parent else scope, node)
     function.decorators = tuple(expressions.evaluate(m, decorator) for decorator in node.decorator_list)
     m.functions[node] = function
     m.write(scope.cells, node.name, function)

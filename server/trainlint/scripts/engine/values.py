@@ -208,8 +208,9 @@ class Function(Value):
     owner: Class | None = None
     decorators: tuple[Value, ...] = ()
 
-    def __init__(self, node: FunctionNode | ast.Lambda, scope: Scope) -> None:
+    def __init__(self, node: FunctionNode | ast.Lambda, scope: Scope, statement: ast.stmt) -> None:
         self.attrs = {}
+        self.statement = statement  # the `def`, or the one that holds the lambda
         self.node = node
         self.scope = scope
         self.name = "lambda" if isinstance(node, ast.Lambda) else node.name

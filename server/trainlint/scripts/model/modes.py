@@ -116,7 +116,9 @@ def mode_matters(program: Program, module: Value, at: Call) -> bool | None:
         if isinstance(one, Instance) and re.search(words, code_only(one.cls.place.code)):
             return True
     seen = (is_fully_seen(program, one) if isinstance(one, Instance) else _is_plain_layer(one) for one in inside)
-    return False if all(seen) else None
+    is_own = all(isinstance(one, Instance) for one in identities(module))
+    is_possible = not is_own or program.mentions(r"(?i)drop|batch_?norm|\.training\b|transformer|vision\.models|timm")
+    return None if is_possible and not all(seen) else False
 
 
 def _is_idle(layer: Call) -> bool:

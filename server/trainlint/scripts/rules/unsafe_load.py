@@ -4,8 +4,8 @@ Whoever can change the file, on the server or on the way, can run commands as yo
 `weights_only=False` and `pickle.load` both do this. So does `torch.hub.load_state_dict_from_url`, whose `weights_only`
 is still `False` by default.
 
-It is a warning where the address is plain `http://`, and where `weights_only=False` is written out. Otherwise it is an
-info, since the server may well be trusted. The rule is silent where a checksum or a revision pins the file.
+It is a warning where `weights_only=False` is written out. Otherwise it is an info, since the server may well be
+trusted. The rule is silent where a checksum or a revision pins the file.
 
 ## Wrong
 ```python
@@ -58,7 +58,7 @@ def check(program: Program) -> Iterator[Report]:
         how = ", over a connection that anyone on the way can change" if is_plain else ""
         yield Report(
             load,
-            Severity.WARNING if is_plain or is_asked_for else Severity.INFO,
+            Severity.WARNING if is_asked_for else Severity.INFO,
             f"{load.callee_place.quote} unpickles a file that was downloaded{how}. Any code in it runs as you.",
             [] if download is load else [(download.place, "downloaded here")],
             [None if load.name in _UNPICKLERS else _restrict(load)],
