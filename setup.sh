@@ -18,6 +18,8 @@ step "Ready"
 cat <<END
 Install the extension:    code --install-extension '$PWD/trainlint.vsix'
   or, in VS Code (over Remote-SSH too), run "Extensions: Install from VSIX...".
+  For a remote machine of another platform, build with --target; for instance:
+                          '$PWD/.venv/bin/python' '$PWD/tools/build_extension.py' --target linux-x64
 Then open examples/train.py or examples/train.log.
 On the command line:      '$PWD/.venv/bin/trainlint' check PATH
 END

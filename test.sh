@@ -22,14 +22,16 @@ install_browser() {
 step "Installing trainlint, the test tools, PyTorch and Paddle into .venv"
 install_package '.[test]'
 
-step "Installing the editor and the browser that drives it"
+step "Installing the editors and the browser that drives VS Code"
 have code-server || [ -x .tools/code-server/bin/code-server ] || conda_install code-server code-server
 CODE_SERVER=$(command -v code-server || echo "$PWD/.tools/code-server/bin/code-server")
+[ -x .tools/nvim/bin/nvim ] || conda_install nvim 'nvim>=0.11'
 install_browser
 export CODE_SERVER CHROMIUM
 
-step "Building the extension"
+step "Building the extension, with its own Python and without"
 build_extension
+.venv/bin/python tools/build_extension.py --target universal
 
 failed=()
 run() {

@@ -1,10 +1,12 @@
-// Builds the client into dist/, with the licences of the packages that went into it.
+// Builds the client into the given folder, with the licences of the packages that went into it.
 import { copyFileSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { argv } from "node:process";
 import { build } from "esbuild";
 
+const dist = argv[2];
 const { metafile } = await build({
   entryPoints: ["src/extension.ts"],
-  outfile: "dist/extension.js",
+  outfile: `${dist}/extension.js`,
   bundle: true,
   platform: "node",
   target: "node20",
@@ -21,5 +23,5 @@ const notices = [...packages].sort().flatMap((folder) =>
     .filter((name) => /^licen[cs]e/i.test(name))
     .map((name) => `${folder.replace(/.*node_modules\//, "")}\n\n${readFileSync(`${folder}/${name}`, "utf8")}`),
 );
-writeFileSync("dist/NOTICES.txt", notices.join("\n\n"));
-copyFileSync("../LICENSE", "dist/LICENSE.txt");
+writeFileSync(`${dist}/NOTICES.txt`, notices.join("\n\n"));
+copyFileSync("../LICENSE", `${dist}/LICENSE.txt`);

@@ -1,7 +1,7 @@
 """Lays the server and its dependencies into the extension, for every Python that the extension may find.
 
-Pure packages go in once. A compiled one goes in for each platform and Python version, since the extension is often
-built on a laptop and run on a cluster. `targets.json` tells `launch.py` which folders are for which.
+Pure packages go in once. A compiled one goes in for each platform and Python version.
+`targets.json` tells `launch.py` which folders are for which.
 """
 
 import json
@@ -17,7 +17,6 @@ from itertools import product
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-BUNDLE = ROOT / "client-vscode" / "dist" / "server"
 WHEELS = ROOT / "build" / "wheels"
 
 VERSIONS = ("311", "312", "313", "314", "315")
@@ -52,11 +51,10 @@ def unpack(wheel: Path, folder: Path) -> None:
         archive.extractall(folder, [name for name in archive.namelist() if "/tests/" not in name])
 
 
-def main() -> None:
+def bundle_server(platforms: list[str], bundle: Path) -> None:
     requirements = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]["dependencies"]
-    shutil.rmtree(BUNDLE, ignore_errors=True)
-    shutil.copytree(ROOT / "server/trainlint", BUNDLE / "pure/trainlint", ignore=shutil.ignore_patterns("__pycache__"))
-    shutil.copy(ROOT / "client-vscode/launch.py", BUNDLE)
+    shutil.copytree(ROOT / "server/trainlint", bundle / "pure/trainlint", ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copy(ROOT / "client-vscode/launch.py", bundle)
 
     pins = []
     with tempfile.TemporaryDirectory() as scratch:
@@ -65,7 +63,7 @@ def main() -> None:
             sys.exit(f"pip found no wheels of {', '.join(requirements)} for this Python")
         for wheel in wheels:
             if wheel.name.endswith("-none-any.whl"):
-                unpack(wheel, BUNDLE / "pure")
+                unpack(wheel, bundle / "pure")
             else:
                 pins.append("==".join(wheel.name.split("-")[:2]))
 
@@ -74,8 +72,8 @@ def main() -> None:
         options = ["--no-deps", f"--python-version={version}", *(f"--platform={tag}" for tag in PLATFORMS[platform])]
         return download(pins, WHEELS / "+".join(pins) / f"{version}-{platform}", *options) if pins else []
 
-    wanted = list(product(VERSIONS, PLATFORMS))
-    print(f"Fetching {', '.join(pins)} for each platform and Python. The first time takes a minute or two.", flush=True)
+    wanted = list(product(VERSIONS, platforms))
+    print(f"Fetching {', '.join(pins)} for {len(wanted)} combinations of platform and Python.", flush=True)
     targets = {}
     with ThreadPoolExecutor(2 * (os.cpu_count() or 1)) as pool:
         for (version, platform), wheels in zip(wanted, pool.map(compiled, wanted), strict=True):
@@ -84,11 +82,6 @@ def main() -> None:
                 print(f"Left out {name}: not all of {', '.join(pins)} are published for it.")
                 continue
             for wheel in wheels:
-                unpack(wheel, BUNDLE / "native" / wheel.stem)
+                unpack(wheel, bundle / "native" / wheel.stem)
             targets[name] = ["pure", *(f"native/{wheel.stem}" for wheel in wheels)]
-    (BUNDLE / "targets.json").write_text(json.dumps(targets, indent=2), encoding="utf-8")
-    print(f"Bundled the server for {len(targets)} combinations of platform and Python.")
-
-
-if __name__ == "__main__":
-    main()
+    (bundle / "targets.json").write_text(json.dumps(targets, indent=2), encoding="utf-8")

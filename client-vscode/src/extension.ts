@@ -1,27 +1,53 @@
 import * as vscode from "vscode";
+import { Checks } from "./checks";
+import { registerCommands } from "./commands";
+import { registerExamples } from "./examples";
 import { withdrawFixes } from "./fixes";
-import { Server } from "./server";
+import { watchLargeLogs } from "./largeLogs";
+import { Reports } from "./reports";
+import { DOCUMENTS, Server } from "./server";
+import { Status } from "./status";
+import { watchTerminals } from "./terminals";
 
-let server: Server | undefined;
+let running: Server | undefined;
 
-export async function activate(context: vscode.ExtensionContext): Promise<void> {
+/** Only listens. The server starts with the first file, command or failed run that needs it. */
+export function activate(context: vscode.ExtensionContext): void {
   const output = vscode.window.createOutputChannel("trainlint", { log: true });
-  server = new Server(context.asAbsolutePath("dist/server/launch.py"), output);
+  const status = new Status();
+  const server = new Server(context.asAbsolutePath("dist"), output, (health) => {
+    status.show(health);
+  });
+  running = server;
+  const checks = new Checks(server, output);
+  const reports = new Reports();
+  const startFor = (document: vscode.TextDocument): void => {
+    if (vscode.languages.match(DOCUMENTS, document) > 0) {
+      void server.need();
+    }
+  };
   context.subscriptions.push(
     output,
+    status,
+    reports,
     { dispose: withdrawFixes },
-    vscode.commands.registerCommand("trainlint.restart", () => server?.restart()),
+    registerCommands(checks, reports),
+    registerExamples(context),
+    watchTerminals(checks, reports),
+    watchLargeLogs(checks, reports),
+    vscode.commands.registerCommand("trainlint.restart", () => server.restart()),
     vscode.commands.registerCommand("trainlint.showOutput", () => {
       output.show();
     }),
+    vscode.workspace.onDidOpenTextDocument(startFor),
     vscode.workspace.onDidChangeConfiguration((event) =>
-      event.affectsConfiguration("trainlint.python") ? server?.restart() : undefined,
+      event.affectsConfiguration("trainlint.python") ? server.reconsider() : undefined,
     ),
-    vscode.workspace.onDidGrantWorkspaceTrust(() => server?.restart()),
+    vscode.workspace.onDidGrantWorkspaceTrust(() => server.reconsider()),
   );
-  await server.restart();
+  vscode.workspace.textDocuments.forEach(startFor);
 }
 
 export async function deactivate(): Promise<void> {
-  await server?.stop();
+  await running?.stop();
 }

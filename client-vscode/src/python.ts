@@ -1,24 +1,27 @@
 // Finds a Python that can run the server that the extension carries.
 import { execFile } from "node:child_process";
-import { readdir, realpath } from "node:fs/promises";
+import { existsSync } from "node:fs";
+import { chmod, readdir, realpath } from "node:fs/promises";
 import * as path from "node:path";
 import { promisify } from "node:util";
 
 // -I and -S keep out the user's modules and start-up hooks. File names are UTF-8, as they are to the editor.
 export const PYTHON_FLAGS = ["-I", "-S", "-X", "utf8"];
 
-const PROBE_TIMEOUT_MS = 20_000;
+const PROBE_TIMEOUT_MS = 60_000;
 const WINDOWS = process.platform === "win32";
 const NAME = WINDOWS ? /^python3?\.exe$/i : /^python(3(\.(1[1-9]|[2-9]\d))?)?$/;
 const CONDAS = ["miniconda3", "anaconda3", "miniforge3", "mambaforge", "micromamba", ".conda"];
 
 export interface Search {
   launcher: string;
+  /** The folder of the Python that the extension carries. The universal .vsix has none there. */
+  carried: string;
   /** The user's choice. Where there is one, no other is tried. */
   chosen: string;
   env: NodeJS.ProcessEnv;
   home: string;
-  /** Folders from which nothing may be run. */
+  /** Folders from which nothing may be run. While there is one, an extension with its own Python runs no other. */
   untrusted: readonly string[];
   report: (line: string) => void;
 }
@@ -27,6 +30,19 @@ export interface Search {
 export class NoPythonError extends Error {}
 
 export async function findPython(search: Search): Promise<string> {
+  const own = path.join(search.carried, WINDOWS ? "python.exe" : "bin/python3");
+  const restricted = search.untrusted.length > 0;
+  if (existsSync(own) && (search.chosen === "" || restricted)) {
+    await chmod(own, 0o755).catch(() => undefined); // a .vsix that was built on Windows has no modes
+    const fault = await probe(own, search);
+    if (fault === undefined) {
+      return own;
+    }
+    if (restricted) {
+      throw new NoPythonError(`trainlint cannot run on its own Python: ${fault}. It tries others only in a trusted folder.`);
+    }
+    search.report(`${own}: ${fault}`);
+  }
   if (search.chosen !== "") {
     const chosen = search.chosen.replace(/^~(?=[\\/])/, () => search.home);
     const fault = await probe(chosen, search);

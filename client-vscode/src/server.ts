@@ -2,28 +2,53 @@
 import { homedir } from "node:os";
 import * as path from "node:path";
 import * as vscode from "vscode";
-import { LanguageClient } from "vscode-languageclient/node";
+import { CloseAction, ErrorAction, type ErrorHandler, LanguageClient, State } from "vscode-languageclient/node";
 import { guardFixes } from "./fixes";
+import { inert } from "./notices";
 import { findPython, NoPythonError, PYTHON_FLAGS } from "./python";
 
 const LANGUAGES = ["python", "log", "shellscript"];
-const DOCUMENTS = [
+export const DOCUMENTS = [
   ...["file", "untitled"].flatMap((scheme) => LANGUAGES.map((language) => ({ scheme, language }))),
   // For where another extension has claimed these names for its own language.
   { scheme: "file", pattern: "**/{*.log,*.out,*.err,workerlog.[0-9]*,*.slurm,*.sbatch}" },
   { scheme: "file", pattern: "**/*backend*.{yaml,yml}" },
 ];
 
+const MAX_CRASHES = 5;
+const CRASH_WINDOW_MS = 3 * 60_000;
+
+export type Health = "starting" | "running" | "stopped";
+
 export class Server {
+  private wanted = false;
   private client: LanguageClient | undefined;
   private queue: Promise<void> = Promise.resolve();
 
   constructor(
-    private readonly launcher: string,
+    private readonly dist: string,
     private readonly output: vscode.LogOutputChannel,
+    private readonly tell: (health: Health) => void,
   ) {}
 
+  /** Starts the server the first time that it is asked for. Nothing where it cannot run. */
+  async need(): Promise<LanguageClient | undefined> {
+    await (this.wanted ? this.queue : this.restart());
+    if (this.client?.state === State.Starting) {
+      await this.client.start().catch(() => undefined); // it is coming back from a crash
+    }
+    return this.client?.isRunning() ? this.client : undefined;
+  }
+
+  /** Another Python may be due. */
+  async reconsider(): Promise<void> {
+    if (this.wanted) {
+      await this.restart();
+    }
+  }
+
   restart(): Promise<void> {
+    this.wanted = true;
     return this.inTurn(async () => {
       await this.stopClient();
       await this.startClient();
@@ -38,6 +63,7 @@ export class Server {
   private inTurn(step: () => Promise<void>): Promise<void> {
     this.queue = this.queue.then(step).catch((error: unknown) => {
       this.output.error(String(error));
+      this.tell(this.client?.isRunning() ? "running" : "stopped");
       if (error instanceof NoPythonError) {
         void this.askForPython(error.message);
       }
@@ -46,9 +72,12 @@ export class Server {
   }
 
   private async startClient(): Promise<void> {
+    this.tell("starting");
+    const launcher = path.join(this.dist, "server", "launch.py");
     const folders = vscode.workspace.workspaceFolders ?? [];
     const python = await findPython({
-      launcher: this.launcher,
+      launcher,
+      carried: path.join(this.dist, "python"),
       chosen: vscode.workspace.getConfiguration("trainlint").get("python", "").trim(),
       env: process.env,
       home: homedir(),
@@ -63,12 +92,13 @@ export class Server {
       "trainlint",
       {
         command: python,
-        args: [...PYTHON_FLAGS, this.launcher, "server"],
-        options: { cwd: path.dirname(this.launcher) },
+        args: [...PYTHON_FLAGS, launcher, "server"],
+        options: { cwd: path.dirname(launcher) },
       },
       {
         documentSelector: DOCUMENTS,
         outputChannel: this.output,
+        errorHandler: this.recovery(),
         middleware: {
           ...guardFixes,
           workspace: {
@@ -84,7 +114,26 @@ export class Server {
       },
     );
     this.client = client;
+    client.onDidChangeState(({ newState }) => {
+      if (this.client === client) {
+        this.tell(newState === State.Running ? "running" : newState === State.Starting ? "starting" : "stopped");
+      }
+    });
     await client.start();
+  }
+
+  /** A server that has died comes back without a notice, unless it keeps dying. */
+  private recovery(): ErrorHandler {
+    let crashes: number[] = [];
+    return {
+      error: () => ({ action: ErrorAction.Continue, handled: true }),
+      closed: () => {
+        crashes = [...crashes.filter((time) => time > Date.now() - CRASH_WINDOW_MS), Date.now()];
+        return crashes.length < MAX_CRASHES
+          ? { action: CloseAction.Restart, handled: true }
+          : { action: CloseAction.DoNotRestart, message: 'trainlint keeps stopping. "trainlint: Restart server" tries again.' };
+      },
+    };
   }
 
   private async stopClient(): Promise<void> {
@@ -96,7 +145,7 @@ export class Server {
   }
 
   private async askForPython(message: string): Promise<void> {
-    const choice = await vscode.window.showErrorMessage(message, "Set the path", "Try again", "Details");
+    const choice = await vscode.window.showErrorMessage(inert(message), "Set the path", "Try again", "Details");
     if (choice === "Set the path") {
       await vscode.commands.executeCommand("workbench.action.openSettings", "trainlint.python");
     } else if (choice === "Try again") {

@@ -90,10 +90,23 @@ describe("in VS Code", () => {
     editor.configure({ "trainlint.python": "/no/such/python" });
     await editor.notice("cannot run on /no/such/python: there is no such file").waitFor();
     await editor.problem(WORKERS).waitFor({ state: "detached" });
+    await editor.status("stopped").waitFor();
     await editor.screenshot("no-python");
     assert.equal(await editor.notice("failed").count(), 0);
     editor.configure({});
     await editor.problem(WORKERS).waitFor();
+  });
+
+  it("runs on the Python that it carries, and comes back after a crash", async () => {
+    const [server, ...others] = editor.servers();
+    assert.ok(server);
+    assert.deepEqual(others, []);
+    assert.match(server.python, /extensions\/trainlint.*\/dist\/python\/bin\/python3$/);
+    process.kill(server.pid, "SIGKILL");
+    await editor.until(() => editor.servers().some(({ pid }) => pid !== server.pid));
+    await editor.status("running").waitFor();
+    writeFileSync(file("加载.py"), `${LOADER}import torch; torch.load('a.pt')\n`);
+    await editor.problem("unvalidated-load").waitFor();
   });
 
   it("has run none of the project's modules", () => {

@@ -1,15 +1,17 @@
 // A real VS Code (code-server) with the built .vsix installed into an empty profile, driven in Chromium.
 import { type ChildProcess, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import * as path from "node:path";
+import { setTimeout as delay } from "node:timers/promises";
 import { type Browser, chromium, type Locator, type Page } from "playwright-core";
 
 export const ROOT = path.resolve(__dirname, "../../..");
 const SCREENSHOTS = path.join(ROOT, "build", "screenshots");
 const CODE_SERVER = process.env.CODE_SERVER ?? path.join(ROOT, ".tools/code-server/bin/code-server");
 const PATIENCE_MS = Number(process.env.PATIENCE_MS ?? 90_000);
+const ATTEMPT_MS = 5_000;
 
 const SETTINGS = {
   "workbench.startupEditor": "none",
@@ -22,18 +24,35 @@ const SETTINGS = {
   "extensions.autoCheckUpdates": false,
   "extensions.ignoreRecommendations": true,
   "files.autoSave": "off",
-  "security.workspace.trust.enabled": false,
+  "security.workspace.trust.startupPrompt": "never",
   "telemetry.telemetryLevel": "off",
+  "terminal.integrated.defaultProfile.linux": "bare",
+  "terminal.integrated.profiles.linux": { bare: { path: "/bin/bash" } },
+  "terminal.integrated.gpuAcceleration": "off", // so that its text is in the page
+  "terminal.integrated.localEchoEnabled": "off",
+  "terminal.integrated.stickyScroll.enabled": false,
+  "workbench.welcomePage.walkthroughs.openOnInstall": false,
 };
+
+// All that is on the editor's PATH. There is no Python.
+const PROGRAMS = ["bash", "sh", "cat", "cut", "env", "grep", "ps", "sed", "tr", "uname"];
+
+export interface Options {
+  vsix?: string;
+  trusted?: boolean;
+  settings?: Record<string, unknown>;
+}
 
 export class Editor {
   readonly scratch = mkdtempSync(path.join(tmpdir(), "trainlint-"));
   readonly project = path.join(this.scratch, "project");
+  readonly home = path.join(this.scratch, "home");
+  readonly bin = path.join(this.scratch, "bin");
   page!: Page;
   private server: ChildProcess | undefined;
   private browser: Browser | undefined;
 
-  async start(): Promise<void> {
+  async start({ vsix = "trainlint.vsix", trusted = true, settings = {} }: Options = {}): Promise<void> {
     const [program, ...entry] = codeServer();
     const profile = [
       ...entry,
@@ -42,20 +61,34 @@ export class Editor {
       ...["--extensions-dir", path.join(this.scratch, "extensions")],
     ];
     // No marketplace, and the project on PYTHONPATH, as researchers have it.
-    const env = { ...process.env, EXTENSIONS_GALLERY: "{}", PYTHONPATH: this.project };
+    const env = { EXTENSIONS_GALLERY: "{}", PYTHONPATH: this.project, PATH: this.bin, HOME: this.home, SHELL: "/bin/bash" };
+    mkdirSync(this.bin, { recursive: true });
+    mkdirSync(this.home, { recursive: true });
+    for (const name of program === CODE_SERVER ? [...PROGRAMS, "dirname", "readlink", "node"] : PROGRAMS) {
+      const found = (process.env.PATH ?? "").split(path.delimiter).map((folder) => path.join(folder, name)).find(existsSync);
+      if (found !== undefined) {
+        symlinkSync(found, path.join(this.bin, name));
+      }
+    }
+    // The editor takes its environment from a login shell, to which /etc/profile gives the system's PATH.
+    writeFileSync(path.join(this.home, ".bash_profile"), `PATH='${this.bin}'\n`);
+    writeFileSync(path.join(this.home, ".bashrc"), "PS1='$ '\n");
     mkdirSync(path.join(this.scratch, "data/User"), { recursive: true });
-    writeFileSync(path.join(this.scratch, "data/User/settings.json"), JSON.stringify(SETTINGS));
-    execFileSync(program, [...profile, "--install-extension", path.join(ROOT, "trainlint.vsix")], { env });
+    writeFileSync(path.join(this.scratch, "data/User/settings.json"), JSON.stringify({ ...SETTINGS, ...settings }));
+    execFileSync(program, [...profile, "--install-extension", path.join(ROOT, vsix)], { env });
 
     const flags = ["--auth=none", "--bind-addr=127.0.0.1:0", "--disable-telemetry", "--disable-update-check"];
-    this.server = spawn(program, [...profile, ...flags, "--disable-workspace-trust"], { env, detached: true });
+    this.server = spawn(program, [...profile, ...flags, ...(trusted ? ["--disable-workspace-trust"] : [])], { env, detached: true });
     process.once("exit", () => this.kill()); // Ctrl-C does not reach a process group of its own
     const address = await listening(this.server);
     this.browser = await chromium.launch({
       executablePath: process.env.CHROMIUM ?? execFileSync("which", ["chromium"], { encoding: "utf8" }).trim(),
       args: ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
     });
-    this.page = await this.browser.newPage({ viewport: { width: 1280, height: 900 } });
+    this.page = await this.browser.newPage({
+      viewport: { width: 1280, height: 900 },
+      permissions: ["clipboard-read", "clipboard-write"],
+    });
     this.page.setDefaultTimeout(PATIENCE_MS);
     await this.page.goto(`${address}?folder=${encodeURIComponent(this.project)}`);
   }
@@ -73,6 +106,32 @@ export class Editor {
     return pid !== undefined && exitCode === null && signalCode === null && process.kill(-pid, "SIGKILL");
   }
 
+  /** The language servers that this editor has started: each one's process and its Python. */
+  servers(): { pid: number; python: string }[] {
+    return readdirSync("/proc")
+      .filter((name) => /^\d+$/.test(name))
+      .flatMap((pid) => {
+        const [python = "", ...rest] = commandLine(pid);
+        const ours = rest.includes("server") && rest.some((word) => word.startsWith(this.scratch) && word.endsWith("launch.py"));
+        return ours ? [{ pid: Number(pid), python }] : [];
+      });
+  }
+
+  status(health: string): Locator {
+    return this.page.locator(`.statusbar-item[aria-label*="trainlint is ${health}"]`);
+  }
+
+  /** For what the page does not show. */
+  async until(holds: () => boolean | Promise<boolean>, what = String(holds)): Promise<void> {
+    const deadline = Date.now() + PATIENCE_MS;
+    while (!(await holds())) {
+      if (Date.now() > deadline) {
+        throw new Error(`waited in vain for ${what}`);
+      }
+      await delay(100);
+    }
+  }
+
   configure(settings: Record<string, unknown>): void {
     mkdirSync(path.join(this.project, ".vscode"), { recursive: true });
     writeFileSync(path.join(this.project, ".vscode/settings.json"), JSON.stringify(settings));
@@ -83,10 +142,21 @@ export class Editor {
     await this.page.locator(`.monaco-editor.focused[data-uri$="/${encodeURIComponent(name)}"]`).waitFor();
   }
 
+  /** An open palette does not show a command that is registered later, and closes when something takes the focus. */
   async command(title: string): Promise<void> {
-    await this.page.keyboard.press("F1");
-    await this.page.locator(".quick-input-box input").fill(`>${title}`);
-    await this.page.locator(".quick-input-list .monaco-list-row", { hasText: title }).first().click();
+    const row = this.page.locator(".quick-input-list .monaco-list-row", { hasText: title }).first();
+    await this.until(async () => {
+      await this.page.keyboard.press("F1");
+      try {
+        await this.page.locator(".quick-input-box input").fill(`>${title}`, { timeout: ATTEMPT_MS });
+        await row.click({ timeout: ATTEMPT_MS, trial: true });
+        return true;
+      } catch {
+        await this.page.keyboard.press("Escape");
+        return false;
+      }
+    }, title);
+    await row.click();
   }
 
   /** Opens the quick fixes of a problem, by the light bulb, and returns the first. */
@@ -115,6 +185,14 @@ export class Editor {
 
   async screenshot(name: string): Promise<void> {
     await this.page.screenshot({ path: path.join(SCREENSHOTS, `${name}.png`), animations: "disabled" });
+  }
+}
+
+function commandLine(pid: string): string[] {
+  try {
+    return readFileSync(`/proc/${pid}/cmdline`, "utf8").split("\0");
+  } catch {
+    return []; // it has ended
   }
 }
 

@@ -40,7 +40,8 @@ describe("findPython", () => {
 
   function find(overrides: Partial<Search> = {}): Promise<string> {
     return findPython({
-      launcher: path.join(ROOT, "client-vscode/dist/server/launch.py"),
+      launcher: path.join(ROOT, "build/extension/universal/dist/server/launch.py"),
+      carried: path.join(home, "carried"),
       chosen: "",
       env: { PATH: path.join(home, "bin") },
       home,
@@ -73,6 +74,21 @@ describe("findPython", () => {
     install("bin/python3");
     installOld("old/python");
     await assert.rejects(find({ chosen: "~/old/python" }), /older than 3\.11/);
+  });
+
+  it("takes its own Python before any that it could find, and the user's choice before that", async () => {
+    const other = install("bin/python3");
+    const own = install("carried/bin/python3", `exec '${REAL}' "$@"`);
+    assert.equal(await find(), own);
+    assert.equal(await find({ chosen: other }), other);
+    assert.equal(await find({ chosen: other, untrusted: ["/project"] }), own);
+  });
+
+  it("falls back from its own Python only in a trusted folder", async () => {
+    const other = install("bin/python3");
+    install("carried/bin/python3", "exit 1");
+    assert.equal(await find(), other);
+    await assert.rejects(find({ untrusted: ["/project"] }), /only in a trusted folder/);
   });
 
   it("runs nothing from an untrusted folder", async () => {

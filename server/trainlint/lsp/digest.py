@@ -112,4 +112,6 @@ def _rest(count: int) -> list[str]:
 
 
 def _cut(text: str) -> str:
-    return text[: MAX_NOTICE_CHARACTERS - 1] + "…"
+    """After a whole sentence, where that leaves enough."""
+    end = text.rfind(". ", MAX_NOTICE_CHARACTERS // 3, MAX_NOTICE_CHARACTERS)
+    return text[: end + 1] if end > 0 else text[: MAX_NOTICE_CHARACTERS - 1] + "…"

@@ -1,0 +1,90 @@
+// Asks the server for a check, and shows its progress.
+import { randomUUID } from "node:crypto";
+import * as vscode from "vscode";
+import { ExecuteCommandRequest, WorkDoneProgress } from "vscode-languageclient/node";
+import { inert } from "./notices";
+import type { Server } from "./server";
+
+export interface Diagnosis {
+  summary: string;
+  findings: number;
+  /** What ended the last run that failed, and the line in the project at which it did. */
+  cause: string | null;
+  source: { uri: string; line: number } | null;
+  text: string;
+  markdown: string;
+}
+
+type Progress = vscode.Progress<{ message?: string; increment?: number }>;
+
+/** Each check gives nothing where it was cancelled or failed; in the second case the user has been told. */
+export class Checks {
+  constructor(
+    private readonly server: Server,
+    private readonly output: vscode.LogOutputChannel,
+  ) {}
+
+  /** With no paths, of the whole workspace. */
+  ofPaths(uris: readonly vscode.Uri[]): Promise<Diagnosis | undefined> {
+    return this.inView("trainlint.checkPaths", { uris: uris.map((uri) => uri.toString()) });
+  }
+
+  ofText(text: string, name: string, folder: vscode.Uri | undefined): Promise<Diagnosis | undefined> {
+    return this.inView("trainlint.checkText", { text, name, folder: folder?.toString() });
+  }
+
+  /** Nobody asked for this one, so it shows neither its progress nor its failure. */
+  async ofOutput(text: string, folder: vscode.Uri | undefined): Promise<Diagnosis | undefined> {
+    try {
+      return await this.ask("trainlint.checkText", { text, name: "terminal", folder: folder?.toString() });
+    } catch (error) {
+      this.output.warn(`The terminal's output was not diagnosed: ${String(error)}`);
+      return undefined;
+    }
+  }
+
+  async clear(): Promise<void> {
+    const client = await this.server.need();
+    await client?.sendRequest(ExecuteCommandRequest.type, { command: "trainlint.clearFindings" });
+  }
+
+  private async inView(command: string, request: object): Promise<Diagnosis | undefined> {
+    const options = { location: vscode.ProgressLocation.Notification, title: "trainlint", cancellable: true };
+    return vscode.window.withProgress(options, async (progress, cancel) => {
+      try {
+        return await this.ask(command, request, progress, cancel);
+      } catch (error) {
+        if (!cancel.isCancellationRequested) {
+          void vscode.window.showErrorMessage(inert(`trainlint could not check that. ${String(error)}`));
+        }
+        return undefined;
+      }
+    });
+  }
+
+  private async ask(
+    command: string,
+    request: object,
+    progress?: Progress,
+    cancel?: vscode.CancellationToken,
+  ): Promise<Diagnosis | undefined> {
+    const client = await this.server.need();
+    if (client === undefined) {
+      throw new Error('The server is not running. "trainlint: Show output" says why.');
+    }
+    const token = randomUUID();
+    let shown = 0;
+    const listener = client.onProgress(WorkDoneProgress.type, token, (value) => {
+      if (value.kind === "report") {
+        progress?.report({ message: value.message, increment: (value.percentage ?? shown) - shown });
+        shown = value.percentage ?? shown;
+      }
+    });
+    try {
+      const params = { command, arguments: [{ ...request, token }] };
+      return ((await client.sendRequest(ExecuteCommandRequest.type, params, cancel)) as Diagnosis | null) ?? undefined;
+    } finally {
+      listener.dispose();
+    }
+  }
+}
