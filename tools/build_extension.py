@@ -1,14 +1,13 @@
 """Builds a .vsix. Run `npm ci` in client-vscode first, as setup.sh does."""
 
 import argparse
-import base64
 import json
+import os
 import platform
 import re
 import shutil
 import subprocess
 import sys
-import zipfile
 from pathlib import Path
 
 from bundle_python import bundle_python, conda
@@ -67,6 +66,7 @@ def stage(target: str) -> Path:
 
 
 def package(folder: Path, target: str, out: Path, images: str | None) -> None:
+    """An extension's page can show only hosted images, so without their address it goes without them."""
     page = (CLIENT / "README.md").read_text(encoding="utf-8")
     hosted = IMAGE.sub(lambda m: f"![{m[1]}]({images.rstrip('/')}/{Path(m[2]).name})" if images else "", page)
     (folder / "README.md").write_text(hosted, encoding="utf-8")
@@ -77,24 +77,9 @@ def package(folder: Path, target: str, out: Path, images: str | None) -> None:
     done = subprocess.run([*vsce, *options], cwd=folder, capture_output=True, text=True)
     if done.returncode != 0:
         sys.exit(f"vsce could not package the extension:\n{done.stdout}{done.stderr}")
-    if images is None:
-        _replace_page(draft, IMAGE.sub(_embedded, page))
     if draft.stat().st_size > MAX_BYTES:
         sys.exit(f"{draft} is larger than {MAX_BYTES // 10**6} MB.")
     shutil.move(draft, out)
-
-
-def _embedded(image: re.Match[str]) -> str:
-    return f"![{image[1]}](data:image/png;base64,{base64.b64encode((CLIENT / image[2]).read_bytes()).decode()})"
-
-
-def _replace_page(vsix: Path, page: str) -> None:
-    """vsce takes only hosted images, which an editor without a network could not show."""
-    copy = vsix.with_suffix(".zip")
-    with zipfile.ZipFile(vsix) as old, zipfile.ZipFile(copy, "w") as new:
-        for entry in old.infolist():
-            new.writestr(entry, page if entry.filename.lower() == "extension/readme.md" else old.read(entry))
-    copy.replace(vsix)
 
 
 def main() -> None:
@@ -106,6 +91,7 @@ def main() -> None:
     )
     parser.add_argument("--images", metavar="URL", help="for the Marketplace: where docs/images is hosted")
     arguments = parser.parse_args()
+    os.environ["PATH"] = f"{ROOT / '.tools/node/bin'}{os.pathsep}{os.environ.get('PATH', '')}"  # setup.sh's, if any
     target = arguments.target or own_target()
     out = ROOT / (f"trainlint-{target}.vsix" if arguments.target else "trainlint.vsix")
     package(stage(target), target, out, arguments.images)

@@ -40,11 +40,10 @@ install_package() {
     .venv/bin/python -m pip install --quiet --editable "$1"
 }
 
-# build_extension [OPTION...]: see tools/build_extension.py --help.
 build_extension() {
     node -e 'const [a, b] = process.versions.node.split(".").map(Number); process.exit(+(a * 100 + b < 2019))' \
         2>/dev/null || conda_install node 'nodejs>=22'
     hash -r
     (cd client-vscode && npm ci --no-audit --no-fund --ignore-scripts --loglevel=error)
-    .venv/bin/python tools/build_extension.py "$@"
+    .venv/bin/python tools/build_extension.py
 }
