@@ -14,7 +14,7 @@ def findings(path):
 
 
 def root(log):
-    (found,) = (finding for finding in findings(log) if finding["role"] == "root")
+    (found,) = (finding for finding in findings(log) if finding.get("role") == "root")
     return found["rule"], found["frame"]["line"]
 
 

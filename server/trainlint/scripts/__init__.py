@@ -6,8 +6,9 @@ from trainlint.findings import RuleInfo
 from trainlint.scripts.engine.runs import UNKNOWN, Given, Run
 from trainlint.scripts.loads import Load
 from trainlint.scripts.model.program import Options
-from trainlint.scripts.project import Files, Project
+from trainlint.scripts.project import Project
 from trainlint.scripts.rules import all_rules
+from trainlint.scripts.sources import Files
 from trainlint.scripts.syntax.source import Source
 
 __all__ = ["UNKNOWN", "Files", "Given", "Load", "Options", "Project", "Run", "rules", "syntax_errors"]

@@ -1,14 +1,13 @@
-"""A project's scripts: parsed once, walked once for each program, and walked again only when a file of it changes."""
+"""A project's scripts: walked once for each program, and walked again only when a file of it changes."""
 
 import gc
 import logging
-import os.path
 import re
 from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from trainlint.findings import Finding, Fix, Frame, Related, Severity, SourceLine, Span
 from trainlint.scripts.blame import RULES_BEHIND, culprits, events_at
@@ -16,24 +15,17 @@ from trainlint.scripts.engine.runs import Run
 from trainlint.scripts.engine.trace import Detached
 from trainlint.scripts.engine.walk import walk
 from trainlint.scripts.frameworks import LIBRARY
-from trainlint.scripts.import_graph import ImportGraph
 from trainlint.scripts.interface import Accepted, Busiest, accepted, busiest
 from trainlint.scripts.loads import Load, loads
 from trainlint.scripts.locating import find_line
 from trainlint.scripts.model.program import Options, Program
 from trainlint.scripts.rules import Report, all_rules
+from trainlint.scripts.sources import Files, Sources, View
 from trainlint.scripts.syntax.ignores import Ignores
 from trainlint.scripts.syntax.source import Place, Source
 
 _log = logging.getLogger(__name__)
 _TRAINS = re.compile(r"torch|paddle|backward")
-
-
-class Files(Protocol):
-    def read_text(self, path: Path) -> str | None:
-        """Decoded, with line ends untouched. None where it cannot be read."""
-
-    def scripts_under(self, root: Path) -> Sequence[Path]: ...
 
 
 class _Found(NamedTuple):
@@ -57,11 +49,10 @@ class Blame(NamedTuple):
 class _Outcome:
     """What is kept of one program."""
 
-    files: set[Path]
+    view: View
     found: list[_Found] = field(default_factory=list)
     reached: set[Place] = field(default_factory=set)
     loads: list[Load] = field(default_factory=list)
-    runs: Sequence[Run] | None = None  # None unless it has asked for its command lines
 
 
 class Project:
@@ -70,59 +61,49 @@ class Project:
     ) -> None:
         """`runs` gives the command lines with which launch files start a script."""
         self._runs = runs
-        self._root = root
-        self._files = files
+        self._sources = Sources(root, files)
         self._options = options
-        self._graph: ImportGraph | None = None
-        self._named: set[Path] = set()
-        self._texts: dict[Path, str | None] = {}
-        self._sources: dict[Path, Source] = {}
         self._outcomes: dict[Path, _Outcome] = {}
-        self._walked = _Outcome(set())
         self._accepted: dict[Path, Accepted | None] = {}
         self._busiest: dict[tuple[Path, Run], Busiest | None] = {}
         self._blames: dict[object, Blame] = {}
 
     def check(self, paths: Sequence[Path], rules: Container[str] | None = None) -> list[Finding]:
         """The findings in these files, each as its own program and as a part of the scripts that import it."""
-        if not self._named.issuperset(paths):
-            self._named.update(paths)
-            if self._graph is not None and not self._graph.scripts.issuperset(paths):
-                self._start_over()
+        if self._sources.include(paths):
+            self._outcomes.clear()
         findings = (finding for path in paths for finding in self._check_one(path))
         return [finding for finding in findings if rules is None or finding.rule in rules]
 
     def invalidate(self, path: Path) -> None:
         """A file was changed, created or deleted."""
-        self._texts.pop(path, None)
-        self._sources.pop(path, None)
         self._blames.clear()
         self._busiest.clear()
         if path.suffix in (".py", ".pyw"):
             self._accepted.clear()
-        self._outcomes = {main: outcome for main, outcome in self._outcomes.items() if path not in outcome.files}
-        if self._graph is not None and path.suffix == ".py":
-            if (path in self._graph.scripts) != (self._text(path) is not None):
-                self._start_over()
-            elif self._graph.refresh(path):
-                self._outcomes.clear()
+        self._outcomes = {main: outcome for main, outcome in self._outcomes.items() if path not in outcome.view.read}
+        if self._sources.invalidate(path):
+            self._outcomes.clear()
 
     def launches_changed(self) -> None:
         """A launch file was changed, created or deleted."""
         for main, outcome in list(self._outcomes.items()):
-            if outcome.runs is not None and outcome.runs != self._runs(main):
+            if outcome.view.given is not None and outcome.view.given != self._runs(main):
                 del self._outcomes[main]
+
+    def source(self, path: Path) -> Source | None:
+        return self._sources.source(path)
 
     def imported_by(self, script: Path) -> list[Path]:
         """A script and all that it imports."""
-        return self._imports().closure(script)
+        return self._sources.graph.closure(script)
 
     def accepted(self, script: Path) -> Accepted | None:
         """The options that a script takes. None unless it is sure to refuse all others."""
         if script not in self._accepted:
-            texts = [self._text(path) or "" for path in self.imported_by(script)]
+            texts = [self._sources.text(path) or "" for path in self.imported_by(script)]
             source = self.source(script) if any("parse_args" in text for text in texts) else None
-            program = self._program(source, _Outcome(set(), runs=())) if source else None
+            program = self._program(source, View(self._sources, lambda script: ())) if source else None
             self._accepted[script] = accepted(program, texts) if program else None
         return self._accepted[script]
 
@@ -130,24 +111,24 @@ class Project:
         """The loader with the most workers under one command line."""
         if (script, run) not in self._busiest:
             source = self.source(script)
-            program = self._program(source, _Outcome(set(), runs=[run])) if source else None
+            program = self._program(source, View(self._sources, lambda script: [run])) if source else None
             self._busiest[script, run] = busiest(program) if program else None
         return self._busiest[script, run]
 
     def dependencies(self, path: Path) -> frozenset[Path]:
         """The files on which the findings of a file rest."""
-        mains = [path, *self._imports().callers(path)]
-        read = (self._outcomes[main].files if main in self._outcomes else () for main in mains)
-        return frozenset().union(*read, *map(self._imports().closure, mains))
+        mains = [path, *self._sources.graph.callers(path)]
+        read = (self._outcomes[main].view.read if main in self._outcomes else () for main in mains)
+        return frozenset().union(*read, *map(self._sources.graph.closure, mains))
 
     def loads(self, path: Path) -> list[Load]:
         """The loads in a checked file whose paths are known."""
-        outcomes = (self._outcome(main) for main in (*self._imports().callers(path), path))
+        outcomes = (self._outcome(main) for main in (*self._sources.graph.callers(path), path))
         here = dict.fromkeys(load for outcome in outcomes for load in outcome.loads if load.script == path)
         return [load for load in here if not self.ignores(path, "unvalidated-load", load.span)]
 
     def ignores(self, path: Path, rule: str, span: Span) -> bool:
-        return Ignores(self._text(path) or "").covers(rule, span)
+        return Ignores(self._sources.text(path) or "").covers(rule, span)
 
     def find_line(self, path: Path, frame: Frame, code: str) -> int | None:
         source = self.source(path)
@@ -155,7 +136,8 @@ class Project:
 
     def span_of(self, line: SourceLine) -> Span:
         """The code on a line that `find_line` gave."""
-        source = self._sources[line.path]
+        source = self.source(line.path)
+        assert source is not None
         text, start = source.lines[line.line - 1], source.line_start(line.line)
         return source.index.span(start + len(text) - len(text.lstrip()), start + len(text.rstrip()))
 
@@ -168,11 +150,11 @@ class Project:
 
     def _blame(self, cause: str, stack: Sequence[SourceLine]) -> Blame:
         outer, inner = stack[0].path, stack[-1].path
-        callers = self._imports().callers(outer)
-        is_script = not callers or "__main__" in (self._text(outer) or "")
+        callers = self._sources.graph.callers(outer)
+        is_script = not callers or "__main__" in (self._sources.text(outer) or "")
         for main in dict.fromkeys((*([] if is_script else callers), outer, inner)):
             source = self.source(main)
-            program = self._program(source, _Outcome(set())) if source else None
+            program = self._program(source, View(self._sources, self._runs)) if source else None
             if program and (here := events_at(program, stack)):
                 found = culprits(program, cause, here)
                 span = found.place.source.span(found.place.node) if found.place else None
@@ -180,52 +162,10 @@ class Project:
                 return Blame(" ".join(found.sentences), _related(found.related), fixes, found.rule, span, found.cleared)
         return Blame()
 
-    # What the engine asks of the project.
-
-    def find_module(self, importer: Path, name: str, level: int) -> Path | None:
-        return self._imports().find(importer, name, level)
-
-    def source(self, path: Path) -> Source | None:
-        if path not in self._sources:
-            if path not in self._imports().scripts or (text := self._text(path)) is None:
-                return None
-            self._sources[path] = Source(path, text)
-        return self._sources[path]
-
-    def read_data(self, script: Path, name: str) -> tuple[Path, str] | None:
-        for folder in (script.parent, self._root):
-            path = Path(os.path.normpath(folder / name))
-            if path.is_relative_to(self._root) and "\0" not in name:
-                self._walked.files.add(path)
-                if (text := self._text(path)) is not None:
-                    return path, text
-        return None
-
-    def runs(self, script: Path) -> Sequence[Run]:
-        if self._walked.runs is None:
-            self._walked.runs = self._runs(script)
-        return self._walked.runs
-
-    def _text(self, path: Path) -> str | None:
-        if path not in self._texts:
-            self._texts[path] = self._files.read_text(path)
-        return self._texts[path]
-
-    def _start_over(self) -> None:
-        self._graph = None
-        self._outcomes.clear()
-
-    def _imports(self) -> ImportGraph:
-        if self._graph is None:
-            named = (path for path in self._named if self._text(path) is not None)
-            scripts = {*self._files.scripts_under(self._root), *named}
-            self._graph = ImportGraph(self._root, scripts, lambda path: self._text(path) or "")
-        return self._graph
-
     def _check_one(self, path: Path) -> list[Finding]:
-        outcomes = [self._outcome(main) for main in (*self._imports().callers(path), path)]
+        outcomes = [self._outcome(main) for main in (*self._sources.graph.callers(path), path)]
         here = [found for outcome in outcomes for found in outcome.found if found.finding.path == path]
-        ignores = Ignores((here and self._text(path)) or "")
+        ignores = Ignores((here and self._sources.text(path)) or "")
         kept: dict[tuple[str, Span], Finding] = {}
         for finding, statement, assumed_uncalled in sorted(here, key=lambda one: list(Severity).index(one[0].severity)):
             called = any(function in outcome.reached for function in assumed_uncalled for outcome in outcomes)
@@ -235,37 +175,30 @@ class Project:
 
     def _outcome(self, main: Path) -> _Outcome:
         if main not in self._outcomes:
-            files = self._imports().closure(main)
-            outcome = self._outcomes[main] = _Outcome(set(files))
-            if any(_TRAINS.search(self._text(path) or "") for path in files) and (source := self.source(main)):
+            files = self._sources.graph.closure(main)
+            outcome = self._outcomes[main] = _Outcome(View(self._sources, self._runs))
+            outcome.view.read.update(files)
+            if any(_TRAINS.search(self._sources.text(path) or "") for path in files) and (source := self.source(main)):
                 self._analyse(source, outcome)
         return self._outcomes[main]
 
-    def _surroundings(self, main: Path, outcome: _Outcome) -> list[str]:
-        """The text of every file that can be in one process with a script."""
-        graph = self._imports()
-        files = {path for script in (main, *graph.callers(main)) for path in graph.closure(script)}
-        outcome.files |= files
-        return [self._text(path) or "" for path in files]
-
-    def _program(self, main: Source, outcome: _Outcome) -> Program | None:
-        self._walked = outcome
+    def _program(self, main: Source, view: View) -> Program | None:
         try:
             with _collector_paused():
-                trace = walk(main, self, LIBRARY)
+                trace = walk(main, view, LIBRARY)
         except RecursionError:
             _log.warning("%s was not analysed: its code is nested too deeply", main.path)
             return None
         except Exception:
             _log.exception("trainlint failed on %s", main.path)
             return None
-        outcome.reached = trace.reached
-        return Program(trace, self._options, lambda: self._surroundings(main.path, outcome))
+        return Program(trace, self._options, lambda: view.surroundings(main.path))
 
     def _analyse(self, main: Source, outcome: _Outcome) -> None:
-        if (program := self._program(main, outcome)) is None:
+        if (program := self._program(main, outcome.view)) is None:
             return
-        outcome.loads = list(loads(program, self._root))
+        outcome.reached = program.reached
+        outcome.loads = list(loads(program, self._sources.root))
         for rule in all_rules():
             try:
                 outcome.found += [_found(rule.info.name, report) for report in rule.check(program)]

@@ -26,6 +26,7 @@ class Program:
     def __init__(self, trace: Trace, options: Options, texts: Callable[[], Iterable[str]]) -> None:
         self.main: Source = trace.main
         self.events = trace.events
+        self.reached = trace.reached
         self.instances: list[Instance] = trace.instances
         self.options = options
         self._answers: dict[object, object] = {}

@@ -1,0 +1,105 @@
+"""A project's files as the analysis needs them: read once, parsed once, and joined by their imports."""
+
+import os.path
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Protocol
+
+from trainlint.scripts.engine.runs import Run
+from trainlint.scripts.import_graph import ImportGraph
+from trainlint.scripts.syntax.source import Source
+
+
+class Files(Protocol):
+    def read_text(self, path: Path) -> str | None:
+        """Decoded, with line ends untouched. None where it cannot be read."""
+
+    def scripts_under(self, root: Path) -> Sequence[Path]: ...
+
+
+class Sources:
+    def __init__(self, root: Path, files: Files) -> None:
+        self.root = root
+        self._files = files
+        self._graph: ImportGraph | None = None
+        self._named: set[Path] = set()
+        self._texts: dict[Path, str | None] = {}
+        self._parsed: dict[Path, Source] = {}
+
+    @property
+    def graph(self) -> ImportGraph:
+        if self._graph is None:
+            named = (path for path in self._named if self.text(path) is not None)
+            scripts = {*self._files.scripts_under(self.root), *named}
+            self._graph = ImportGraph(self.root, scripts, lambda path: self.text(path) or "")
+        return self._graph
+
+    def text(self, path: Path) -> str | None:
+        if path not in self._texts:
+            self._texts[path] = self._files.read_text(path)
+        return self._texts[path]
+
+    def source(self, path: Path) -> Source | None:
+        if path not in self._parsed:
+            if path not in self.graph.scripts or (text := self.text(path)) is None:
+                return None
+            self._parsed[path] = Source(path, text)
+        return self._parsed[path]
+
+    def include(self, paths: Iterable[Path]) -> bool:
+        """Count these as scripts, whatever their names. Returns whether that changes who imports whom."""
+        new = set(paths) - self._named
+        self._named |= new
+        if self._graph is None or self._graph.scripts.issuperset(new):
+            return False
+        self._graph = None
+        return True
+
+    def invalidate(self, path: Path) -> bool:
+        """A file was changed, created or deleted. Returns whether that changes who imports whom."""
+        self._texts.pop(path, None)
+        self._parsed.pop(path, None)
+        is_script = path in self._named or (path.suffix == ".py" and path.is_relative_to(self.root))
+        if self._graph is None or not is_script:
+            return False
+        if (path in self._graph.scripts) == (self.text(path) is not None):
+            return self._graph.refresh(path)
+        self._graph = None
+        return True
+
+
+class View:
+    """The project as one walk sees it. It notes the other files, and the command lines, that the walk asked for."""
+
+    def __init__(self, sources: Sources, runs: Callable[[Path], Sequence[Run]]) -> None:
+        self._sources = sources
+        self._runs = runs
+        self.read: set[Path] = set()
+        self.given: Sequence[Run] | None = None
+
+    def find_module(self, importer: Path, name: str, level: int) -> Path | None:
+        return self._sources.graph.find(importer, name, level)
+
+    def source(self, path: Path) -> Source | None:
+        return self._sources.source(path)
+
+    def read_data(self, script: Path, name: str) -> tuple[Path, str] | None:
+        for folder in (script.parent, self._sources.root):
+            path = Path(os.path.normpath(folder / name))
+            if path.is_relative_to(self._sources.root) and "\0" not in name:
+                self.read.add(path)
+                if (text := self._sources.text(path)) is not None:
+                    return path, text
+        return None
+
+    def runs(self, script: Path) -> Sequence[Run]:
+        if self.given is None:
+            self.given = self._runs(script)
+        return self.given
+
+    def surroundings(self, main: Path) -> list[str]:
+        """The text of every file that can be in one process with a script."""
+        graph = self._sources.graph
+        files = {path for script in (main, *graph.callers(main)) for path in graph.closure(script)}
+        self.read |= files
+        return [self._sources.text(path) or "" for path in files]
