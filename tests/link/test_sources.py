@@ -74,6 +74,12 @@ def test_an_outer_frame_tells_twins_apart(tmp_path):
     assert diagnose(tmp_path, files, log)[0]["source"] == {"path": "two/engine.py", "line": 2}
 
 
+def test_of_twins_the_one_beside_the_log_is_meant(tmp_path):
+    files = {"one/engine.py": ENGINE, "logs/engine.py": ENGINE}
+    root, _ = diagnose(tmp_path, files, traceback(("/a/engine.py", 2, "step", "return model(x)")))
+    assert root["source"] == {"path": "logs/engine.py", "line": 2}
+
+
 def test_the_source_finding_goes_after_a_later_run_or_an_ignore_comment(tmp_path):
     log = traceback(("train.py", 1, "<module>", "main()"), ("engine.py", 2, "step", "return model(x)"))
     later = "".join(f"epoch {epoch} step {epoch * 10} loss 0.{20 - epoch}\n" for epoch in range(12))

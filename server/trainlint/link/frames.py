@@ -25,7 +25,7 @@ def is_inside(path: Path, root: Path) -> bool:
 def locate(
     frame: Frame, code: str, root: Path, scripts: Sequence[Path], find_line: FindLine, near: Sequence[Path] = ()
 ) -> SourceLine | None:
-    """The one script that has the frame's line and whose path agrees best. `near` holds other frames' files."""
+    """The one script that has the frame's line and whose path agrees best. `near` settles a tie."""
     *folders, name = re.split(r"[\\/]+", frame.file.lower())
     for fits in (lambda own: own == name, lambda own: bool(code) and _is_alike(own, name)):
         agreeing = {path: _agreement(path, folders) for path in scripts if fits(path.name.lower())}

@@ -39,7 +39,7 @@ def _link(checker: ScriptChecker, root: Finding, settings: Settings, _: Sequence
     log = root.log
     assert log is not None
     folder = project_root(root.path)
-    stack = _located(checker, log, folder, settings)
+    stack = _located(checker, log, root.path, folder, settings)
     if not stack:
         return [root]
     source = stack[-1]
@@ -62,13 +62,13 @@ def _link(checker: ScriptChecker, root: Finding, settings: Settings, _: Sequence
     return found
 
 
-def _located(checker: ScriptChecker, log: LogDetails, folder: Path, settings: Settings) -> list[SourceLine]:
+def _located(checker: ScriptChecker, log: LogDetails, home: Path, folder: Path, settings: Settings) -> list[SourceLine]:
     """The frames that are found, outermost first. Nothing unless the innermost is."""
     scripts = checker.workspace.scripts_under(folder)
 
     def place(position: int, near: Sequence[SourceLine]) -> SourceLine | None:
         frame, code = log.stack[position]
-        files = [one.path for one in near]
+        files = [one.path for one in near] or [home]  # of twins, the one beside the log
         return locate(frame, code, folder, scripts, lambda *a: checker.project(folder, settings).find_line(*a), files)
 
     outer: list[SourceLine] = []
