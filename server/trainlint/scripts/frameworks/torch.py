@@ -3,8 +3,9 @@
 from trainlint.scripts.engine import access
 from trainlint.scripts.engine.logic import text_of
 from trainlint.scripts.engine.machine import Machine, Summary
+from trainlint.scripts.engine.operators import fold
 from trainlint.scripts.engine.trace import Call
-from trainlint.scripts.engine.values import Instance, Result, Unknown, Value, objects
+from trainlint.scripts.engine.values import Attribute, Instance, Result, Unknown, Value, objects
 from trainlint.scripts.frameworks.python import run_elsewhere
 
 MODULE = "torch.nn.Module"
@@ -120,6 +121,17 @@ def _first_argument(m: Machine, call: Call) -> Value | None:
     return call.argument(0, "model", "module")
 
 
+def _device(m: Machine, call: Call) -> Value:
+    made = Result(call)
+    if given := call.argument(0, "device", "type"):
+        made.attrs["type"] = m.each(given, lambda one: fold(m, "type", _device_type, [one]) or Attribute(made, "type"))
+    return made
+
+
+def _device_type(name: str) -> str:
+    return str.partition(name, ":")[0]
+
+
 def _spawn(m: Machine, call: Call) -> Value | None:
     return run_elsewhere(m, call, call.argument(0, "fn"), call.argument(1, "args"), [Unknown("rank")])
 
@@ -128,6 +140,7 @@ FUNCTIONS: dict[str, Summary] = {
     **dict.fromkeys(WRAPPERS, _wrapper),
     "torch.compile": _first_argument,
     "torch.nn.SyncBatchNorm.convert_sync_batchnorm": _first_argument,
+    "torch.device": _device,
     SPAWN: _spawn,
     "torch.multiprocessing.start_processes": _spawn,
 }

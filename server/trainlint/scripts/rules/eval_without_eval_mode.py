@@ -3,7 +3,7 @@
 Dropout makes the metrics noisy and worse than the model is. Batch norm uses the statistics of each validation batch
 and folds them into the model, which leaks the validation data. `no_grad` does not change the mode.
 
-The rule reports loops over data that is named as validation or test data, for a model that the program trains or
+The rule reports runs on data that is named as validation or test data, for a model that the program trains or
 loads. It is silent where the same function calls `train()` on purpose, as Monte Carlo dropout does.
 
 ## Wrong
@@ -59,6 +59,7 @@ from trainlint.scripts.engine.values import (
 )
 from trainlint.scripts.frameworks import torch
 from trainlint.scripts.model import order
+from trainlint.scripts.model.gradients import grad_enabled
 from trainlint.scripts.model.modes import (
     Forward,
     evaluation_loop,
@@ -86,31 +87,45 @@ _HELD_OUT = re.compile(
 def check(program: Program) -> Iterator[Report]:
     for run in forwards(program):
         loop = evaluation_loop(program, run)
-        if loop is None or not isinstance(loop.place.node, ast.For) or not _is_held_out(loop, run):
+        loop = loop if loop and _is_held_out(loop, run) else None
+        if loop is None and not _is_one_held_out_batch(program, run):
             continue
         if not all(torch.is_module(one) for one in identities(run.module)) or not _is_the_model(program, run):
             continue
         if mode_matters(program, run.module, run.call) and _is_in_training_mode(program, run, loop):
+            source, node = loop.place if loop else run.call.place
             yield Report(
                 run.call,
                 Severity.WARNING,
                 f"{run.place.quote} is evaluated in training mode: dropout stays on, and batch norm learns from this "
                 f"data. Call `{run.place.code}.eval()` first.",
-                [(loop.place, "the evaluation loop")],
-                [_switch(program, run, loop.place.source, loop.place.node)],
+                [(loop.place, "the evaluation loop")] if loop else [],
+                [_switch(program, run, source, node if isinstance(node, ast.For) else run.call.statement)],
             )
 
 
 def _is_held_out(loop: Loop, run: Forward) -> bool:
-    node = loop.place.node
-    data = loop.place.source.code(node.iter) if isinstance(node, ast.For) else ""
-    functions = [
-        block.function.name for block in loop.around(Invocation)[:1] if not block.function.name.startswith("test_")
-    ]
-    feeds = any(
-        isinstance(one, Element) and one.loop.within(loop) for arg in run.call.arguments for one in sources(arg)
-    )
+    source, node = loop.place
+    clause = node.generators[0] if isinstance(node, ast.ListComp | ast.GeneratorExp) else node
+    if not isinstance(clause, ast.For | ast.comprehension):
+        return False
+    data = source.code(clause.iter)
+    functions = [one.function.name for one in loop.around(Invocation)[:1] if not one.function.name.startswith("test_")]
+    taken = (one for argument in run.call.arguments for one in sources(argument))
+    feeds = any(isinstance(one, Element) and one.loop.within(loop) for one in taken)
     return feeds and not data.startswith("range") and any(map(_HELD_OUT.search, (data, *functions)))
+
+
+def _is_one_held_out_batch(program: Program, run: Forward) -> bool:
+    """`model(x_test)` without gradients, by a model that this program trains."""
+    written = run.call.argument_place(0)
+    is_named = written is not None and isinstance(written.node, ast.Name) and _HELD_OUT.search(written.code)
+    trained = (one for one in training_forwards(program) if same_module(one.module, run.module))
+    return (
+        bool(is_named)
+        and grad_enabled(run.call) is False
+        and any(order.precedes(one.call, run.call) for one in trained)
+    )
 
 
 def _is_the_model(program: Program, run: Forward) -> bool:
@@ -118,7 +133,7 @@ def _is_the_model(program: Program, run: Forward) -> bool:
     return bool(loaded) or any(same_module(one.module, run.module) for one in training_forwards(program))
 
 
-def _is_in_training_mode(program: Program, run: Forward, loop: Loop) -> bool:
+def _is_in_training_mode(program: Program, run: Forward, loop: Loop | None) -> bool:
     related = [one for one in mode_switches(program) if may_switch(program, one, run.module)]
     trains = [one.call for one in related if one.training and order.surely_precedes(one.call, run.call)]
     if trains and not any(order.between(one.call, trains[-1], run.call) for one in training_forwards(program)):
@@ -126,7 +141,7 @@ def _is_in_training_mode(program: Program, run: Forward, loop: Loop) -> bool:
     others = [one.call for one in related if not one.training] + switched_unseen(program, run.module)
     if trains and same_module(trains[-1].receiver or run.module, run.module):
         others = [call for call in others if trains[-1].index < call.index and order.may_precede(call, run.call)]
-        others = [call for call in others if call.index < run.call.index or call.block.within(loop)]
+        others = [call for call in others if call.index < run.call.index or (loop and call.block.within(loop))]
     else:
         others = [call for call in others if order.may_precede(call, run.call)]
     if run.call.block.detached and not trains:
@@ -136,9 +151,9 @@ def _is_in_training_mode(program: Program, run: Forward, loop: Loop) -> bool:
     return not others and not program.unseen(r"\.eval\(") and not program.mentions(r"\.training\s*=[^=]")
 
 
-def _switch(program: Program, run: Forward, source: Source, loop: ast.For) -> Fix | None:
+def _switch(program: Program, run: Forward, source: Source, loop: ast.stmt) -> Fix | None:
     name = program.name_for(run.module, program.first_event(loop, run.call))
-    if name is None:
+    if name is None or isinstance(loop, ast.Return | ast.If | ast.While):
         return None
     changes = [edits.insert_before(source, loop, f"{name}.eval()")]
     back = [one.call for one in mode_switches(program) if one.training and same_module(one.module, run.module)]

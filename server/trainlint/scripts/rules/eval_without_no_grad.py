@@ -35,7 +35,7 @@ import re
 from collections.abc import Iterator
 
 from trainlint.findings import Severity
-from trainlint.scripts.engine.trace import Loop
+from trainlint.scripts.engine.trace import Call, Invocation, Loop
 from trainlint.scripts.model import order
 from trainlint.scripts.model.escapes import touched_unseen
 from trainlint.scripts.model.freezing import switches
@@ -66,9 +66,10 @@ def check(program: Program) -> Iterator[Report]:
             continue
         own = [one for one in mode_switches(program) if same_module(one.module, run.module)]
         last = next((one for one in reversed(own) if order.precedes(one.call, run.call)), None)
-        if last is None or last.training is not False or last.call.scope is not run.call.scope or loop in reported:
+        if last is None or last.training is not False or loop in reported:
             continue
-        if order.surely_precedes(last.call, run.call) and not _may_be_off_or_needed(program, run, loop):
+        is_for_this = last.call.scope is run.call.scope or _leads_to(last.call, run.call)
+        if is_for_this and order.surely_precedes(last.call, run.call) and not _may_be_off_or_needed(program, run, loop):
             reported.add(loop)
             package = "torch" if program.mentions(r"\btorch\b") or not program.mentions(r"\bpaddle\b") else "paddle"
             name, imports = edits.spell(loop.place.source, f"{package}.no_grad", loop.place.node)
@@ -81,6 +82,11 @@ def check(program: Program) -> Iterator[Report]:
                 [(last.call.place, "`eval()` does not turn autograd off")],
                 [edits.fix("Turn gradients off for the loop", *imports, wrapped)],
             )
+
+
+def _leads_to(switch: Call, run: Call) -> bool:
+    """Whether the function that switched the mode goes on to call the loop."""
+    return any(block.call and block.call.scope is switch.scope for block in run.block.around(Invocation))
 
 
 def _may_be_off_or_needed(program: Program, run: Forward, loop: Loop) -> bool:
