@@ -66,7 +66,7 @@ async def test_a_quick_fix_is_for_the_present_version_and_removes_the_finding(ed
     editor.change("train.py", "# typed just now\n", (0, 0))
     first, *others = await editor.actions("train.py", 3)
     assert (first.kind, first.is_preferred, first.diagnostics[0].code) == ("quickfix", True, WORKERS)
-    assert others and not any(action.is_preferred for action in others)
+    assert not others[0].title.startswith("Ignore") and not any(action.is_preferred for action in others)
     assert await editor.actions("train.py", 0) == await editor.actions("train.py", 3, only=["refactor"]) == []
     (change,) = first.edit.document_changes
     assert change.text_document.version == 2

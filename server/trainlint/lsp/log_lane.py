@@ -41,6 +41,11 @@ class LogLane:
         if (task := self._tasks.pop(path, None)) is not None:
             task.cancel()
 
+    async def settled(self, path: Path) -> None:
+        """Wait until the result is that of the log's present text."""
+        while (task := self._tasks.get(path)) and not task.done():
+            await asyncio.wait([task])
+
     async def _run(self, document: Document, settings: Settings, delay: float) -> None:
         await asyncio.sleep(delay)
         stop = threading.Event()

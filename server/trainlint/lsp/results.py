@@ -39,6 +39,7 @@ class Result:
     document: Document
     diagnostics: tuple[types.Diagnostic, ...] = ()
     offers: tuple[Offer, ...] = ()
+    findings: tuple[Finding, ...] = ()  # one for each diagnostic
 
 
 class Translator:
@@ -52,11 +53,13 @@ class Translator:
     def result(self, document: Document, findings: Iterable[Finding]) -> Result:
         diagnostics: list[types.Diagnostic] = []
         offers: list[Offer] = []
+        own: list[Finding] = []
         for finding in findings:
             if finding.path == document.path:
+                own.append(finding)
                 diagnostics.append(diagnostic := self._diagnostic(finding))
                 offers += (self._offer(diagnostic, fix, n == 0) for n, fix in enumerate(finding.fixes))
-        return Result(document, tuple(diagnostics), tuple(offers))
+        return Result(document, tuple(diagnostics), tuple(offers), tuple(own))
 
     def _diagnostic(self, finding: Finding) -> types.Diagnostic:
         related = [
@@ -100,7 +103,7 @@ def quick_fixes(
         return text == (documents[path].text if path in documents else disk.read_text(path))
 
     return [
-        _action(offer, documents, versioned)
+        code_action(offer, documents, versioned)
         for offer in result.offers
         if offer.diagnostic.range.start.line <= wanted.end.line
         and wanted.start.line <= offer.diagnostic.range.end.line
@@ -108,7 +111,7 @@ def quick_fixes(
     ]
 
 
-def _action(offer: Offer, documents: Mapping[Path, Document], versioned: bool) -> types.CodeAction:
+def code_action(offer: Offer, documents: Mapping[Path, Document], versioned: bool) -> types.CodeAction:
     edit = types.WorkspaceEdit()
     if versioned:
         versions = {path: documents[path].version if path in documents else None for path in offer.edits}

@@ -17,8 +17,10 @@ from trainlint.lsp.commands import Commands
 from trainlint.lsp.configuration import SECTION
 from trainlint.lsp.documents import path_of
 from trainlint.lsp.protocol import Protocol
+from trainlint.lsp.reading import Reading
 from trainlint.lsp.results import Result
 from trainlint.lsp.session import Session
+from trainlint.lsp.writing import ACTION_KINDS, Writing, asks_for
 from trainlint.wording import printable
 
 logger = logging.getLogger(__name__)
@@ -33,6 +35,8 @@ class Server(LanguageServer):
         super().__init__("trainlint", __version__, protocol_cls=Protocol)
         self.session = Session(self._publish, self._warn)
         self.commands = Commands(self, self.session)
+        self.writing = Writing(self, self.session)
+        self.reading = Reading(self, self.session)
         self.pushed_settings: object = None  # from a client that cannot be asked for them
         self._asking = asyncio.Lock()
 
@@ -136,12 +140,16 @@ def closed(params: types.DidCloseTextDocumentParams) -> None:
     server.session.close(params.text_document.uri)
 
 
-@server.feature(types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions([types.CodeActionKind.QuickFix]))
+@server.feature(types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions(ACTION_KINDS))
 async def code_actions(params: types.CodeActionParams) -> list[types.CodeAction]:
-    if params.context.only and not {types.CodeActionKind.QuickFix.value, ""} & set(params.context.only):
-        return []
+    path = path_of(params.text_document.uri)
+    asked_for = server.session.documents.get(path)
+    others = await server.writing.actions(params)
+    if not asks_for(params, types.CodeActionKind.QuickFix.value):
+        return others
     edits = server.workspace_capabilities.workspace_edit
-    return await server.session.fixes(params.text_document.uri, params.range, bool(edits and edits.document_changes))
+    fixes = await server.session.fixes(params.text_document.uri, params.range, bool(edits and edits.document_changes))
+    return fixes + others if server.session.documents.get(path) is asked_for else []
 
 
 def serve() -> NoReturn:

@@ -87,6 +87,18 @@ class Session:
         self._scripts.rescan()
         self._apply_settings()
 
+    async def current(self, uri: str) -> Result | None:
+        """The result for the text as it is now. None where it is not checked, or changes before there is one."""
+        path = path_of(uri)
+        document = self._documents.get(path)
+        await self._configured.wait()
+        if path in self._checked[Kind.LOG]:
+            await self._logs.settled(path)
+        elif path in self._checked[Kind.SCRIPT]:
+            await self._scripts.settled()
+        result = self._results.get(path)
+        return result if result and result.document is document is self._documents.get(path) else None
+
     async def fixes(self, uri: str, wanted: types.Range, versioned: bool) -> list[types.CodeAction]:
         path = path_of(uri)
         asked_for = self._documents.get(path)

@@ -1,0 +1,102 @@
+"""Answers the requests that help to read a log: lens, outline, links and folding."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from lsprotocol import types
+from pygls.lsp.server import LanguageServer
+
+from trainlint.link.kinds import Kind
+from trainlint.link.log_layout import Layout
+from trainlint.lsp.documents import Document, path_of
+from trainlint.lsp.frame_links import frame_links
+from trainlint.lsp.outline import flattened, last_cause, outline_of
+from trainlint.lsp.results import Result
+from trainlint.lsp.session import Session
+
+SHOW_CAUSE = "trainlint.showCause"
+MAX_FOLDS = 5_000  # the last ones
+
+_TOP = types.Range(types.Position(0, 0), types.Position(0, 0))
+
+T = TypeVar("T")
+
+
+class Reading:
+    """For any text but a log the answer is None, which leaves the editor to its own outline and folding."""
+
+    def __init__(self, server: LanguageServer, session: Session) -> None:
+        self._server = server
+        self._session = session
+        self._thread = ThreadPoolExecutor(1, "layout")
+        self._layout: tuple[tuple[str, int], Layout] | None = None  # the latest; only that thread touches it
+
+        @server.feature(types.TEXT_DOCUMENT_CODE_LENS)
+        async def lens(params: types.CodeLensParams) -> list[types.CodeLens] | None:
+            uri = params.text_document.uri
+            cause = await self._cause(uri)
+            return (
+                None if cause is None else [types.CodeLens(_TOP, types.Command(cause[0], SHOW_CAUSE, arguments=[uri]))]
+            )
+
+        @server.command(SHOW_CAUSE)
+        async def show_cause(uri: str) -> None:
+            if (cause := await self._cause(uri)) is not None:
+                place = types.Range(cause[1].start, cause[1].start)
+                await server.window_show_document_async(types.ShowDocumentParams(uri, take_focus=True, selection=place))
+
+        @server.feature(types.TEXT_DOCUMENT_DOCUMENT_SYMBOL, types.DocumentSymbolOptions(label="trainlint"))
+        async def symbols(
+            params: types.DocumentSymbolParams,
+        ) -> list[types.DocumentSymbol] | list[types.SymbolInformation] | None:
+            if (result := await self._result(params.text_document.uri)) is None:
+                return None
+            able, runs = self._able.document_symbol, outline_of(result)
+            return runs if able and able.hierarchical_document_symbol_support else flattened(result.document.uri, runs)
+
+        @server.feature(types.TEXT_DOCUMENT_DOCUMENT_LINK)
+        async def links(params: types.DocumentLinkParams) -> list[types.DocumentLink] | None:
+            documents = {path: one for path, one in session.documents.items() if one.kind is Kind.SCRIPT}
+            uri = params.text_document.uri
+            return await self._laid_out(uri, lambda log, layout: frame_links(log, layout.frames, documents))
+
+        @server.feature(types.TEXT_DOCUMENT_FOLDING_RANGE)
+        async def folds(params: types.FoldingRangeParams) -> list[types.FoldingRange] | None:
+            able = self._able.folding_range
+            limit = min(MAX_FOLDS, (able and able.range_limit) or MAX_FOLDS)
+            found = await self._laid_out(params.text_document.uri, lambda _, layout: layout.folds[-limit:])
+            if found is None:
+                return None
+            region = types.FoldingRangeKind.Region
+            return [types.FoldingRange(one.first, one.last, kind=region, collapsed_text=one.label) for one in found]
+
+    @property
+    def _able(self) -> types.TextDocumentClientCapabilities:
+        return self._server.client_capabilities.text_document or types.TextDocumentClientCapabilities()
+
+    def _log(self, uri: str) -> Document | None:
+        document = self._session.documents.get(path_of(uri))
+        return document if document is not None and document.kind is Kind.LOG else None
+
+    async def _result(self, uri: str) -> Result | None:
+        return await self._session.current(uri) if self._log(uri) else None
+
+    async def _cause(self, uri: str) -> tuple[str, types.Range] | None:
+        result = await self._result(uri)
+        return None if result is None else last_cause(result)
+
+    async def _laid_out(self, uri: str, answer: Callable[[Document, Layout], T]) -> T | None:
+        if (log := self._log(uri)) is None:
+            return None
+
+        def work() -> T | None:
+            if self._log(uri) is not log:  # it has changed while this waited, and the editor asks again
+                return None
+            key = uri, hash(log.text)
+            if self._layout is None or self._layout[0] != key:
+                self._layout = key, Layout(log.text)
+            return answer(log, self._layout[1])
+
+        return await asyncio.get_running_loop().run_in_executor(self._thread, work)

@@ -1,0 +1,81 @@
+"""The code actions that silence a finding: on its line, in its file, or for the project."""
+
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from lsprotocol import types
+
+from trainlint.findings import Finding
+from trainlint.link import disabling, ignoring
+from trainlint.link.catalog import all_rules
+from trainlint.link.kinds import Kind
+from trainlint.lsp.documents import Document
+from trainlint.lsp.positions import BYTE_ORDER_MARK, Ranges
+from trainlint.lsp.results import Offer, Result, code_action
+from trainlint.text import LineIndex
+from trainlint.wording import printable
+from trainlint.workspace.files import Workspace
+from trainlint.workspace.walking import project_root
+
+MAX_RULES = 10  # of one request, whose range may be the whole file
+
+
+def silencing_actions(
+    result: Result, wanted: types.Range, documents: Mapping[Path, Document], versioned: bool, can_create: bool
+) -> list[types.CodeAction]:
+    """For the first finding of each rule on these lines."""
+    firsts: dict[str, tuple[Finding, types.Diagnostic]] = {}
+    for finding, diagnostic in zip(result.findings, result.diagnostics, strict=True):
+        if diagnostic.range.start.line <= wanted.end.line and wanted.start.line <= diagnostic.range.end.line:
+            firsts.setdefault(finding.rule, (finding, diagnostic))
+    actions = []
+    for finding, diagnostic in list(firsts.values())[:MAX_RULES]:
+        actions += [code_action(one, documents, versioned) for one in _comments(result.document, finding, diagnostic)]
+        if result.document.uri.startswith("file:") and all_rules()[finding.rule].kind != "log":
+            actions += _for_project(finding, diagnostic, documents, versioned, can_create)
+    return actions
+
+
+def _comments(document: Document, finding: Finding, diagnostic: types.Diagnostic) -> Iterator[Offer]:
+    text, line, rule = document.content, finding.span.line, finding.rule
+    if document.kind is Kind.LAUNCH:
+        here = ignoring.on_launch_line(document.path, text, line, rule)
+    else:
+        here = ignoring.on_script_line(text, line, rule)
+    if here is not None:
+        yield _offer(diagnostic, f"Ignore {rule} on this line", document.path, document.text, here)
+    yield _offer(diagnostic, f"Ignore {rule} in this file", document.path, document.text, ignoring.in_file(text, rule))
+
+
+def _for_project(
+    finding: Finding,
+    diagnostic: types.Diagnostic,
+    documents: Mapping[Path, Document],
+    versioned: bool,
+    can_create: bool,
+) -> Iterator[types.CodeAction]:
+    disk = Workspace()
+    path = disabling.settings_file(finding.path, disk)
+    is_new = not os.path.lexists(path)
+    text = "" if is_new else documents[path].text if path in documents else disk.read_text(path)
+    if text is None or (is_new and not (versioned and can_create and path not in documents)):
+        return
+    insertion = disabling.turned_off(path, text.removeprefix(BYTE_ORDER_MARK), finding.rule)
+    if insertion is None:
+        return
+    scope = "for the project" if path.is_relative_to(project_root(finding.path)) else f"in {printable(str(path))}"
+    offer = _offer(diagnostic, f"Turn off {finding.rule} {scope}", path, text, insertion)
+    action = code_action(offer, documents, versioned)
+    if is_new and action.edit is not None:  # creating fails, and with it the edit, where the file has come since
+        changes = action.edit.document_changes or []
+        action.edit.document_changes = [*map(types.CreateFile, action.data["digests"] if action.data else ()), *changes]
+        action.data = {"digests": {}}
+    yield action
+
+
+def _offer(diagnostic: types.Diagnostic, title: str, path: Path, text: str, insertion: ignoring.Insertion) -> Offer:
+    span = LineIndex(text.removeprefix(BYTE_ORDER_MARK)).span(insertion.offset, insertion.offset)
+    return Offer(
+        diagnostic, title, False, {path: [types.TextEdit(Ranges(text).of(span), insertion.text)]}, {path: text}
+    )
