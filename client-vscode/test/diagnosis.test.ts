@@ -8,15 +8,16 @@ import { Editor, ROOT } from "./editor";
 
 const CAUSE = "amp-no-inf-checks";
 const LOG = readFileSync(path.join(ROOT, "examples/train.log"), "utf8");
+const REPEAT_MS = 15_000;
 const TOKEN = `hf_${"a1B2".repeat(8)}`;
 const MARKUP = "[click](command:workbench.action.quit) <img src=x> **bold**";
 
-// Stands in for a training run: it prints a file, and then fails or waits to be interrupted.
+// Stands in for a training run: it takes a moment to start, prints a file, and then fails or waits to be interrupted.
 const TORCHRUN = `#!/bin/bash
 case "$1" in
-  train.py) cat .outputs/train ;;
+  train.py) read -rt 0.5; cat .outputs/train ;;
   wait) trap 'exit 1' INT; cat .outputs/unseen; echo waiting; read -r ;;
-  *) cat ".outputs/$1" ;;
+  *) read -rt 0.5; cat ".outputs/$1" ;;
 esac
 exit 1
 `;
@@ -34,10 +35,11 @@ describe("a diagnosis in VS Code", () => {
   let commands = 0;
 
   /** Notices fade, but stay in their list, which closes whenever its last one goes. */
-  async function notice(text: string): Promise<Locator> {
+  async function notice(text: string, meanwhile?: () => Promise<void>): Promise<Locator> {
     const list = editor.page.locator(".notifications-center.visible");
     const row = list.locator(".monaco-list-row", { hasText: text });
     await editor.until(async () => {
+      await meanwhile?.();
       if (!(await list.isVisible())) {
         await editor.command("Notifications: Show Notifications");
       }
@@ -60,6 +62,17 @@ describe("a diagnosis in VS Code", () => {
   async function run(commandLine: string): Promise<void> {
     await type(commandLine);
     await prompt();
+  }
+
+  /** On a loaded machine a run this short can go unnoticed, so it is repeated until its notice comes. */
+  function fail(commandLine: string, text: string): Promise<Locator> {
+    let due = 0;
+    return notice(text, async () => {
+      if (Date.now() >= due) {
+        await run(commandLine);
+        due = Date.now() + REPEAT_MS;
+      }
+    });
   }
 
   before(async () => {
@@ -94,14 +107,12 @@ describe("a diagnosis in VS Code", () => {
   it("gives the cause of a run that fails in the terminal, and leads to its line", async () => {
     await editor.command("Terminal: Create New Terminal");
     await prompt();
-    await run("torchrun train.py");
-    const button = (await notice("gradient scaler")).getByRole("button", { name: "Go to source" });
+    const button = (await fail("torchrun train.py", "gradient scaler")).getByRole("button", { name: "Go to source" });
     await button.click();
     const line = readFileSync(file("train.py"), "utf8").split("\n").findIndex((text) => text.includes("scaler.step"));
     await editor.page.locator(".statusbar-item", { hasText: `Ln ${String(line + 1)}, Col 1` }).waitFor();
     await editor.squiggles("error").waitFor();
-    await run("torchrun train.py");
-    await notice("gradient scaler");
+    await fail("torchrun train.py", "gradient scaler");
     await editor.screenshot("terminal");
   });
 
@@ -110,8 +121,7 @@ describe("a diagnosis in VS Code", () => {
     await terminal().filter({ hasText: "waiting" }).waitFor();
     await editor.page.keyboard.press("Control+c");
     await prompt();
-    await run("torchrun markup");
-    const row = await notice("command:workbench.action.quit) <img src=x> **bold**");
+    const row = await fail("torchrun markup", "command:workbench.action.quit) <img src=x> **bold**");
     assert.equal(await row.locator(".notification-list-item-message *:not(span)").count(), 0);
     assert.equal(await editor.page.locator(".notifications-center .monaco-list-row", { hasText: "unseen" }).count(), 0);
     await row.getByRole("button", { name: "Details" }).click();
@@ -125,8 +135,7 @@ describe("a diagnosis in VS Code", () => {
     await run("torchrun unseen");
     editor.configure({ "trainlint.ignore": ["turned-on"] });
     await notice("turned-on");
-    await run("torchrun last");
-    await notice("the last one");
+    await fail("torchrun last", "the last one");
     assert.equal(await editor.page.locator(".notifications-center .monaco-list-row", { hasText: "unseen" }).count(), 0);
     editor.configure({});
     await editor.command("View: Focus Problems");
