@@ -118,6 +118,8 @@ def _is_held_out(loop: Loop, run: Forward) -> bool:
 
 def _is_one_held_out_batch(program: Program, run: Forward) -> bool:
     """`model(x_test)` without gradients, by a model that this program trains."""
+    if any(order.varies(argument, loop) for loop in run.call.block.loops for argument in run.call.args):
+        return False  # a part of each training batch, such as a task's query set in meta-learning
     written = run.call.argument_place(0)
     is_named = written is not None and isinstance(written.node, ast.Name) and _HELD_OUT.search(written.code)
     trained = (one for one in training_forwards(program) if same_module(one.module, run.module))
