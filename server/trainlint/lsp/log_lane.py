@@ -9,7 +9,8 @@ from pathlib import Path
 
 from trainlint.errors import InputError
 from trainlint.findings import Finding
-from trainlint.link.checker import Report, check_job
+from trainlint.link.checker import Report
+from trainlint.link.following import Follower
 from trainlint.lsp.documents import Document
 from trainlint.lsp.results import Result, Translator
 from trainlint.settings import Settings
@@ -32,12 +33,16 @@ class LogLane:
         self._complain = complain
         self._threads = ThreadPoolExecutor(2, "logs")
         self._tasks: dict[Path, asyncio.Task[None]] = {}
+        self._followers: dict[Path, Follower] = {}
 
     def check(self, document: Document, settings: Settings, delay: float) -> None:
+        follower = self._followers.get(document.path) or Follower()
         self.cancel(document.path)
-        self._tasks[document.path] = asyncio.create_task(self._run(document, settings, delay))
+        self._followers[document.path] = follower
+        self._tasks[document.path] = asyncio.create_task(self._run(document, follower, settings, delay))
 
     def cancel(self, path: Path) -> None:
+        self._followers.pop(path, None)
         if (task := self._tasks.pop(path, None)) is not None:
             task.cancel()
 
@@ -46,12 +51,12 @@ class LogLane:
         while (task := self._tasks.get(path)) and not task.done():
             await asyncio.wait([task])
 
-    async def _run(self, document: Document, settings: Settings, delay: float) -> None:
+    async def _run(self, document: Document, follower: Follower, settings: Settings, delay: float) -> None:
         await asyncio.sleep(delay)
         stop = threading.Event()
         try:
             result, report = await asyncio.get_running_loop().run_in_executor(
-                self._threads, _diagnose, document, settings, stop
+                self._threads, _diagnose, document, follower, settings, stop
             )
         except Exception:
             logger.exception("diagnosing %s failed", document.path)
@@ -63,7 +68,9 @@ class LogLane:
             self._complain(problem)
 
 
-def _diagnose(document: Document, settings: Settings, stop: threading.Event) -> tuple[Result, Report]:
+def _diagnose(
+    document: Document, follower: Follower, settings: Settings, stop: threading.Event
+) -> tuple[Result, Report]:
     def checkpoint() -> None:
         if stop.is_set():
             raise _Superseded
@@ -71,7 +78,7 @@ def _diagnose(document: Document, settings: Settings, stop: threading.Event) -> 
     workspace = Workspace()
     workspace.set_buffer(document.path, document.content)
     try:
-        report = check_job(workspace, [document.path], settings, checkpoint)
+        report = follower.check(workspace, document.path, settings, checkpoint)
     except _Superseded:
         return Result(document), Report()
     return Translator(workspace, {document.path: document}).result(document, report.findings), report
