@@ -51,6 +51,11 @@ async function applyFix(edit: vscode.WorkspaceEdit, digests: Digests): Promise<v
     void vscode.window.showWarningMessage(
       "trainlint did not apply the fix: a file has changed since it was offered, is read-only, or is open in the wrong encoding.",
     );
+    return;
+  }
+  // The server reads settings from disk. Such a file had no unsaved changes, or its digest would have differed.
+  for (const [uri] of edit.entries().filter(([{ path }]) => /\/(trainlint|pyproject)\.toml$/.test(path))) {
+    await (await vscode.workspace.openTextDocument(uri)).save();
   }
 }
 
