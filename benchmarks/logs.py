@@ -18,7 +18,7 @@ from trainlint.findings import Role
 from trainlint.logs import LogFile, diagnose
 
 WORDS = "Traceback|Error|Exception|Killed|CANCELLED|Segmentation|Watchdog|nan"
-FRAMES = "".join(f'  File "/work/layer{n}.py", line {n + 1}, in forward\n    x = self.block(x)\n' for n in range(20))
+FRAMES = "".join(f'  File "/proj/layer{n}.py", line {n + 1}, in forward\n    x = self.block(x)\n' for n in range(20))
 TRACEBACK = f"Traceback (most recent call last):\n{FRAMES}RuntimeError: CUDA out of memory.\n"
 
 

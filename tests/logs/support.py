@@ -12,8 +12,8 @@ WATCHDOG = (
     "[rank0]:[E301 10:30:00.000000 ProcessGroupNCCL.cpp:563] [Rank 0] Watchdog caught collective operation timeout: "
     "WorkNCCL(SeqNum=912, OpType=ALLREDUCE, Timeout(ms)=600000) ran for 600027 milliseconds before timing out.\n"
 )
-MAIN = ("/work/train.py", 90, "<module>", "main()")
-STEP = ("/work/engine.py", 41, "train_one_epoch", "loss = model(images)")
+MAIN = ("/proj/train.py", 90, "<module>", "main()")
+STEP = ("/proj/engine.py", 41, "train_one_epoch", "loss = model(images)")
 CALL = (SITE + "torch/nn/modules/module.py", 1511, "_call_impl", "return forward_call(*args, **kwargs)")
 THREAD = ("/opt/env/lib/python3.10/threading.py", 1016, "_bootstrap_inner", "self.run()")
 

@@ -10,7 +10,7 @@ from trainlint.logs.causes.model import Cause
 from trainlint.logs.patterns import Lazy
 
 LOAD = (SITE + "torch/serialization.py", 1040, "load", "return _legacy_load(opened_file)")
-RESUME = ("/work/train.py", 12, "resume", "state = torch.load(args.resume, map_location='cpu')")
+RESUME = ("/proj/train.py", 12, "resume", "state = torch.load(args.resume, map_location='cpu')")
 HANDOVER = (SITE + "torch/multiprocessing/reductions.py", 495, "rebuild_storage_fd", "fd = df.detach()")
 COLLATE = (SITE + "torch/utils/data/_utils/collate.py", 163, "collate_tensor_fn", "return torch.stack(batch, 0)")
 READER = (SITE + "paddlerec/core/utils/dataloader_instance.py", 40, "dataloader_by_name", "a, b = check_filelist(p)")
@@ -108,7 +108,7 @@ def test_every_cause_has_a_page_with_its_sample() -> None:
             "libcudart",
         ),
         (
-            "ImportError: cannot import name 'a' from partially initialized module 'b' (/work/b.py)",
+            "ImportError: cannot import name 'a' from partially initialized module 'b' (/proj/b.py)",
             [],
             "uncaught-exception",
             "",

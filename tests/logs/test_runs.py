@@ -30,7 +30,7 @@ START = "Loading the configuration\nBuilding the model\n"
 TIME_LIMIT = "slurmstepd: error: *** JOB 7 ON n1 CANCELLED AT 2025-03-01T02:42:53 DUE TO TIME LIMIT ***\n"
 PEER = traceback("RuntimeError: [../gloo/transport/tcp/pair.cc:534] Connection closed by peer [10.0.0.1]:4711")
 UPLOAD = (SITE + "wandb/sdk/internal/sender.py", 30, "send", "self._post()")
-CAUGHT = traceback("OSError: image file is truncated", ("/work/data.py", 17, "__getitem__", "image.load()"))
+CAUGHT = traceback("OSError: image file is truncated", ("/proj/data.py", 17, "__getitem__", "image.load()"))
 
 
 def test_one_error_from_many_ranks_is_one_finding() -> None:
@@ -146,7 +146,7 @@ def test_what_the_run_survived_is_no_root(middle: str) -> None:
         "Test Error: 0.25\nMeanSquaredError: 0.1\nclass_error: 12.0\nbest_loss: inf\nskip_nan_loss: True\n",
         "To avoid CUDA out of memory errors, lower the batch size.\nEarly stopping: training Terminated early\n",
         "E0301 10:00:00.000000 7 cuda_dnn.cc:8310] Unable to register cuDNN factory\n",
-        "/work/a.py:3: UserWarning: Failed to load image extension: libjpeg.so.8: cannot open shared object file\n",
+        "/proj/a.py:3: UserWarning: Failed to load image extension: libjpeg.so.8: cannot open shared object file\n",
         CAUGHT + steps(13, 15) + CAUGHT,
         CAUGHT + "Epoch 2 finished\nval acc 0.3\nDone.\n",
     ],

@@ -13,7 +13,7 @@ from tests.logs import support
 from tests.logs.support import CALL, MAIN, OOM, SITE, STEP, covered, frame_of, prefixed, root, steps, traceback
 from trainlint.logs import diagnose
 
-_WORKER = ("/work/data.py", 17, "__getitem__", "label = self.labels[name]")
+_WORKER = ("/proj/data.py", 17, "__getitem__", "label = self.labels[name]")
 _RERAISE = (SITE + "torch/_utils.py", 722, "reraise", "raise exception")
 _RECEIVE = ("/opt/env/lib/python3.10/multiprocessing/connection.py", 388, "_recv", "raise EOFError")
 
@@ -214,13 +214,13 @@ def test_ranks_that_write_into_each_others_lines(random, labelled: bool) -> None
         ),
         (
             "  + Exception Group Traceback (most recent call last):\n"
-            '  |   File "/work/train.py", line 4, in <module>\n  | ExceptionGroup: tasks (1 sub-exception)\n'
+            '  |   File "/proj/train.py", line 4, in <module>\n  | ExceptionGroup: tasks (1 sub-exception)\n'
             "  +-+---------------- 1 ----------------\n" + prefixed("    | ", traceback("KeyError: 'lr'", STEP)),
             ("engine.py", 41),
         ),
         (
             "KeyError                                  Traceback (most recent call last)\nCell In[3], line 1\n"
-            "----> 1 train()\n\nFile ~/work/engine.py:41, in train(cfg)\n     39 try:\n"
+            "----> 1 train()\n\nFile ~/proj/engine.py:41, in train(cfg)\n     39 try:\n"
             "     40     pass  # ValueError: no\n"
             f"---> 41     cfg['lr']\n\nFile {SITE}x/y.py:7, in get(k)\n----> 7 raise KeyError(k)\n\nKeyError: 'lr'\n",
             ("engine.py", 41),
@@ -231,9 +231,9 @@ def test_ranks_that_write_into_each_others_lines(random, labelled: bool) -> None
             ("<ipython-input-5-cf6e>", 2),
         ),
         (
-            "╭──── Traceback (most recent call last) ─────╮\n│ /work/train.py:9 in <module>               │\n"
+            "╭──── Traceback (most recent call last) ─────╮\n│ /proj/train.py:9 in <module>               │\n"
             "│                                            │\n│ ❱ 9 main()                                 │\n"
-            "│                                            │\n│ /work/a_folder_with_a_rather_long_name/eng │\n"
+            "│                                            │\n│ /proj/a_folder_with_a_rather_long_name/eng │\n"
             "│ ine.py:41 in train                         │\n│                                            │\n"
             "│   40 │   # ValueError: no                  │\n│ ❱ 41 │   cfg['lr']                         │\n"
             "╰────────────────────────────────────────────╯\nKeyError: 'lr'\n",
