@@ -47,6 +47,11 @@ async def test_a_backend_file_follows_its_configuration(editor):
     await editor.start()
     editor.open("backend.yaml", K8S, "yaml")
     await until(editor, "backend.yaml", ["paddlerec-k8s-config"])
-    assert [action.title for action in await editor.actions("backend.yaml", 3)] == ["Ask for one node"]
+    assert [action.title for action in await editor.actions("backend.yaml", 3)] == [
+        "Ask for one node",
+        "Ignore paddlerec-k8s-config on this line",
+        "Ignore paddlerec-k8s-config in this file",
+        "Turn off paddlerec-k8s-config for the project",
+    ]
     editor.write({"config.yaml": config("ps", "cpu")}, tell=True)
     await until(editor, "backend.yaml", [])
