@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from trainlint.findings import Finding, Severity
@@ -35,7 +34,6 @@ def with_verdicts(workspace: Workspace, findings: list[Finding], loads: Iterable
 def _verdict(workspace: Workspace, load: "Load") -> Finding | None:
     from trainlint.checkpoints import Reading, judge
 
-    file: Path
     for file in load.files:
         workspace.watch(file)
         try:

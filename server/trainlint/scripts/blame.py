@@ -11,6 +11,7 @@ from trainlint.scripts.engine.values import Const, Value, sources
 from trainlint.scripts.frameworks import torch
 from trainlint.scripts.model import order
 from trainlint.scripts.model.gradients import backwards_of
+from trainlint.scripts.model.loaders import given_workers, sets_sharing_strategy
 from trainlint.scripts.model.numbers import largest_count, provenance
 from trainlint.scripts.model.optimizers import scaler_steps
 from trainlint.scripts.model.program import Program
@@ -103,10 +104,10 @@ def _can_fail(rule: str, report: Report) -> bool:
 
 def _damaged_file(program: Program, here: list[Event], found: Culprits) -> None:
     load = next((event for event in here if isinstance(event, Call) and event.name in torch.FILE_LOADERS), None)
-    path = load.argument(0, "f", "path", "filename") if load else None
+    path = load.argument(0, *torch.FILE_KEYWORDS) if load else None
     if load is None or path is None:
         return
-    written = load.argument_place(0, "f", "path", "filename")
+    written = load.argument_place(0, *torch.FILE_KEYWORDS)
     setting = next((one for one in sources(path) if isinstance(one, Const) and (one.label or one is path)), None)
     found.related += _definitions(program, path, load)
     if setting is not None and written is not None and setting.origin != written:
@@ -168,14 +169,14 @@ def _loaders(program: Program, here: list[Event]) -> list[Call]:
 
 
 def _sharing_loader(program: Program, here: list[Event], found: Culprits) -> None:
-    workers = [(call, call.argument(5, "num_workers")) for call in _loaders(program, here)]
+    workers = [(call, given_workers(call)) for call in _loaders(program, here)]
     loaders = [call for call, count in workers if call.spread or (count and not _is_zero(count))]
     found.related += [(call.place, "this loader's workers hand over the tensors") for call in loaders]
     if loaders and not found.sentences:
         name = next((one.name for one in program.assigns if one.value is loaders[0].result), None)
         which = f"`{name}`" if name and len(loaders) == 1 else "a DataLoader"
         found.sentences.append(f"The workers are those of {which} in {loaders[0].source.path.name}.")
-    if loaders and not program.mentions(r"\bset_sharing_strategy\s*\("):
+    if loaders and not sets_sharing_strategy(program):
         found.fixes.append(set_strategy(loaders[0]))
 
 

@@ -28,7 +28,7 @@ def loads(program: Program, root: Path) -> Iterator[Load]:
     """A file that the program itself may have written by then is left out: what lies there now says nothing."""
     saves = program.named(torch.SAVE, "paddle.save", "safetensors.torch.save_file")
     for call in program.named(*torch.FILE_LOADERS):
-        value = call.argument(0, "f", "path", "filename")
+        value = call.argument(0, *torch.FILE_KEYWORDS)
         name = path_of(narrow(value, call.block.facts, defaults=True)) if value else None
         if value is None or not name or "\0" in name or name.startswith("~"):
             continue

@@ -48,7 +48,7 @@ ITERATES_ARGUMENT = frozenset(
         *("tqdm.tqdm", "rich.progress.track"),
     )
 )
-PURE = frozenset(("builtins.isinstance", "builtins.hasattr", "builtins.len", "platform.system"))
+PURE = frozenset(("builtins.hasattr", "platform.system"))
 NEVER_RETURNS = frozenset(("sys.exit", "builtins.exit", "builtins.quit", "os._exit"))
 # Packages that do nothing to a model or an optimizer that they are handed.
 HARMLESS = frozenset(

@@ -16,6 +16,7 @@ DDP = "torch.nn.parallel.DistributedDataParallel"
 DATA_PARALLEL = "torch.nn.DataParallel"
 LOAD = "torch.load"
 FILE_LOADERS = (LOAD, "torch.jit.load", "paddle.load", "safetensors.torch.load_file")
+FILE_KEYWORDS = ("f", "path", "filename")  # what those call their first argument
 SAVE = "torch.save"
 SPAWN = "torch.multiprocessing.spawn"
 SET_SHARING_STRATEGY = "torch.multiprocessing.set_sharing_strategy"

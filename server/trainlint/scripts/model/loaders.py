@@ -31,7 +31,7 @@ class Workers(NamedTuple):
 
 def workers_of(loader: Call) -> Workers | None:
     """The worker count of a `DataLoader(...)`, with settings at their defaults. None where it is not known."""
-    count = largest_count(loader.argument(_WORKERS_POSITION, "num_workers"), loader)
+    count = largest_count(given_workers(loader), loader)
     if count is None or not isinstance(count.value, int):
         return None
     call, position = loader, _WORKERS_POSITION if loader.receiver is None else None
@@ -44,7 +44,7 @@ def workers_of(loader: Call) -> Workers | None:
 
 def sure_workers(loader: Call, least: int = 1) -> Workers | None:
     """The worker count, where the default settings build the loader and leave it no count below `least`."""
-    workers, given = workers_of(loader), loader.argument(_WORKERS_POSITION, "num_workers")
+    workers, given = workers_of(loader), given_workers(loader)
     if workers is None or given is None:
         return None
     if not workers.constant.certain and not is_default_path(loader.block.around(Arm)):
@@ -87,3 +87,12 @@ def passes(program: Program) -> list[tuple[Call, Loop]]:
     """Each loader with each loop over it."""
     loops = dict.fromkeys(loop for event in program.assigns for loop in event.block.loops[-1:])
     return list(dict.fromkeys(one for loop in loops if loop.iterable for one in loaders_in(loop.iterable, loop)))
+
+
+def given_workers(loader: Call) -> Value | None:
+    return loader.argument(_WORKERS_POSITION, "num_workers")
+
+
+def sets_sharing_strategy(program: Program) -> bool:
+    """By a call in the program's text, whether or not the walk reached it."""
+    return program.mentions(r"\bset_sharing_strategy\s*\(")

@@ -66,8 +66,9 @@ class Program:
         For staying silent about something that may be done in code that the walk did not enter.
         """
         found = re.compile(pattern)
-        texts = [text for text in self._texts() if found.search(text)]
-        return any(found.search(code_only(text)) for text in texts)
+        return self.remember(
+            found, lambda: any(found.search(text) and found.search(code_only(text)) for text in self._texts())
+        )
 
     @cached_property
     def _unseen(self) -> list[tuple[Event, str]]:

@@ -35,7 +35,7 @@ from trainlint.findings import Fix, Severity
 from trainlint.scripts.engine.trace import Call
 from trainlint.scripts.engine.values import Const
 from trainlint.scripts.frameworks import torch
-from trainlint.scripts.model.loaders import Workers, workers_of
+from trainlint.scripts.model.loaders import Workers, sets_sharing_strategy, workers_of
 from trainlint.scripts.model.numbers import follows_cpu_count, provenance
 from trainlint.scripts.model.program import Program
 from trainlint.scripts.rules import Report
@@ -48,7 +48,7 @@ def check(program: Program) -> Iterator[Report]:
     limit = program.options.max_workers
     counts = [workers_of(loader) for loader in program.named(torch.DATA_LOADER)]
     risky = [workers for workers in counts if workers and workers.number >= limit]
-    if not risky or program.named(torch.SET_SHARING_STRATEGY) or program.mentions(r"\bset_sharing_strategy\s*\("):
+    if not risky or program.named(torch.SET_SHARING_STRATEGY) or sets_sharing_strategy(program):
         return
     for workers in risky:
         origin = workers.constant.origin
