@@ -1,28 +1,121 @@
 """Times the log analyser beside a peer on the same input, and measures its memory.
 
-    python benchmarks/logs.py [--megabytes 500] [--text SAMPLE.log]
+    python benchmarks/logs.py [--logs FOLDER] [--megabytes 500] [--only size|ranks|start-up]
 
-Times are CPU seconds without start-up, so that other work on the machine matters little.
+With `--logs` the large inputs are the real logs of that folder, joined and repeated. Times are CPU seconds, the least
+of a few rounds, so that other work on the machine matters little. Only `start_up` includes the interpreter's start.
 """
 
 import argparse
+import json
 import random
+import re
 import resource
 import subprocess
+import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+import zipfile
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
-from trainlint.findings import Role
+from trainlint.findings import Finding, Role
 from trainlint.logs import LogFile, diagnose
 
 WORDS = "Traceback|Error|Exception|Killed|CANCELLED|Segmentation|Watchdog|nan"
 FRAMES = "".join(f'  File "/proj/layer{n}.py", line {n + 1}, in forward\n    x = self.block(x)\n' for n in range(20))
 TRACEBACK = f"Traceback (most recent call last):\n{FRAMES}RuntimeError: CUDA out of memory.\n"
+ENDING = f"\nnohup: ignoring input\n{TRACEBACK}".encode()
+ROUNDS = 3
+
+Work = Callable[[], object]
 
 
-def progress() -> bytes:
+class Figure(NamedTuple):
+    name: str
+    seconds: float
+    peer: str
+    peer_seconds: float
+    target: float  # for the ratio
+    megabytes: int | None = None  # the peak of the whole process
+
+    @property
+    def ratio(self) -> float:
+        return self.seconds / self.peer_seconds
+
+    def __str__(self) -> str:
+        memory = "" if self.megabytes is None else f", {self.megabytes} MB"
+        return f"{self.name:44} {self.seconds:7.3f} s {self.ratio:5.1f} x {self.peer} (at most {self.target:g}){memory}"
+
+
+def size(logs: Path | None = None, megabytes: int = 500) -> list[Figure]:
+    """Each kind of text beside grep, and beside a tenth of itself."""
+    figures = []
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "run.log")
+        for kind, unit in texts(logs).items():
+            _write(path, unit, megabytes * 100_000)
+            tenth, _ = _in_new_process(path)
+            _write(path, unit, megabytes * 1_000_000)
+            rounds = [(*_in_new_process(path), _seconds(partial(_grep, path))) for _ in range(ROUNDS)]
+            ours, peaks, theirs = zip(*rounds, strict=True)
+            name = f"{megabytes} MB, {kind}"
+            figures.append(Figure(name, min(ours), "grep", min(theirs), 10, max(peaks)))
+            figures.append(Figure(name, min(ours), "a tenth of it", tenth, 12))
+    return figures
+
+
+def ranks(count: int = 1024) -> list[Figure]:
+    """Each way in which ranks print one traceback, beside a bare loop over the lines, and beside a tenth of them."""
+    figures: list[Figure] = []
+    with tempfile.TemporaryDirectory() as folder:
+        many, few = Path(folder, "many.log"), Path(folder, "few.log")
+        for (kind, text), tenth in zip(_storms(count).items(), _storms(-(-count // 10)).values(), strict=True):
+            many.write_text(text)
+            few.write_text(tenth)
+            found = [(root.rule, root.log and root.log.count) for root in _roots(_chunks(many))]
+            if found != [("cuda-oom", count)]:
+                raise SystemExit(f"{kind}: expected one root, cuda-oom, {count} times, and found {found}")
+            works: list[Work] = [partial(_roots, _chunks(many)), partial(_roots, _chunks(few)), partial(_loop, many)]
+            ours, fewer, loop = _least(works, 5 * ROUNDS)
+            name = f"{count} ranks, {kind}"
+            figures += Figure(name, ours, "a bare loop", loop, 20), Figure(name, ours, "a tenth of them", fewer, 12)
+    return figures
+
+
+def start_up() -> list[Figure]:
+    """`trainlint check` of one small file of each kind, beside an interpreter that imports three modules."""
+    with tempfile.TemporaryDirectory() as folder:
+        paths = [Path(folder, name) for name in ("run.log", "run.sh", "model.pt")]
+        paths[0].write_bytes(_made_up_steps()[:2000] + ENDING)
+        paths[1].write_text("#!/bin/bash\nCUDA_VISIBLE_DEVICES=0,1 torchrun --nproc_per_node=4 train.py\n")
+        with zipfile.ZipFile(paths[2], "w") as archive:
+            archive.writestr("model/data.pkl", b"\x80\x02}.")
+            archive.writestr("model/version", "3\n")
+        commands = [["-c", "import asyncio, json, argparse"], *(["-m", "trainlint", "check", p.name] for p in paths)]
+        run = partial(subprocess.run, cwd=folder, capture_output=True)
+        peer, *ours = _least([partial(run, [sys.executable, *command]) for command in commands], 5 * ROUNDS)
+    return [Figure(f"check {p.name}", s, "python's start", peer, 3) for p, s in zip(paths, ours, strict=True)]
+
+
+def texts(logs: Path | None) -> dict[str, bytes]:
+    """What the large inputs repeat, by kind."""
+    if logs is None:
+        return {"made-up steps": _made_up_steps(), "made-up steps in one line": _made_up_steps().replace(b"\n", b"\r")}
+    found = [path.read_bytes() for path in sorted(logs.rglob("*")) if path.is_file()]
+    kinds = {
+        "healthy logs": [log for log in found if not _roots(partial(iter, [log]))],
+        "all logs": found,
+        "logs with progress bars": [log for log in found if log.count(b"\r") - log.count(b"\r\n") > 50],
+        "logs with Chinese": [log for log in found if re.search("[一-龥]{4}", log.decode(errors="replace"))],
+    }
+    return {f"{len(some)} {kind}": b"\n".join([*some, b""]) for kind, some in kinds.items() if some}
+
+
+def _made_up_steps() -> bytes:
     numbers = random.Random(0)
     return "".join(
         f"2025-03-01 10:{n // 60 % 60:02}:{n % 60:02} INFO Epoch: [3] [{n}/9000] lr: {numbers.random():.6f} "
@@ -31,68 +124,109 @@ def progress() -> bytes:
     ).encode()
 
 
-def write(path: Path, unit: bytes, megabytes: int) -> None:
+def _storms(count: int) -> dict[str, str]:
+    numbers = random.Random(0)
+
+    def own(rank: int) -> list[str]:
+        detail = f" GPU {rank % 8} of process {7000 + rank} has no room for <Tensor at {numbers.getrandbits(47):#x}>."
+        return (TRACEBACK.rstrip() + detail).splitlines(True)
+
+    def stamped(line: str) -> str:
+        return f"2025-03-01 10:30:{numbers.randrange(60):02}.{numbers.randrange(1000):03} {line}"
+
+    plain = [[*lines[:-1], lines[-1] + "\n"] for lines in map(own, range(count))]
+    varied = [[f"[rank{rank}]: {line}" for line in lines] for rank, lines in enumerate(plain)]
+    turns = [rest for lines in varied for rest in [iter(lines)] * len(lines)]
+    numbers.shuffle(turns)
+    return {
+        "word for word": "".join(f"[rank{n}]: {line}" for n in range(count) for line in TRACEBACK.splitlines(True)),
+        "own pid, GPU and address": "".join(chain(*varied)),
+        "the same with time stamps": "".join(map(stamped, chain(*varied))),
+        "the same in lockstep": "".join(chain(*zip(*varied, strict=True))),
+        "the same shuffled": "".join(map(next, turns)),
+        "the same without labels": "".join(chain(*plain)),
+    }
+
+
+def _write(path: Path, unit: bytes, size: int) -> None:
     with path.open("wb") as file:
-        while file.tell() < megabytes * 1_000_000:
-            file.write(unit)
-        file.write(TRACEBACK.encode())
+        while (room := size - file.tell()) > 0:
+            file.write(unit[:room])
+        file.write(ENDING)
 
 
-def analyse(path: Path) -> None:
+def _chunks(path: Path) -> Callable[[], Iterator[bytes]]:
     def chunks() -> Iterator[bytes]:
         with path.open("rb") as file:
             yield from iter(lambda: file.read(1 << 20), b"")
 
-    roots = [found.rule for found in diagnose([LogFile(path, chunks)]) if found.log and found.log.role is Role.ROOT]
-    if roots != ["cuda-oom"]:
-        raise SystemExit(f"expected one root, cuda-oom, and found {roots}")
+    return chunks
 
 
-def grep(path: Path) -> None:
+def _roots(chunks: Callable[[], Iterator[bytes]]) -> list[Finding]:
+    findings = diagnose([LogFile(Path("run.log"), chunks)])
+    return [found for found in findings if found.log and found.log.role is Role.ROOT]
+
+
+def _in_new_process(path: Path) -> tuple[float, int]:
+    """Seconds and megabytes, of which nothing is owed to an earlier input."""
+    seconds, megabytes = json.loads(subprocess.check_output([sys.executable, __file__, "--analyse", path]))
+    return seconds, megabytes
+
+
+def _analyse(path: Path) -> None:
+    start = time.process_time()
+    roots = _roots(_chunks(path))
+    seconds = time.process_time() - start
+    if not roots or roots[-1].rule != "cuda-oom":
+        raise SystemExit("the failure at the end of the log was not found")
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> (20 if sys.platform == "darwin" else 10)
+    print(json.dumps([seconds, peak]))
+
+
+def _grep(path: Path) -> None:
     subprocess.run(["grep", "-cE", WORDS, path], stdout=subprocess.PIPE, check=True)
 
 
-def loop(path: Path) -> None:
+def _loop(path: Path) -> None:
     with path.open(encoding="utf-8") as file:
         for _ in file:
             pass
 
 
-def seconds(work: Callable[[Path], None], path: Path) -> float:
+def _seconds(work: Work) -> float:
     def clock() -> float:
         children = resource.getrusage(resource.RUSAGE_CHILDREN)
         return time.process_time() + children.ru_utime + children.ru_stime
 
     start = clock()
-    work(path)
+    work()
     return clock() - start
 
 
-def report(name: str, path: Path, peer: Callable[[Path], None]) -> None:
-    ours, theirs = seconds(analyse, path), seconds(peer, path)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
-    print(f"{name:24} {ours:7.3f} s  {ours / theirs:6.1f} x {peer.__name__}  peak so far {peak} MB")
+def _least(works: Sequence[Work], rounds: int) -> list[float]:
+    """The works take turns, so that each meets the same load."""
+    return [min(times) for times in zip(*(list(map(_seconds, works)) for _ in range(rounds)), strict=True)]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--logs", type=Path, metavar="FOLDER", help="real logs to build the large inputs from")
     parser.add_argument("--megabytes", type=int, default=500)
-    parser.add_argument("--text", type=Path, help="the log of a healthy run, repeated in place of made-up steps")
+    parser.add_argument("--only", choices=("size", "ranks", "start-up"))
+    parser.add_argument("--analyse", type=Path, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
-    unit = arguments.text.read_bytes() if arguments.text else progress()
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "run.log")
-        write(path, unit, 1)
-        analyse(path)  # compiles the patterns
-        for megabytes in (arguments.megabytes // 10, arguments.megabytes):
-            write(path, unit, megabytes)
-            report(f"{megabytes} MB", path, grep)
-        for megabytes in (2, 20):
-            write(path, unit.replace(b"\n", b"\r"), megabytes)
-            report(f"one line of {megabytes} MB", path, grep)
-        for ranks in (102, 1024):
-            path.write_text("".join(f"[rank{n}]: {line}\n" for n in range(ranks) for line in TRACEBACK.splitlines()))
-            report(f"{ranks} ranks", path, loop)
+    if arguments.analyse:
+        _analyse(arguments.analyse)
+        return
+    measures: dict[str, Callable[[], list[Figure]]] = {
+        "size": partial(size, arguments.logs, arguments.megabytes),
+        "ranks": ranks,
+        "start-up": start_up,
+    }
+    for name, measure in measures.items():
+        if arguments.only in (None, name):
+            print(*measure(), sep="\n", flush=True)
 
 
 if __name__ == "__main__":

@@ -2,7 +2,9 @@
 
     bytes -> passages -> lines -> tokens -> events -> failures -> runs -> findings
     decoding scanning    lines    tokens    parsing   failures    runs    report
-                         prefixes notices   timeline  causes/
+             sieve       prefixes notices   streams   causes/
+             echoes                         timeline
+             backlog
 
 The analyser reads no file itself. Its stages are imported only when a log is read.
 """

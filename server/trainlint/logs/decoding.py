@@ -50,7 +50,7 @@ def ascii_compatible(chunks: Iterator[bytes]) -> Iterator[bytes]:
     """The log's text without compression and byte order mark, in blocks of at most about `BLOCK` bytes."""
     head, chunks = _peek(chunks)
     if head.startswith(_GZIP):
-        head, chunks = _peek(_gunzip(chain([head], chunks)))
+        head, chunks = _peek(_gunzip(_even(chain([head], chunks))))
     for magic, name in _OTHER_ARCHIVES.items():
         if head.startswith(magic):
             raise UnreadableLogError(f"it is a {name} archive; unpack it first (only gzip is read directly)")
@@ -113,6 +113,17 @@ def _peek(chunks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
         if len(head) >= _HEAD:
             break
     return head, chunks
+
+
+def _even(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """Pieces of one size. The piece in which gzip data is damaged is lost, so it is small, and always the same."""
+    held = b""
+    for chunk in chunks:
+        held += chunk
+        whole = len(held) - len(held) % _HEAD
+        yield from (held[at : at + _HEAD] for at in range(0, whole, _HEAD))
+        held = held[whole:]
+    yield held
 
 
 def _gunzip(chunks: Iterator[bytes]) -> Iterator[bytes]:

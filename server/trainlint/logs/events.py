@@ -88,6 +88,16 @@ class Tally(NamedTuple):
         return Tally(*(max(0, now - then) for now, then in zip(self, earlier, strict=True)))
 
 
+class Echo(NamedTuple):
+    """Copies of a text that other processes printed, and that are not read."""
+
+    copies: int = 0
+    ranks: tuple[int, ...] = ()  # where they are labelled
+
+
+NO_ECHO = Echo()
+
+
 @dataclass(slots=True)
 class Event:
     """Errors that one process printed together: a chain of exceptions with those nested in them."""
@@ -98,7 +108,7 @@ class Event:
     after: Tally
     rank: int | None = None
     time: str = ""
-    echoes: list[int] = field(default_factory=list)  # further ranks that printed the very same
+    echo: Echo = NO_ECHO
     tangled: bool = False  # other processes printed their frames among its own
     carries_on: bool = False  # the lines next to it speak of retrying or skipping
     resumed: bool = False  # the next step follows the one before it

@@ -13,7 +13,7 @@ from trainlint.logs.notices import BY_NAME
 from trainlint.logs.patterns import Lazy
 
 _NUMBERS = Lazy(r"0x[0-9a-f]++|[\d\s]++")
-_DOUBLED = Lazy(r"([\w.]{1,80}?Error)\1*+(?:: )++(?=.{8})(.{1,400}?)\2*+")
+_DOUBLED = Lazy(r"([\w.]{1,80}?Error)(?>\1*)(?>(?:: )+)(?=.{8})(.{1,400}?)(?>\2*)")
 _RANK = Lazy(r"\b(?:local_rank:|Rank|process rank|[Pp]rocess(?= \d++ terminated)|task) (\d{1,6})\b(?![,-]\d)")
 # Errors that code catches on purpose before it tries another way. What fails after them is news of its own.
 _EXPECTED = frozenset(
@@ -131,8 +131,8 @@ def failure_of(event: Event) -> Failure | None:
         any(its.launcher for _, its in judged) or bool(error.notice and BY_NAME[error.notice].closes),
         event,
         event,
-        set() if rank is None else {rank, *event.echoes},
-        1 + len(event.echoes),
+        set() if rank is None else {rank, *event.echo.ranks},
+        1 + event.echo.copies,
         stack=_stack(next((other.frames for other in nearest if own_frame(other.frames)), [])),
     )
 

@@ -5,18 +5,19 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise
 
 from trainlint.findings import Span
-from trainlint.logs.patterns import Lazy
+from trainlint.logs.patterns import Lazy, shape_of
 from trainlint.logs.scanning import Passage
 
 # Colour and cursor codes; also as they look once the escape character is lost or spelt out.
 _ESCAPE = Lazy(
     r"(?:\x1b|\ufffd|\u241b|\^\[|#033)\[[\d;?]{0,40}+[A-Za-z]|\x1b\][^\x07\x1b]{0,2000}+(?:\x07|\x1b\\)|\x1b\(B"
-    r"|\[\d{1,2}(?:;\d{1,3}){0,6}+m"
+    r"|\[\d{1,2}(?:;\d{1,3}){0,6}m"
     r"|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufeff\u200b-\u200f\u202a-\u202e\u2066-\u2069]++"
 )
+_SPELT_OUT = Lazy(r"\[[\d;?]{0,40}+[A-Za-z]")  # is in each of those that is printable
 _JSON_TEXT = Lazy(
     r'"(?:log|message|msg|MESSAGE|text|textPayload|line|data|event|output|exc_info|exc_text|exception|error'
-    r'|stack_?trace|stack|traceback)": ?"((?:[^"\\]++|\\.)*+)'
+    r'|stack_?trace|stack|traceback)": ?"((?:[^"\\]++|\\.)*)'
 )
 _JSON_ESCAPE = Lazy(r"\\(?:u([0-9a-fA-F]{4})|(.))")
 _WHOLE = Lazy(
@@ -84,7 +85,9 @@ class Text:
 
 def lines_of(passage: Passage) -> Iterator[Text]:
     rows = passage.text.removesuffix("\n").split("\n")
-    texts = [Text(row.removesuffix("\r"), number, 1) for number, row in enumerate(rows, passage.line)]
+    # Of empty rows only the first after a full one is kept: it may end a line that was wrapped.
+    numbered = enumerate(pairwise([" ", *rows]), passage.line)
+    texts = [Text(row.removesuffix("\r"), number, 1) for number, (before, row) in numbered if row or before]
     texts[0].column = passage.column
     if "\xa0" in passage.text:
         texts = [text.respelt(text.text.replace("\xa0", " ")) for text in texts]
@@ -119,6 +122,9 @@ def _printed(text: Text) -> Iterator[Text]:
     for stretch in text.text.split("\r"):
         piece = text.cut(start, start + len(stretch))
         start += len(stretch) + 1
+        if stretch.isprintable() and not _SPELT_OUT.re.search(stretch):
+            yield from [piece] if stretch else ()
+            continue
         edges = [0, *(edge for code in _ESCAPE.re.finditer(stretch) for edge in code.span()), len(stretch)]
         if kept := [piece.cut(a, b) for a, b in zip(edges[::2], edges[1::2], strict=True) if a < b]:
             yield Text.join(kept)
@@ -145,12 +151,8 @@ def _unwrapped(rows: list[Text]) -> Iterator[Text]:
 
 
 def _starts_a_line(row: str, previous: str) -> bool:
-    same_prefix = len(row) > 5 and not row[:6].isspace() and _shape(row[:6]) == _shape(previous[:6])
+    same_prefix = len(row) > 5 and not row[:6].isspace() and shape_of(row[:6]) == shape_of(previous[:6])
     return same_prefix or bool(_WHOLE.re.match(row.lstrip()) and not previous.rstrip().endswith("."))
-
-
-def _shape(text: str) -> str:
-    return "".join("0" if c.isdigit() else c for c in text)
 
 
 def _wrap_width(rows: list[str]) -> int | None:
@@ -164,5 +166,5 @@ def _wrap_width(rows: list[str]) -> int | None:
         if any(found.start() < width < found.end() for found in _WHOLE.re.finditer(row + after)):
             return width
     # Progress lines are of one width too, but each starts as the one before it did.
-    cut = {_shape(row) for row, after in full if after[:1].strip() and not _starts_a_line(after, row)}
-    return width if width == longest and len(cut) >= 3 and len(cut) * 2 > len({_shape(r) for r, _ in full}) else None
+    cut = {shape_of(row) for row, after in full if after[:1].strip() and not _starts_a_line(after, row)}
+    return width if width == longest and len(cut) >= 3 and len(cut) * 2 > len({shape_of(r) for r, _ in full}) else None

@@ -74,9 +74,9 @@ NOTICES = (
         "shell",
         _DEATHS,
         Lazy(
-            rf"(?:(?:line|行) ?\d++|\d++ 行)[:：] {{0,8}}+\d++ (?:{_DEATH})"
+            rf"(?:(?:line|行) ?\d++|(?<!\d)\d++ 行)[:：] {{0,8}}+\d++ (?:{_DEATH})"
             rf"|^\[\d++\][+-]? {{1,8}}+(?:\d++ )?(?:{_DEATH})"
-            rf"|(?:^|(?<=[\d\]] ?))(?:{_DEATH})(?: ?[(（](?:core dumped|核心已转储)[)）]|: \d{{1,2}})?\s*+$"
+            rf"|(?:^|(?<=[\d\]])|(?<=[\d\]] ))(?:{_DEATH})(?: ?[(（](?:core dumped|核心已转储)[)）]|: \d{{1,2}})?\s*+$"
             rf"|(?:{_DEATH}) \(core dumped\)"
         ),
         Weight.EXIT,
@@ -107,7 +107,7 @@ NOTICES = (
     Notice(
         "paddle-launch",
         ("ABORT!!!", "Exit code "),
-        Lazy(r"ABORT!!! Out of all \d++ trainers|(?<=LAUNCH INFO .{1,40})Exit code -?[1-9]\d*+"),
+        Lazy(r"ABORT!!! Out of all \d++ trainers|LAUNCH INFO .{1,40}?(?P<at>)Exit code -?[1-9]\d*+"),
         Weight.EXIT,
         "Paddle's launcher",
         closes=True,
@@ -182,7 +182,7 @@ NOTICES = (
     Notice(
         "kernel-assert",
         ("Assertion `",),
-        Lazy(r"(?<=thread: \[[\d,]{1,20}\] )Assertion `"),
+        Lazy(r"thread: \[[\d,]{1,20}\] (?P<at>)Assertion `"),
         Weight.LOST_PEER,
     ),
     Notice("xid", ("NVRM: Xid",), Lazy(r"NVRM: Xid \([^)]{1,40}\): (?:48|64|74|79|94|95|119)\b"), Weight.LOGGED),
@@ -225,7 +225,7 @@ CLUES = (
     Clue(
         "kernel-assert",
         "Assertion `",
-        Lazy(r"(?<=(?:thread: \[[\d,]{1,20}\]|\.cu(?:\.h)?:\d{1,6}) )Assertion `[^`]{1,200}+`"),
+        Lazy(r"(?:thread: \[[\d,]{1,20}\]|\.cu(?:\.h)?:\d{1,6}) (?P<at>)Assertion `[^`]{1,200}+`"),
     ),
     Clue("old-build", "CUDA capability sm_", Lazy(r"with CUDA capability sm_\d++ is not compatible")),
     Clue("old-driver", "driver on your system", Lazy(r"NVIDIA driver on your system is too old \(found version \d++")),
@@ -246,8 +246,8 @@ _SIGNAL_WORDS = {
     "HUP": ("hangup",),
 }
 _SIGNAL = Lazy(
-    r"\bSIG(?:(?P<name>[A-Z]{3,4}))\b|(?i:signal):? (?P<number>\d{1,2})\b|Received (?P<number>\d{1,2}) death"
-    r"|(?:code|status)[ :=]{1,4}+(?:-(?P<number>\d{1,2})|(?P<shell>1[2-4]\d))\b"
+    r"\bSIG(?P<name>[A-Z]{3,4})\b|(?:code|status)[ :=]{1,4}+(?P<shell>1[2-4]\d)\b"
+    r"|(?:(?i:signal):? |Received (?=\d{1,2} death)|(?:code|status)[ :=]{1,4}+-)(?P<number>\d{1,2})\b"
 )
 
 

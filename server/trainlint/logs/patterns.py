@@ -1,19 +1,29 @@
-"""Patterns that are compiled when they are first used, so that importing the analyser costs nothing."""
+"""Makes matching cheap: a pattern is compiled when it is first used, and lines of one shape can share a result."""
 
+import re
 from functools import cached_property
-from typing import TYPE_CHECKING, AnyStr, Generic
+from typing import AnyStr, Generic
 
-if TYPE_CHECKING:
-    import regex
+_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 
 
 class Lazy(Generic[AnyStr]):
+    """A group is never repeated possessively, which Python gets wrong before 3.11.5: `(?>...)` does the same."""
+
     def __init__(self, source: AnyStr) -> None:
         self.source: AnyStr = source
 
     @cached_property
-    def re(self) -> "regex.Pattern[AnyStr]":
-        import regex
-
+    def re(self) -> re.Pattern[AnyStr]:
         # ASCII, because Chinese prose runs into an error's name with no space between them.
-        return regex.compile(self.source, regex.ASCII)
+        return re.compile(self.source, re.ASCII)
+
+
+def start_of(found: re.Match[str]) -> int:
+    """Where a match starts without its lead-in, which the empty group `at` may mark the end of."""
+    return max(found.start(), found.start("at")) if "at" in found.re.groupindex else found.start()
+
+
+def shape_of(text: str) -> str:
+    """With every digit a zero."""
+    return text.encode(errors="replace").translate(_ZEROS).decode()

@@ -1,11 +1,12 @@
 """Takes off what launchers, schedulers, loggers and mail put before a line, and learns from it who printed the line."""
 
+import re
 from functools import lru_cache
 from typing import NamedTuple
 
 from trainlint.logs.patterns import Lazy
 
-_CLOCK = r"\d\d:\d\d:\d\d(?:[.,:]\d{1,9})?+"
+_CLOCK = r"\d\d:\d\d:\d\d(?>(?:[.,:]\d{1,9})?)"
 _DATE = r"(?:\d{4}[-/]\d\d[-/]\d\d|\d\d[-/]\d\d(?:[-/]\d{2,4})?|(?:[A-Z][a-z]{2} ){1,2} ?\d{1,2})"
 _TIME = rf"(?:{_DATE}[ T_])?{_CLOCK}(?: ?(?:Z|UTC|[+-]\d\d:?\d\d)| \d{{4}}(?=[ \[]))?"
 _LEVEL = r"(?P<level>DEBUG|INFO|WARNING|WARN|ERROR|CRITICAL|FATAL)"
@@ -29,7 +30,8 @@ _FORMS = (
     r"\[(?P<glog>[IWEF]) [\w./-]{1,200}+:\d{1,6}\] ?",
     rf"\[(?P<time>{_TIME})(?: [^\]]{{1,80}}+)?\](?:\[[^\]]{{1,80}}+\]){{0,2}}(?:: | - | )?",
     rf"(?P<time>{_TIME})(?: [-|] |: |[ \t]|(?=\[)|$)",
-    rf"(?<=\d(?:\]| -| \|)? )(?:{_NAME}(?: [-|] | )){{1,2}}(?=\[?{_LEVEL})",  # a logger's name, before its level
+    # A logger's name, before its level:
+    rf"(?:(?<=\d )|(?<=\d\] )|(?<=\d [-|] ))(?:{_NAME}(?: [-|] | )){{1,2}}(?=\[?{_LEVEL})",
     rf"(?:\[ {{0,4}}{_LEVEL} {{0,4}}\]|\({_LEVEL}\))(?:: | - | )?",
     rf"{_LEVEL}(?::[\w.]{{1,80}}+:| {{0,5}}[-|] (?:{_NAME} [-|] )?|: | )",
     r"\[[\w.]{1,60}\.py: ?\d{1,6}(?::\w{1,60})?\] ?",
@@ -37,7 +39,11 @@ _FORMS = (
     r" {0,12}[|+](?: |$)",  # an exception group
     r"`{1,3}(?:(?:python|bash|shell|text|console|sh|log)$)?",
 )
-_PREFIX = Lazy(f"(?:{'|'.join(_FORMS)}){{1,12}}+")
+_MOST_PREFIXES = 12
+_FIRST, *_GROUPS = "|".join(_FORMS).split("(?P<")
+# A group's name may stand only once in a pattern, so each gets a number.
+_PREFIX = Lazy(_FIRST + "".join(f"(?P<_{number}_{group}" for number, group in enumerate(_GROUPS)))
+_FIELDS = [group.partition(">")[0] for group in _GROUPS]
 _MOMENT = Lazy(r"(?:(\d\d)[-/]?(\d\d)[ T_])?(\d\d):(\d\d):(\d\d)(?:[.,](\d{1,6}))?")
 _JSON_RANK = Lazy(r'"(?:global_)?rank": ?"?(\d{1,6})')
 _GLOG_LEVELS = {"I": "INFO", "W": "WARNING", "E": "ERROR", "F": "FATAL"}
@@ -61,20 +67,29 @@ NO_PREFIX = Prefix()
 
 
 def prefix_of(line: str) -> Prefix:
-    found = _PREFIX.re.match(line)
-    return NO_PREFIX if found is None else _parsed(found[0])
+    found = _matches(line)
+    return _parsed(line[: found[-1].end()]) if found else NO_PREFIX
+
+
+def _matches(line: str) -> list[re.Match[str]]:
+    matches: list[re.Match[str]] = []
+    at = 0
+    while len(matches) < _MOST_PREFIXES and (found := _PREFIX.re.match(line, at)):
+        matches.append(found)
+        at = found.end()
+    return matches
 
 
 @lru_cache(maxsize=4096)
 def _parsed(prefix: str) -> Prefix:
-    found = _PREFIX.re.match(prefix)
-    if found is None:
-        return Prefix(len(prefix))
-    rank, local, glog, level, time, hook = found.group("rank", "local", "glog", "level", "time", "hook")
-    stream = rank or " ".join(found.captures("who") + found.captures("local"))
-    level = _GLOG_LEVELS[glog] if glog else "WARNING" if level == "WARN" else level or ""
-    number = rank or local
-    return Prefix(len(prefix), stream, int(number) if number else None, level, time or "", bool(hook and not glog))
+    values = [pair for found in _matches(prefix) for pair in zip(_FIELDS, found.groups(), strict=True) if pair[1]]
+    last = dict(values)
+    rank, glog, level = last.get("rank"), last.get("glog"), last.get("level", "")
+    stream = rank or " ".join([value for name in ("who", "local") for field, value in values if field == name])
+    level = _GLOG_LEVELS[glog] if glog else "WARNING" if level == "WARN" else level
+    number = rank or last.get("local")
+    from_hook = "hook" in last and not glog
+    return Prefix(len(prefix), stream, int(number) if number else None, level, last.get("time", ""), from_hook)
 
 
 def record_prefix(record: str, outer: Prefix) -> Prefix:

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 
-from trainlint.logs.echoes import without_echoes
+from trainlint.logs.backlog import Backlog
+from trainlint.logs.echoes import Echoes
+from trainlint.logs.events import Echo
 from trainlint.logs.parsing import Parser
 from trainlint.logs.runs import Run, runs_of
 from trainlint.logs.scanning import Passage, Scanner
@@ -15,20 +17,31 @@ class Reader:
 
     def __init__(self) -> None:
         self._scanner = Scanner(WORDS)
+        self._echoes = Echoes()
+        self._backlog = Backlog()
         self._timeline = Timeline()
         self._parser = Parser(self._timeline)
 
     def feed(self, block: bytes) -> None:
-        self._read(self._scanner.feed(block))
+        self._scanned(self._scanner.feed(block))
 
     def finish(self) -> list[Run]:
-        self._read(self._scanner.finish())
+        self._scanned(self._scanner.finish())
+        self._queue(self._echoes.finish())
+        self._parse(self._backlog.finish())
         self._parser.finish()
         self._timeline.finish()
         return runs_of(self._timeline)
 
-    def _read(self, passages: Iterator[Passage]) -> None:
+    def _scanned(self, passages: Iterator[Passage]) -> None:
         for passage in passages:
-            for part, ranks in without_echoes(passage):
-                self._parser.read(part)
-                self._timeline.echo(ranks)
+            self._queue(self._echoes.add(passage))
+
+    def _queue(self, parts: Iterator[tuple[Passage, Echo]]) -> None:
+        for part in parts:
+            self._parse(self._backlog.add(*part))
+
+    def _parse(self, parts: Iterator[tuple[Passage, Echo]]) -> None:
+        for passage, echo in parts:
+            self._timeline.echo = echo
+            self._parser.read(passage)

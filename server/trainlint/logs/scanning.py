@@ -1,56 +1,58 @@
-"""Picks the passages of a log that are worth parsing: its start, its end, and what stands around an error word.
-
-Nearly all of a large log is progress lines that differ only in their numbers. So each block is first reduced to its
-distinct lines without digits, and the words are looked for in that.
-"""
+"""Picks the passages of a log that are worth parsing: its start, its end, and what stands around an error word."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from trainlint.logs.decoding import Charset
+from trainlint.logs.decoding import BLOCK, Charset
 from trainlint.logs.patterns import Lazy
 from trainlint.logs.progress import NAN_LOSS_BYTES
+from trainlint.logs.sieve import Sieve
 
 BEFORE = 2048  # bytes kept before a word: the line that introduces an error, and the last step
 AFTER = 8192  # and after it: the rest of the message, and whether the run went on
-_STEP = 1 << 18
 _LONGEST_PASSAGE = 1 << 17
-_NO_BREAK_SPACE = "\N{NO-BREAK SPACE}".encode()
-_BARE_NAN = Lazy(rb"(?:nan|NaN|NAN|Nan)(?![a-z])")
-_OUTLINE_TABLE = bytes.maketrans(b"\r\xa0", b"\n ")
-_OUTLINE_DROPS = b"0123456789#\xc2\xe2\x96" + bytes(range(0x88, 0x90))  # digits and the blocks of progress bars
+_PIECE = 1 << 15
+_LONGEST_WORD = 128
+_MOST_UNCOUNTED = 1 << 20
+_IN_STEP = Lazy(rb"Traceback \(most recent call last\):(?:\r?\n.{0,120}?Traceback \(most recent call last\):){7}")
+_ROUND = 512  # bytes that a rank may print between two frames
+_LONGEST_REACH = 1 << 21
 
 
 class Passage(NamedTuple):
     text: str
     line: int
     column: int
-    skipped: int  # lines left out before it
-    nan_losses: int  # NaN losses among them
-
-
-def _outline(data: bytes) -> bytes:
-    return data.translate(_OUTLINE_TABLE, _OUTLINE_DROPS)
+    skipped: int = 0  # lines left out before it
+    nan_losses: int = 0  # NaN losses among them
+    is_news: bool = True  # False where each line with an error word stands earlier in the log too, numbers aside
+    has_nan: bool = True  # False where it holds no NaN loss
 
 
 class Scanner:
-    """Is fed the bytes of one log in order, and holds less than a megabyte of them."""
+    """Is fed the bytes of one log in order, in pieces of any size, and holds less than two megabytes of them."""
 
     def __init__(self, words: Iterable[str]) -> None:
-        spellings = {word.encode(name) for word in words for name in ("utf-8", "gb18030")}
-        self._words = [(_outline(word), {word, word.replace(b" ", _NO_BREAK_SPACE)}) for word in spellings]
+        self._sieve = Sieve(words)
         self._charset = Charset()
         self._buffer = b""
         self._scanned = 0  # of the buffer
         self._wanted = [(0, AFTER)]  # ranges of the buffer, in order and apart
-        self._nan_until = 0  # no NaN stands in the buffer past this
+        self._nan_until = 0  # no NaN loss stands in the buffer past this
+        self._news: list[int] = []  # where words stand beside a line that is new
+        self._reach = AFTER
         self._line = self._column = 1
+        self._uncounted = b""  # of the line in hand: most lines end before their columns are asked for
         self._skipped = self._nan_losses = 0
 
     def feed(self, data: bytes) -> Iterator[Passage]:
-        self._buffer += data
-        if len(self._buffer) - self._scanned >= _STEP:
-            self._scan()
+        while data:
+            room = BLOCK + self._scanned - len(self._buffer)
+            self._buffer += data[:room]
+            if len(data) < room:
+                return
+            data = data[room:]
+            self._scan(self._boundary(len(self._buffer) - 1))
             # The last bytes stay: they may be the log's end, or stand before a word that is yet to come.
             limit = len(self._buffer) - AFTER
             if self._wanted and self._wanted[-1][1] > limit and limit - self._wanted[-1][0] < _LONGEST_PASSAGE:
@@ -58,27 +60,37 @@ class Scanner:
             yield from self._release(self._boundary(limit))
 
     def finish(self) -> Iterator[Passage]:
-        self._scan()
+        self._scan(len(self._buffer))
         self._want([(len(self._buffer) - AFTER, len(self._buffer))])
         yield from self._release(len(self._buffer))
 
-    def _scan(self) -> None:
-        buffer, start = self._buffer, max(0, self._scanned - 128)
-        outline = b"\n".join(set(_outline(buffer[start:]).split(b"\n")))
-        outline = outline.replace(b" Error: .", b"")  # a metric, as in "Test Error: 0.25"
-        if b"nan" in outline.lower() and _BARE_NAN.re.search(outline):
-            self._nan_until = len(buffer)
-        found = []
-        for short, spellings in self._words:
-            if short in outline:
-                for word in spellings:
-                    at = buffer.find(word, start)
-                    while at >= 0:
-                        last = buffer.rfind(word, at, at + AFTER)
-                        found.append((at - BEFORE, last + AFTER))
-                        at = buffer.find(word, last + 1)
+    def _scan(self, end: int) -> None:
+        """Up to `end`, in pieces of whole lines, so that words are located only where there are some."""
+        if not self._wanted:
+            self._reach = AFTER
+        found: list[tuple[int, int]] = []
+        while (start := self._scanned) < end:
+            self._scanned = end if start + _PIECE + BEFORE >= end else self._boundary(start + _PIECE)
+            if start and self._buffer[start - 1] not in b"\r\n":
+                start = max(0, start - _LONGEST_WORD)
+            found += self._around_words(start, self._buffer[start : self._scanned])
         self._want(found)
-        self._scanned = len(buffer)
+
+    def _around_words(self, start: int, piece: bytes) -> Iterator[tuple[int, int]]:
+        sifted = self._sieve.sift(piece)
+        if sifted.has_nan:
+            self._nan_until = start + len(piece)
+        if b"Traceback" in sifted.words and _IN_STEP.re.search(piece):
+            # Each line of their tracebacks comes once for every rank, so the next frame is far away.
+            self._reach = min(self._reach + _ROUND * piece.count(b"Traceback ("), _LONGEST_REACH)
+        for word in sifted.words:
+            at = piece.find(word)
+            while at >= 0:
+                last = piece.rfind(word, at, at + AFTER)
+                yield start + at - BEFORE, start + last + self._reach
+                if sifted.is_news:
+                    self._news.append(start + at)
+                at = piece.find(word, last + 1)
 
     def _want(self, ranges: list[tuple[int, int]]) -> None:
         merged: list[tuple[int, int]] = []
@@ -95,12 +107,13 @@ class Scanner:
             start, end = max(done, self._boundary(min(start, limit))), min(self._boundary(end), limit)
             if start < end:
                 yield from self._skip(self._buffer[done:start])
-                yield self._take(self._buffer[start:end])
+                yield self._take(self._buffer[start:end], any(start <= at < end for at in self._news))
                 done = end
         yield from self._skip(self._buffer[done:limit])
         self._buffer = self._buffer[limit:]
         self._scanned -= limit
         self._nan_until -= limit
+        self._news = [at - limit for at in self._news if at >= limit]
         self._wanted = [(max(0, start - limit), end - limit) for start, end in self._wanted if end > limit]
 
     def _boundary(self, at: int) -> int:
@@ -120,24 +133,37 @@ class Scanner:
                 start = first.start()
             end = data.find(b"\n", first.end(), first.end() + 200) + 1 or first.end()
             self._pass(data[:start])
-            yield self._take(data[start:end])
+            yield self._take(data[start:end], True)
             data = data[end:]
             self._nan_losses += len(NAN_LOSS_BYTES.re.findall(data))
         self._pass(data)
 
     def _pass(self, data: bytes) -> None:
-        lines = data.count(b"\n")
+        lines = _count(b"\n", data)
         last_line = data[data.rfind(b"\n") + 1 :]
-        self._skipped += lines + last_line.count(b"\r")
-        self._advance(lines, len(self._charset.decode(last_line)))
+        self._skipped += lines + _count(b"\r", last_line)
+        self._advance(lines, 0)
+        self._uncounted += last_line
+        if len(self._uncounted) > _MOST_UNCOUNTED:
+            self._count_columns()
 
-    def _take(self, data: bytes) -> Passage:
+    def _take(self, data: bytes, is_news: bool) -> Passage:
+        self._count_columns()
         text = self._charset.decode(data)
-        passage = Passage(text, self._line, self._column, self._skipped, self._nan_losses)
+        passage = Passage(text, self._line, self._column, self._skipped, self._nan_losses, is_news, self._nan_until > 0)
         self._skipped = self._nan_losses = 0
-        self._advance(text.count("\n"), len(text) - text.rfind("\n") - 1)
+        self._advance(_count(b"\n", data), len(text) - text.rfind("\n") - 1)
         return passage
 
+    def _count_columns(self) -> None:
+        self._column += len(self._charset.decode(self._uncounted))
+        self._uncounted = b""
+
     def _advance(self, lines: int, columns: int) -> None:
-        self._line += lines
-        self._column = (1 if lines else self._column) + columns
+        if lines:
+            self._line, self._column, self._uncounted = self._line + lines, 1, b""
+        self._column += columns
+
+
+def _count(byte: bytes, data: bytes) -> int:
+    return len(data) - len(data.replace(byte, b""))  # a few times faster than `count`

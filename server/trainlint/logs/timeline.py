@@ -2,12 +2,13 @@
 
 from collections import Counter, deque
 
-from trainlint.logs.events import Error, Event, Origin, Place, Remark, Tally, Weight
+from trainlint.logs.events import NO_ECHO, Error, Event, Origin, Place, Remark, Tally, Weight
 from trainlint.logs.failures import Failure, failure_of
 from trainlint.logs.lines import Text
 from trainlint.logs.notices import CLUES
+from trainlint.logs.patterns import start_of
 from trainlint.logs.prefixes import Prefix
-from trainlint.logs.progress import AFTERMATH, BANNER, FINISHED, NAN_LOSS, NUMBER, STEP, SUCCESS
+from trainlint.logs.progress import AFTERMATH, BANNER, BANNER_HINTS, ENDINGS, NAN_LOSS, NUMBER, steps_in
 
 _KEPT_FIRST, _KEPT_LAST = 50, 250  # failures of each weight
 _MOST_REMARKS = 2000
@@ -29,13 +30,14 @@ class Timeline:
         self._remarked: set[str] = set()
         self._recent: dict[object, Failure] = {}
         self._time = ""
+        self.echo = NO_ECHO  # of the lines that are being read
 
     @property
     def tally(self) -> Tally:
         return Tally(self._steps, self._lines, self._restarts, self._banners)
 
     def begin(self, error: Error, origin: Origin, prefix: Prefix) -> Event:
-        event = Event([error], origin, self.tally, self.tally, prefix.rank, prefix.time or self._time)
+        event = Event([error], origin, self.tally, self.tally, prefix.rank, prefix.time or self._time, self.echo)
         self._fold(everything=False)
         self._events.append(event)
         self._waiting.append(event)
@@ -45,11 +47,6 @@ class Timeline:
             if error.notice:
                 self._clues(error.head, prefix)
         return event
-
-    def echo(self, ranks: list[int]) -> None:
-        """These ranks printed the last event too."""
-        if self._events:
-            self._events[-1].echoes += ranks
 
     def skip(self, lines: int, nan_losses: int) -> None:
         self._lines += lines
@@ -67,14 +64,15 @@ class Timeline:
         if ("nan" in text or "NaN" in text or "NAN" in text or "Nan" in text) and self._nan(piece, prefix):
             self._steps += 1
             return True
-        if BANNER.re.search(text):
+        if any(map(text.__contains__, BANNER_HINTS)) and BANNER.re.search(text):
             self._banners += 1
             self._restart(piece)
             return True
         if self._step(text):
             return True
-        for kind, pattern in (("success", SUCCESS), ("finished", FINISHED)):
-            if found := pattern.re.search(text):
+        lower = text.lower()
+        for kind, (english, chinese), pattern in ENDINGS:
+            if (english in lower or chinese in lower) and (found := pattern.re.search(text)):
                 self._remark(kind, piece.cut(*found.span()), prefix)
         if self._reopens(text):
             self._restarts += 1
@@ -86,14 +84,14 @@ class Timeline:
 
     def lead_in(self, piece: Text, prefix: Prefix) -> None:
         """Counts what stands before an error in its line: a progress bar, a flattened log, or only a label."""
-        if len(piece.text) > 200 or STEP.re.search(piece.text):
+        if len(piece.text) > 200 or steps_in(piece.text):
             self.ordinary(piece, prefix)
 
     def finish(self) -> None:
         self._fold(everything=True)
 
     def _step(self, text: str) -> bool:
-        found = STEP.re.findall(text)
+        found = steps_in(text)
         if not found or text.startswith(("wandb:", "Namespace(")):
             return False
         counters = [part for part in found if "." not in part] or found
@@ -147,7 +145,7 @@ class Timeline:
     def _clues(self, piece: Text, prefix: Prefix) -> None:
         for clue in CLUES:
             if clue.word in piece.text and (found := clue.pattern.re.search(piece.text)):
-                self._remark(clue.name, piece.cut(*found.span()), prefix)
+                self._remark(clue.name, piece.cut(start_of(found), found.end()), prefix)
         if piece.text.startswith("Assertion `"):
             self._remark("kernel-assert", piece.cut(0, 300), prefix)
 

@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from trainlint.logs.notices import CLUES, NOTICES
-from trainlint.logs.patterns import Lazy
+from trainlint.logs.patterns import Lazy, shape_of, start_of
 from trainlint.logs.progress import BANNER_WORDS, STEP
 
 
@@ -42,29 +42,32 @@ WORDS = (
     *(clue.word for clue in CLUES),
 )
 
-_FUNCTION = r"(?P<function><[\w ]{1,30}>|[\w*]{1,200}?(?=Traceback \(|[^\w*]|$)(?![(.]))"
+_FUNCTION = r"(?P<function0><[\w ]{1,30}>|[\w*]{1,200}?(?=Traceback \(|[^\w*]|$)(?![(.]))"
 _STRUCTURE = Lazy(
     r"(?P<notebook>(?:\b\w{1,80}+ ++)?Traceback \(most recent call last\)(?!:| ?[─-]))"
     r"|(?P<native>C\+\+ (?:Traceback \(most recent call last\):|Call Stacks))"
     r"|(?P<boxed>Traceback \(most recent call last\) ?[─-]++)"
     r"|(?P<header>(?:Original |Exception Group )?Traceback(?: of TorchScript[\w ,]{0,30})? \(most recent call last\):)"
-    rf"|File [\"“](?P<file>[^\"“”]{{1,500}}+)[\"”], line (?P<line>\d{{1,9}})(?:,? in\b ?{_FUNCTION}?)?"
-    r"|File (?P<file>(?:[A-Z]:)?[^\s\":][^\":]{0,300}+):(?P<line>\d{1,9})(?:, in (?P<function>[\w.<>]{1,200})|\s*+$)"
-    r"|(?P<file>(?:Cell|Input) In ?\[\d{1,9}\]), (?:line (?P<line>\d{1,9})|in (?P<function>\w{1,200})?)"
-    r"|(?<!\S)(?P<file><ipython-input-[\w-]{1,40}>|(?:[~/]|[A-Za-z]:\\)\S{1,300}\.py) in (?P<function>[\w<>]{1,200})"
+    rf"|File [\"“](?P<file0>[^\"“”]{{1,500}}+)[\"”], line (?P<line0>\d{{1,9}})(?:,? in\b ?{_FUNCTION}?)?"
+    r"|File (?P<file1>(?:[A-Z]:)?[^\s\":][^\":]{0,300}+):(?P<line1>\d{1,9})"
+    r"(?:, in (?P<function1>[\w.<>]{1,200})|\s*+$)"
+    r"|(?P<file2>(?:Cell|Input) In ?\[\d{1,9}\]), (?:line (?P<line2>\d{1,9})|in (?P<function2>\w{1,200})?)"
+    r"|(?<!\S)(?P<file3><ipython-input-[\w-]{1,40}>|(?:[~/]|[A-Za-z]:\\)\S{1,300}\.py)(?P<line3>)"
+    r" in (?P<function3>[\w<>]{1,200})"
     r"|(?<!\S)-{1,6}> {1,4}(?P<arrow>\d{1,9})(?: |$)"
     r"|(?P<context>During handling of the above exception, another exception occurred:?)"
     r"|(?P<cause>The above exception was the direct cause of the following exception:?)"
     r"|(?P<thread>Exception in thread |Unhandled exception in thread|Exception in callback "
     r"|exception was never retrieved)"
     r"|(?P<ignored>Exception ignored (?:in|on|while)|Error in atexit\.|--- Logging error ---|Error in sys\.excepthook"
-    r"|Error processing line \d++ of|Original exception was:(*SKIP)(*FAIL))"
+    r"|Error processing line \d++ of)"
     r"|(?P<child>\bProcess [A-Z][\w:-]{0,60}-\d{1,6}:)"
     r"|(?P<fatal>Error executing job with overrides)"
     r"|(?P<nested>-- Process (?P<process>\d{1,6}) terminated with the following error:)"
     r"|(?P<recorded>traceback : (?=Traceback))"
     r"|(?P<summary>(?<!PaddleRec )Error Message Summary:)"
 )
+_FRAME_GROUPS = [(f"file{form}", f"line{form}", f"function{form}") for form in range(4)]
 _STRUCTURE_WORDS = (
     "File ",
     "Traceback",
@@ -94,10 +97,9 @@ _MARKS = {
     "summary": Kind.SUMMARY,
 }
 _EXCEPTION = Lazy(
-    r"(?<![\w.'\"/(\[=]|(?:raise|except|class|import|as|from|Caught) )"
-    r"(?!RemoteException\s*+$)(?P<name>(?:[A-Za-z_]\w{0,60}+\.){0,8}+(?:\w{1,80}+(?<=Error|Exception"
-    r"|ExceptionGroup|NotMet"
-    r"|RemoteTraceback|BadAlloc)"
+    r"(?<![\w.'\"/(\[=])(?=\w)(?<!as )(?<!from )(?<!raise |class )(?<!except |import |Caught )"
+    r"(?!RemoteException\s*+$)(?P<name>(?>(?:[A-Za-z_]\w{0,60}+\.){0,8})(?:\w{1,80}+"
+    r"(?:(?<=Error)|(?<=Exception)|(?<=ExceptionGroup)|(?<=NotMet)|(?<=RemoteTraceback)|(?<=BadAlloc))"
     r"|KeyboardInterrupt|StopIteration|SystemExit|(?<=queue\.)Empty))(?:\(\w{1,80}+\))?(?::(?=\s|$)|(?=[\s`]*+$))"
 )
 _EXCEPTION_WORDS = (
@@ -111,31 +113,46 @@ _EXCEPTION_WORDS = (
     "SystemExit",
     "Empty",
 )
+_NOTICE_OF_WORD = {word: notice for notice in NOTICES for word in notice.words}
 _RANK_LABEL = Lazy(r"\[rank\d{1,6}\]:")
 _BAR_END = Lazy(r"(?:it/s|s/it|\?it/s|[bB]/s|batch/s|s/batch)[^\]\[]{0,300}+\](?=\s*+\S)")
 _NEXT_RECORD = Lazy(r" \[?(?:\d{4}-\d\d-\d\d[ T]|[IWE]\d{4} )\d\d:\d\d| (?:WARNING|ERROR|INFO):| wandb: ")
+_NEXT_STEP = Lazy(rf"(?i) (?=epoch|step|iter|\[)(?<!at |in |of |on )(?<!the )(?:{STEP.source.removeprefix('(?i)')})")
 _LONGEST_CACHED = 500
 
 
 def rank_labels(line: str) -> list[int]:
     """Where another rank starts to write in the middle of a line."""
-    return [found.start() for found in _RANK_LABEL.re.finditer(line, 1) if line[: found.start()][-40:].strip()]
+    return [found.start() for found in _RANK_LABEL.re.finditer(line, 1) if _after_text(line, found.start())]
+
+
+def _after_text(line: str, at: int) -> bool:
+    return not line[max(0, at - 40) : at].isspace()
 
 
 def tokens_of(line: str) -> tuple[Token, ...]:
-    return _cached(line) if len(line) <= _LONGEST_CACHED else _tokens_of(line)
+    if len(line) > _LONGEST_CACHED:
+        return _tokens_of(line)
+    shape = shape_of(line)
+    return _cached(line if _has_word(shape) else shape)  # plain text has the same tokens whatever its digits
+
+
+@lru_cache(maxsize=4096)
+def _has_word(line: str) -> bool:
+    return any(map(line.__contains__, (*_STRUCTURE_WORDS, *_EXCEPTION_WORDS, *_NOTICE_OF_WORD)))
 
 
 def _tokens_of(line: str) -> tuple[Token, ...]:
     tokens: list[Token] = []
     done = 0
-    if any(word in line for word in _STRUCTURE_WORDS):
+    if any(map(line.__contains__, _STRUCTURE_WORDS)):
         for found in _STRUCTURE.re.finditer(line):
             _between(line, done, found.start(), tokens)
             done = found.end()
-            if found["file"]:
-                function = (found["function"] or "").replace("**", "__")
-                tokens.append(Token(Kind.FRAME, *found.span(), function, found["file"], int(found["line"] or 0)))
+            if groups := next((groups for groups in _FRAME_GROUPS if found[groups[0]]), None):
+                file, number, function = found.group(*groups)
+                function = (function or "").replace("**", "__")
+                tokens.append(Token(Kind.FRAME, *found.span(), function, file, int(number or 0)))
             elif found["arrow"]:
                 tokens.append(Token(Kind.ARROW, *found.span(), line=int(found["arrow"])))
             else:
@@ -155,13 +172,11 @@ def _between(line: str, start: int, end: int, tokens: list[Token]) -> None:
         return
     flattened = bool(tokens)
     marks = [
-        (found.start(), Kind.NOTICE, notice.name, notice.quotable)
-        for notice in NOTICES
-        for word in notice.words
-        if word in text
+        (start_of(found), Kind.NOTICE, notice.name, notice.quotable)
+        for notice in map(_NOTICE_OF_WORD.__getitem__, filter(text.__contains__, _NOTICE_OF_WORD))
         for found in notice.pattern.re.finditer(text)
     ]
-    if any(word in text for word in _EXCEPTION_WORDS):
+    if any(map(text.__contains__, _EXCEPTION_WORDS)):
         marks += [
             (found.start(), Kind.ERROR, found["name"], True)
             for found in _EXCEPTION.re.finditer(text)
@@ -183,9 +198,6 @@ def _between(line: str, start: int, end: int, tokens: list[Token]) -> None:
         for token in (Token(kind, start + at, start + cut, name), Token(Kind.TEXT, start + cut, start + stop)):
             if line[token.start : token.end].strip():
                 tokens.append(token)
-
-
-_NEXT_STEP = Lazy(rf" (?=(?i:epoch|step|iter)|\[)(?<!(?:at|in|of|on|the) )(?:{STEP.source})")
 
 
 def _in_source(before: str) -> bool:
