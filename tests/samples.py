@@ -1,5 +1,6 @@
 """Small scripts and logs for the tests of the command line and the server."""
 
+import json
 import sys
 from pathlib import Path
 
@@ -30,6 +31,32 @@ def failed_run(error=OOM):
         "    loss.backward()\n"
         f"{error}\n"
     )
+
+
+def notebook(*cells, language="python"):
+    """As Jupyter writes one. A cell is its source, or a pair of that and its outputs. `md:` starts a Markdown cell."""
+
+    def cell(source, outputs=()):
+        if source.startswith("md:"):
+            return {"cell_type": "markdown", "metadata": {}, "source": [source[3:]]}
+        lines = source.splitlines(keepends=True)
+        return {"cell_type": "code", "execution_count": None, "metadata": {}, "outputs": outputs, "source": lines}
+
+    document = {
+        "cells": [cell(one) if isinstance(one, str) else cell(*one) for one in cells],
+        "metadata": {"kernelspec": {"display_name": language, "language": language, "name": language}},
+        "nbformat": 4,
+        "nbformat_minor": 4,
+    }
+    return json.dumps(document, indent=1, ensure_ascii=False) + "\n"
+
+
+def raised(*frames, error=OOM):
+    """A cell's outputs with an error, in IPython's colours."""
+    name, _, value = error.removeprefix("torch.").partition(": ")
+    head = ["\x1b[31m" + "-" * 75 + "\x1b[39m", f"\x1b[31m{name}\x1b[39m      Traceback (most recent call last)"]
+    traceback = [*head, *frames, f"\x1b[31m{name}\x1b[39m: {value}"]
+    return [{"output_type": "error", "ename": name, "evalue": value, "traceback": traceback}]
 
 
 def write(folder, files):

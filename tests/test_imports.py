@@ -11,13 +11,14 @@ from tests.samples import LOADER, ROOT, failed_run, write
 PACKAGE = ROOT / "server" / "trainlint"
 ANALYSERS = {"scripts", "logs", "checkpoints", "launch"}
 BASE = {"findings", "text"}
-MIDDLE = BASE | {"errors", "settings", "wording", "workspace"}
+MIDDLE = BASE | {"errors", "notebooks", "settings", "wording", "workspace"}
 MAY_IMPORT = {
     **dict.fromkeys(ANALYSERS, BASE),
     **{name: set() for name in ("__init__", "findings", "errors", "isolation")},
     "text": BASE,
     "wording": BASE,
-    "workspace": {"errors"},
+    "notebooks": BASE | {"errors"},
+    "workspace": {"errors", "notebooks"},
     "settings": BASE | {"errors", "workspace"},
     "link": MIDDLE | ANALYSERS,
     "lsp": MIDDLE | {"link", "__version__"},
@@ -60,7 +61,7 @@ def test_imports_go_one_way(part):
     assert not {name[0] for name in names} & (NOWHERE if part == "lsp" else NOWHERE | {"pygls", "lsprotocol"})
 
 
-@pytest.mark.parametrize("part", sorted(ANALYSERS))
+@pytest.mark.parametrize("part", sorted(ANALYSERS | {"notebooks"}))
 def test_analysers_do_no_input_or_output(part):
     assert not {name[0] for name in imports(part)} & IO_MODULES
     calls = [(path.name, node.func) for path, node in nodes(part) if isinstance(node, ast.Call)]

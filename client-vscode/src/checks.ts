@@ -33,19 +33,29 @@ export class Checks {
     return this.inView("trainlint.checkText", { text, name, folder: folder?.toString() });
   }
 
-  /** Nobody asked for this one, so it shows neither its progress nor its failure. */
-  async ofOutput(text: string, folder: vscode.Uri | undefined): Promise<Diagnosis | undefined> {
-    try {
-      return await this.ask("trainlint.checkText", { text, name: "terminal", folder: folder?.toString() });
-    } catch (error) {
-      this.output.warn(`The terminal's output was not diagnosed: ${String(error)}`);
-      return undefined;
-    }
+  ofOutput(text: string, folder: vscode.Uri | undefined): Promise<Diagnosis | undefined> {
+    return this.unasked("trainlint.checkText", { text, name: "terminal", folder: folder?.toString() });
+  }
+
+  /** Only the first reading is long enough to be shown. */
+  ofGrowingLog(uri: vscode.Uri, isFirst: boolean): Promise<Diagnosis | undefined> {
+    const request = { uris: [uri.toString()], follow: true };
+    return isFirst ? this.inView("trainlint.checkPaths", request) : this.unasked("trainlint.checkPaths", request);
   }
 
   async clear(): Promise<void> {
     const client = await this.server.need();
     await client?.sendRequest(ExecuteCommandRequest.type, { command: "trainlint.clearFindings" });
+  }
+
+  /** Nobody asked for this one, so it shows neither its progress nor its failure. */
+  private async unasked(command: string, request: object): Promise<Diagnosis | undefined> {
+    try {
+      return await this.ask(command, request);
+    } catch (error) {
+      this.output.warn(`${command} failed: ${String(error)}`);
+      return undefined;
+    }
   }
 
   private async inView(command: string, request: object): Promise<Diagnosis | undefined> {

@@ -1,6 +1,7 @@
 // The commands that ask for a diagnosis.
 import * as vscode from "vscode";
 import type { Checks, Diagnosis } from "./checks";
+import { fileOf } from "./notebooks";
 import type { Reports } from "./reports";
 import { DOCUMENTS } from "./server";
 
@@ -13,7 +14,7 @@ export function registerCommands(checks: Checks, reports: Reports): vscode.Dispo
       void vscode.window.showInformationMessage("Select or copy the output of a run first.");
       return;
     }
-    const folder = editor && vscode.workspace.getWorkspaceFolder(editor.document.uri);
+    const folder = editor && vscode.workspace.getWorkspaceFolder(fileOf(editor.document));
     const diagnosis = await checks.ofText(text, selected ? "selection" : "clipboard", folder?.uri);
     if (diagnosis !== undefined) {
       await reports.open(diagnosis);
@@ -45,7 +46,7 @@ export function registerCommands(checks: Checks, reports: Reports): vscode.Dispo
   async function inView(): Promise<Diagnosis | undefined> {
     const document = vscode.window.activeTextEditor?.document;
     if (document !== undefined && vscode.languages.match(DOCUMENTS, document) > 0) {
-      return checks.ofPaths([document.uri]);
+      return checks.ofPaths([fileOf(document)]);
     }
     const diagnosis = (document && reports.behind(document.uri)) ?? reports.latest;
     if (diagnosis === undefined) {

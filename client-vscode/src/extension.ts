@@ -30,6 +30,7 @@ export function activate(context: vscode.ExtensionContext): void {
     output,
     status,
     reports,
+    server.outputs,
     { dispose: withdrawFixes },
     registerCommands(checks, reports),
     registerExamples(context),

@@ -2,8 +2,9 @@
 import { homedir } from "node:os";
 import * as path from "node:path";
 import * as vscode from "vscode";
-import { CloseAction, ErrorAction, type ErrorHandler, LanguageClient, State } from "vscode-languageclient/node";
+import { CloseAction, ErrorAction, type ErrorHandler, LanguageClient, State, type StaticFeature } from "vscode-languageclient/node";
 import { guardFixes } from "./fixes";
+import { CELL_SCHEME, NotebookOutputs } from "./notebooks";
 import { inert } from "./notices";
 import { findPython, NoPythonError, PYTHON_FLAGS } from "./python";
 
@@ -13,7 +14,18 @@ export const DOCUMENTS = [
   // For where another extension has claimed these names for its own language.
   { scheme: "file", pattern: "**/{*.log,*.out,*.err,workerlog.[0-9]*,*.slurm,*.sbatch}" },
   { scheme: "file", pattern: "**/*backend*.{yaml,yml}" },
+  { scheme: CELL_SCHEME, language: "python" },
 ];
+
+// Tells the server not to repeat in a hover what VS Code shows there anyway.
+const HOVER_HAS_DIAGNOSTICS: StaticFeature = {
+  fillClientCapabilities(capabilities) {
+    capabilities.experimental = { diagnosticsInHover: true };
+  },
+  getState: () => ({ kind: "static" }),
+  initialize: () => undefined,
+  clear: () => undefined,
+};
 
 const MAX_CRASHES = 5;
 const CRASH_WINDOW_MS = 3 * 60_000;
@@ -24,6 +36,7 @@ export class Server {
   private wanted = false;
   private client: LanguageClient | undefined;
   private queue: Promise<void> = Promise.resolve();
+  readonly outputs = new NotebookOutputs(() => this.client);
 
   constructor(
     private readonly dist: string,
@@ -96,11 +109,13 @@ export class Server {
         options: { cwd: path.dirname(launcher) },
       },
       {
-        documentSelector: DOCUMENTS,
+        // On saving, a notebook's own actions are asked of its first cell, which may be Markdown.
+        documentSelector: [...DOCUMENTS, { scheme: CELL_SCHEME }],
         outputChannel: this.output,
         errorHandler: this.recovery(),
         middleware: {
           ...guardFixes,
+          notebooks: this.outputs.middleware,
           workspace: {
             // The same change may restart the server, and a stopping client shows a failed send as an error.
             didChangeConfiguration: (sections, next) =>
@@ -113,6 +128,7 @@ export class Server {
         },
       },
     );
+    client.registerFeature(HOVER_HAS_DIAGNOSTICS);
     this.client = client;
     client.onDidChangeState(({ newState }) => {
       if (this.client === client) {

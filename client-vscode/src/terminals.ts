@@ -8,14 +8,17 @@ export function watchTerminals(checks: Checks, reports: Reports): vscode.Disposa
   const outputs = new WeakMap<vscode.TerminalShellExecution, Promise<string>>();
   return vscode.Disposable.from(
     vscode.window.onDidStartTerminalShellExecution(({ execution }) => {
-      if (enabled() && isRun(execution.commandLine.value)) {
+      // Unless the shell itself has told it, the command line is read off the screen, and may be right only at the end.
+      const { value, confidence } = execution.commandLine;
+      if (enabled() && (isRun(value) || confidence !== vscode.TerminalShellExecutionCommandLineConfidence.High)) {
         outputs.set(execution, read(execution));
       }
     }),
     vscode.window.onDidEndTerminalShellExecution(async ({ execution, exitCode }) => {
       const output = await outputs.get(execution);
       outputs.delete(execution);
-      if (output !== undefined && enabled() && hasFailed(execution.commandLine.value, exitCode, output)) {
+      const { value } = execution.commandLine;
+      if (output !== undefined && enabled() && isRun(value) && hasFailed(value, exitCode, output)) {
         const diagnosis = await checks.ofOutput(output, folderOf(execution));
         if (diagnosis?.cause) {
           await reports.announce(diagnosis);

@@ -102,7 +102,7 @@ def test_standard_input_stands_in_for_the_named_file(shell):
         (["check", "image.png"], "image.png: is a binary file"),
         (["check", "/dev/zero"], "is a binary file"),
         (["check", "huge.py"], "the limit is 10 MB"),
-        (["check", "book.ipynb"], "not notebooks"),
+        (["check", "book.ipynb"], "no list of cells"),
         (["check", "--select", "unvalidated_laod"], f"did you mean '{LOAD}'?"),
         (["check", "--ignore", "zzz"], "unknown rule 'zzz'; `trainlint rules` lists them"),
         (["check", "--select", ""], "needs the name of a rule"),

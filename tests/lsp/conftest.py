@@ -21,9 +21,12 @@ class Editor:
         self.registered = []
         self.published = defaultdict(asyncio.Queue)
         self.messages = asyncio.Queue()
+        self.refreshes = asyncio.Queue()
+        self.latest = {}
         self.versions = {}
         self.client = client = pytest_lsp.LanguageClient(converter_factory=default_converter)
-        client.feature(types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS)(lambda p: self.published[p.uri].put_nowait(p))
+        client.feature(types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS)(lambda p: self._note(p))
+        client.feature(types.WORKSPACE_CODE_LENS_REFRESH)(lambda p: self.refreshes.put_nowait(p))
         client.feature(types.WINDOW_SHOW_MESSAGE)(lambda p: self.messages.put_nowait(p.message))
         client.feature(types.CLIENT_REGISTER_CAPABILITY)(lambda p: self.registered.extend(p.registrations))
         client.feature(types.WORKSPACE_CONFIGURATION)(lambda p: [self.settings.get(i.scope_uri) for i in p.items])
@@ -86,6 +89,20 @@ class Editor:
         place = types.Range(types.Position(line, 0), types.Position(line, 0))
         params = types.CodeActionParams(self._identifier(name), place, types.CodeActionContext([], only))
         return list(await asyncio.wait_for(self.client.text_document_code_action_async(params), PATIENCE))
+
+    async def settled(self, name):
+        """The diagnostics that stand once the server has dealt with all that it was sent."""
+        params = types.HoverParams(self._identifier(name), types.Position(0, 0))
+        await asyncio.wait_for(self.client.text_document_hover_async(params), PATIENCE)
+        return self.latest.get(self.uri(name), [])
+
+    async def command(self, name, **request):
+        params = types.ExecuteCommandParams(f"trainlint.{name}", [request])
+        return await asyncio.wait_for(self.client.workspace_execute_command_async(params), PATIENCE)
+
+    def _note(self, published):
+        self.latest[published.uri] = list(published.diagnostics)
+        self.published[published.uri].put_nowait(published)
 
     def _identifier(self, name):
         return types.TextDocumentIdentifier(self.uri(name))

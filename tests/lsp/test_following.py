@@ -1,9 +1,14 @@
 """A log that grows while it is open."""
 
+from lsprotocol import types
+
 from tests.samples import failed_run
+from trainlint.findings import Span
 from trainlint.link.checker import check_job
-from trainlint.link.following import BLOCK, Follower
+from trainlint.link.following import BLOCK, FileFollower, Follower, GrowingLog
 from trainlint.logs.reader import Reader
+from trainlint.lsp import positions
+from trainlint.lsp.documents import Document
 from trainlint.settings import Settings
 from trainlint.workspace.files import Workspace
 
@@ -42,3 +47,34 @@ async def test_a_failure_appears_as_it_is_appended_and_goes_when_the_log_is_rewr
     assert [one.range.start.line for one in await editor.diagnostics("run.log", "cuda-oom")] == [LINES + 4]
     editor.change("run.log", "restarted\n" + STEPS)
     assert await editor.diagnostics("run.log") == []
+
+
+def test_a_file_is_read_on_from_where_it_was(tmp_path, monkeypatch):
+    path, follower, fed, feed = tmp_path / "run.log", FileFollower(), [], GrowingLog.feed
+    monkeypatch.setattr(GrowingLog, "feed", lambda self, block: (fed.append(len(block)), feed(self, block)))
+    failed = STEPS + failed_run()
+    for text, restarts in (failed, 1), (failed * 2, 1), (failed, 2), ("new\n" + failed, 3):
+        path.write_text(text)
+        report = follower.check(Workspace(), path, Settings(), lambda: None)
+        assert report.findings and report == check_job(Workspace(), [path], Settings())
+        assert follower.restarts == restarts
+    assert sum(fed) <= 4 * len(failed)
+
+
+async def test_a_log_on_disk_is_followed_on_request(editor):
+    await editor.start()
+    bars = "1%|\r2%|\r\n" + STEPS * 2
+    for text, lines in (bars, []), (bars + failed_run(), [2 * LINES + 6]), (STEPS * 2 + failed_run(), [2 * LINES + 4]):
+        editor.write({"run.log": text})
+        await editor.command("checkPaths", uris=[editor.uri("run.log")], follow=True)
+        assert [one.range.start.line for one in editor.latest.get(editor.uri("run.log"), [])] == lines
+
+
+def test_positions_in_the_old_text_are_not_counted_again(monkeypatch):
+    document = Document.opened(types.TextDocumentItem("file:///run.log", "log", 1, STEPS))
+    counted, count = [], positions.breaks_in
+    monkeypatch.setattr(positions, "breaks_in", lambda text, a, b: (counted.append(b - a), count(text, a, b))[1])
+    end = types.Position(LINES, 0)
+    grown = document.changed(2, [types.TextDocumentContentChangePartial(types.Range(end, end), failed_run())])
+    assert grown.ranges.of(Span(LINES + 5, 1, LINES + 5, 2)).start == types.Position(LINES + 4, 0)
+    assert sum(counted) < 4 * positions.BLOCK

@@ -23,15 +23,18 @@ def test_offsets_and_positions_agree_with_the_specification(before, after, mark,
     before, after = "".join(before), "x" + "".join(after)
     span = LineIndex(before + after).span(len(before), len(before) + 1)
     text = mark + before + after
-    assert positions.Ranges(text).of(span) == types.Range(position(mark + before), position(mark + before + "x"))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(positions, "_BLOCK", block)
-        assert positions.offset_at(text, position(mark + before)) == len(mark + before)
+        patch.setattr(positions, "BLOCK", block)
+        cut = len(text) // 2
+        grown = positions.Ranges(text[:cut] + "\n\rz").edited(cut, cut + 3, text[cut:])
+        for ranges in positions.Ranges(text), grown:
+            assert ranges.of(span) == types.Range(position(mark + before), position(mark + before + "x"))
+            assert ranges.offset_at(position(mark + before)) == len(mark + before)
 
 
 @pytest.mark.parametrize(("line", "character", "offset"), [(0, 99, 2), (1, 99, 5), (9, 0, 5), (0, 2, 1)])
 def test_a_position_that_does_not_exist_falls_back(line, character, offset):
-    assert positions.offset_at("a😀\r\nb", types.Position(line, character)) == offset
+    assert positions.Ranges("a😀\r\nb").offset_at(types.Position(line, character)) == offset
 
 
 def test_half_a_surrogate_pair_is_replaced():

@@ -102,5 +102,27 @@ async def test_markup_in_a_log_shows_as_text(editor):
 
 
 def test_only_the_end_of_a_long_log_is_laid_out():
-    layout = Layout(LIBRARY + "a\r\nb\n" * MAX_LINES + failed_run())
+    layout = Layout(text := LIBRARY + "a\r\nb\n" * MAX_LINES + failed_run(), text.count("\n"))
     assert [(one.line, one.code) for one in layout.frames] == [(2 * MAX_LINES + 5, "loss.backward()")]
+
+
+async def test_the_lens_is_refreshed_when_the_settings_change(editor):
+    able = types.WorkspaceClientCapabilities(code_lens=types.CodeLensWorkspaceClientCapabilities(refresh_support=True))
+    await editor.start(capabilities=types.ClientCapabilities(able))
+    editor.open("run.log", failed_run(), "log")
+    await editor.settled("run.log")
+    before = editor.refreshes.qsize()
+    editor.write({"trainlint.toml": 'ignore = ["cuda-oom"]\n'}, tell=True)
+    params = types.CodeLensParams(types.TextDocumentIdentifier(editor.uri("run.log")))
+    assert not await editor.client.text_document_code_lens_async(params)
+    assert editor.refreshes.qsize() == before + 1
+
+
+async def test_a_hover_does_not_repeat_a_diagnostic_that_is_shown_beside_it(editor):
+    able = types.TextDocumentClientCapabilities(hover=types.HoverClientCapabilities(None, [types.MarkupKind.Markdown]))
+    await editor.start(capabilities=types.ClientCapabilities(None, able, experimental={"diagnosticsInHover": True}))
+    editor.open("run.log", failed_run(), "log")
+    (found,) = await editor.settled("run.log")
+    params = types.HoverParams(types.TextDocumentIdentifier(editor.uri("run.log")), found.range.start)
+    shown = (await editor.client.text_document_hover_async(params)).contents.value
+    assert "What to try" in found.message and "What to try" not in shown and "<https://" in shown

@@ -6,7 +6,7 @@ from lsprotocol import types
 from tests.samples import LOAD, LOADER, LOADS, WORKERS
 from trainlint.link.disabling import turned_off
 from trainlint.link.ignoring import in_file, on_launch_line, on_script_line
-from trainlint.lsp.positions import offset_at
+from trainlint.lsp.positions import Ranges
 
 SBATCH = "launch-sbatch-ignored"
 JOB = "#!/bin/bash\nmodule load cuda\n#SBATCH --gres=gpu:2\npython train.py\n"
@@ -14,7 +14,11 @@ JOB = "#!/bin/bash\nmodule load cuda\n#SBATCH --gres=gpu:2\npython train.py\n"
 
 def edited(text, action):
     (edit,) = action.edit.document_changes[-1].edits
-    return text[: offset_at(text, edit.range.start)] + edit.new_text + text[offset_at(text, edit.range.end) :]
+    return (
+        text[: Ranges(text).offset_at(edit.range.start)]
+        + edit.new_text
+        + text[Ranges(text).offset_at(edit.range.end) :]
+    )
 
 
 def inserted(text, insertion):

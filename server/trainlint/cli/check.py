@@ -19,6 +19,7 @@ from trainlint.link.sources import link_job, merged
 from trainlint.settings import Settings, known_rules
 from trainlint.wording import counted
 from trainlint.workspace.files import Workspace
+from trainlint.workspace.notebook_files import NotebookSource
 
 
 def check(arguments: argparse.Namespace) -> int:
@@ -120,7 +121,8 @@ def _fix(
 def _echo_stdin(workspace: Workspace, path: Path, fixed: str | None) -> None:
     """What came in goes out again even where nothing was fixed: an editor replaces its buffer with it."""
     if fixed is not None:
-        write_source(workspace.stored(path).encode(fixed), fixed)
+        source = workspace.stored(path)
+        write_source(source.encode(fixed), source.json(fixed) if isinstance(source, NotebookSource) else fixed)
     elif workspace.is_stream(path):
         for chunk in workspace.chunks(path):
             write_source(chunk, chunk.decode("utf-8", "replace"))
@@ -148,7 +150,7 @@ def _print_findings(
     if arguments.format == "json":
         from trainlint.cli.json_output import print_json
 
-        print_json(findings, stream)
+        print_json(findings, workspace, stream)
     elif findings:
         from trainlint.cli.text_output import print_text
 

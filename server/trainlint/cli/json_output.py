@@ -6,41 +6,57 @@ from dataclasses import asdict
 from typing import TextIO
 
 from trainlint.cli.terminal import shown_path
-from trainlint.findings import Finding, Fix, LogDetails
+from trainlint.findings import Edit, Finding, Fix, LogDetails, Related, SourceLine
+from trainlint.link.places import Place, place_of, place_of_line
 from trainlint.wording import full_message
+from trainlint.workspace.files import Workspace
 
 
-def print_json(findings: Iterable[Finding], stream: TextIO) -> None:
+def print_json(findings: Iterable[Finding], workspace: Workspace, stream: TextIO) -> None:
     """In ASCII, so that it is the same in every locale and no control character is raw."""
     ordered = sorted(findings, key=lambda finding: (shown_path(finding.path), finding.span, finding.rule))
-    print(json.dumps([_finding(finding) for finding in ordered], indent=2), file=stream)
+    print(json.dumps([_finding(finding, workspace) for finding in ordered], indent=2), file=stream)
 
 
-def _finding(finding: Finding) -> dict[str, object]:
+def _finding(finding: Finding, workspace: Workspace) -> dict[str, object]:
     return {
         "path": shown_path(finding.path),
         "rule": finding.rule,
         "severity": finding.severity.value,
         "message": full_message(finding),
-        **finding.span._asdict(),
-        "related": [{"path": shown_path(r.path), **r.span._asdict(), "message": r.message} for r in finding.related],
-        "fixes": [_fix(fix) for fix in finding.fixes],
-        **({} if finding.log is None else _log(finding.log)),
+        **_place(finding, workspace),
+        "related": [{**_place(related, workspace), "message": related.message} for related in finding.related],
+        "fixes": [_fix(fix, workspace) for fix in finding.fixes],
+        **({} if finding.log is None else _log(finding.log, workspace)),
     }
 
 
-def _fix(fix: Fix) -> dict[str, object]:
-    edits = [{"path": shown_path(edit.path), **edit.span._asdict(), "text": edit.text} for edit in fix.edits]
+def _place(one: Finding | Related | Edit, workspace: Workspace) -> dict[str, object]:
+    place = place_of(workspace, one.path, one.span)
+    return {"path": shown_path(one.path), **_cell(place), **place.span._asdict()}
+
+
+def _cell(place: Place) -> dict[str, int]:
+    return {} if place.cell is None else {"cell": place.cell}
+
+
+def _fix(fix: Fix, workspace: Workspace) -> dict[str, object]:
+    edits = [{**_place(edit, workspace), "text": edit.text} for edit in fix.edits]
     return {"title": fix.title, "safe": fix.safe, "edits": edits}
 
 
-def _log(log: LogDetails) -> dict[str, object]:
+def _log(log: LogDetails, workspace: Workspace) -> dict[str, object]:
     return {
         "role": log.role.value,
         "run": log.run,
         "frame": None if log.frame is None else asdict(log.frame),
-        "source": None if log.source is None else {"path": shown_path(log.source.path), "line": log.source.line},
+        "source": None if log.source is None else _source(log.source, workspace),
         "ranks": log.ranks,
         "count": log.count,
         "advice": asdict(log.advice),
     }
+
+
+def _source(source: SourceLine, workspace: Workspace) -> dict[str, object]:
+    place = place_of_line(workspace, source)
+    return {"path": shown_path(source.path), **_cell(place), "line": place.span.line}

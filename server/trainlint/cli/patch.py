@@ -7,9 +7,13 @@ from pathlib import Path
 
 from trainlint.cli.terminal import shown_path, write_source
 from trainlint.workspace.decoding import Source
+from trainlint.workspace.notebook_files import NotebookSource
 
 
-def print_patch(path: Path, source: Source, fixed: str) -> None:
+def print_patch(path: Path, source: Source | NotebookSource, fixed: str) -> None:
+    if isinstance(source, NotebookSource):
+        fixed = source.json(fixed)
+        source = source.file
     name = Path(shown_path(path)).as_posix().lstrip("/")
     name += "\t" * (" " in name)  # a tab ends a name that has spaces
     data = _patch(os.fsencode(name), source.encode(source.text), source.encode(fixed))

@@ -10,9 +10,9 @@ from typing import IO
 from trainlint.errors import InputError
 from trainlint.link.catalog import all_rules
 from trainlint.link.checker import jobs_of
-from trainlint.link.kinds import HEAD_BYTES, Kind, kind_by_name, kind_of
+from trainlint.link.kinds import Kind, kind_by_name, kind_of
 from trainlint.settings import Settings, SettingsFiles
-from trainlint.workspace.files import CHUNK_BYTES, Workspace
+from trainlint.workspace.files import CHUNK_BYTES, HEAD_BYTES, Workspace
 from trainlint.workspace.walking import absolute, files_under
 
 STDIN = "-"

@@ -11,6 +11,8 @@ from typing import TextIO
 from trainlint.cli.snippets import Snippet, snippet, visible
 from trainlint.cli.terminal import Painter, shown_path
 from trainlint.findings import WHOLE_FILE, Finding, Fix, LogDetails, Role, Span
+from trainlint.link.places import place_of
+from trainlint.notebooks.cells import cells_of
 from trainlint.text import apply_edits
 from trainlint.wording import advice_sections, describe_frame, describe_repeats
 from trainlint.workspace.files import Workspace
@@ -22,7 +24,8 @@ _ROLE_ORDER = {Role.ROOT: 0, Role.CONSEQUENCE: 1, Role.WARNING: 2}
 
 
 def print_text(findings: Sequence[Finding], workspace: Workspace, stream: TextIO) -> None:
-    page = _Page(workspace, Painter(stream), {finding.path for finding in findings if finding.log})
+    logs = {finding.path for finding in findings if finding.log and not workspace.cells(finding.path)}
+    page = _Page(workspace, Painter(stream), logs)
     by_path: defaultdict[Path, list[Finding]] = defaultdict(list)
     for finding in findings:
         by_path[finding.path].append(finding)
@@ -44,10 +47,11 @@ class _Page:
         self._gutter = 0
 
     def file(self, path: Path, findings: list[Finding]) -> Iterator[str]:
-        spans = [span for f in findings for span in (f.span, *(related.span for related in f.related))]
-        self._gutter = max(len(str(span.line)) for span in spans) + 1
+        places = [place_of(self._workspace, one.path, one.span) for one in findings]
+        places += (place_of(self._workspace, one.path, one.span) for finding in findings for one in finding.related)
+        self._gutter = max(len(str(place.span.line)) for place in places) + 1
         in_log = [(finding, finding.log) for finding in findings if finding.log is not None]
-        if in_log:
+        if path in self._logs:
             yield from self._log(path, in_log)
             return
         for finding in sorted(findings, key=lambda finding: (finding.span, finding.rule)):
@@ -63,6 +67,8 @@ class _Page:
                 yield self._arrow(related.path, related.span)
             else:
                 yield from self._place(related.path, related.span, "gutter", "-")
+        if finding.log is not None:  # a cell's output
+            yield from self._advice(finding.log)
         yield from self._fixes(finding)
 
     def _fixes(self, finding: Finding) -> Iterator[str]:
@@ -71,7 +77,7 @@ class _Page:
                 ("or" if number else "fix") + ("" if fix.safe else " (unsafe)"), "hint", fix.title
             )
             if number == 0:
-                yield from self._preview(fix, finding.path)
+                yield from self._preview(fix, finding)
 
     def _log(self, path: Path, findings: list[tuple[Finding, LogDetails]]) -> Iterator[str]:
         findings.sort(key=lambda pair: (-pair[1].run, _ROLE_ORDER[pair[1].role], pair[0].span))
@@ -106,17 +112,21 @@ class _Page:
             if log.frame is not None and related.message.endswith(f":{log.frame.line}, in {log.frame.function}"):
                 continue  # the frame's place in the log: a link in an editor, but here it would be said twice
             yield from self._remark(f"{shown_path(related.path)}:{related.span.line}", related.message)
+        yield from self._advice(log)
+        yield from self._fixes(finding)
+        yield ""
+
+    def _advice(self, log: LogDetails) -> Iterator[str]:
         margin = " " * (self._gutter + 5)
         for title, entries in advice_sections(log):
             yield from self._remark(title, "")
             for entry in entries:
                 yield from self._wrapped(margin, len(margin), entry, margin + "   " * (len(entries) > 1))
-        yield from self._fixes(finding)
-        yield ""
 
     def _consequence(self, finding: Finding, log: LogDetails) -> Iterator[str]:
         repeats = describe_repeats(log)
-        text = f"{_location(finding.path, finding.span)}: {finding.message}" + (f" ({repeats})" if repeats else "")
+        text = f"{self._location(finding.path, finding.span)}: {finding.message}"
+        text += f" ({repeats})" if repeats else ""
         yield from self._labelled("consequence", "dim", text)
 
     def _heading(self, finding: Finding) -> Iterator[str]:
@@ -144,14 +154,19 @@ class _Page:
                 lead, lead_width = margin, len(margin)
 
     def _arrow(self, path: Path, span: Span) -> str:
-        return f"{' ' * self._gutter}{self._paint('-->', 'gutter')} {self._paint(_location(path, span))}"
+        return f"{' ' * self._gutter}{self._paint('-->', 'gutter')} {self._paint(self._location(path, span))}"
+
+    def _location(self, path: Path, span: Span) -> str:
+        place = place_of(self._workspace, path, span)
+        return f"{shown_path(path)}:{place.line}:{place.span.column}".replace("\n", "\\n")
 
     def _place(self, path: Path, span: Span, style: str, mark: str) -> Iterator[str]:
         yield self._arrow(path, span)
         text = None if span == WHOLE_FILE else self._workspace.read_text(path)
         if text is not None and span.line <= len(lines := text.split("\n")):
             end = span.end_column - 1 if span.end_line == span.line else None
-            yield from self._snippet(span.line, snippet(lines[span.line - 1], span.column - 1, end), style, mark)
+            number = place_of(self._workspace, path, span).span.line
+            yield from self._snippet(number, snippet(lines[span.line - 1], span.column - 1, end), style, mark)
 
     def _snippet(self, number: int, shown: Snippet, style: str, mark: str) -> Iterator[str]:
         yield self._row("", "|", "")
@@ -162,22 +177,34 @@ class _Page:
         sign = self._paint(sign, "gutter" if sign == "|" else style)
         return f"{self._paint(number.rjust(self._gutter), 'gutter')} {sign} {self._paint(text, style)}".rstrip()
 
-    def _preview(self, fix: Fix, home: Path) -> Iterator[str]:
+    def _preview(self, fix: Fix, finding: Finding) -> Iterator[str]:
+        home = finding.path
         paths = sorted({edit.path for edit in fix.edits}, key=lambda path: (path != home, path))
         for path in paths:
             edits = [edit for edit in fix.edits if edit.path == path]
             if (text := self._workspace.read_text(path)) is None:
                 continue
             try:
-                old, new = text.split("\n"), apply_edits(text, edits).split("\n")
+                fixed = apply_edits(text, edits)
             except ValueError:  # --fix refuses such a fix, and says why
+                continue
+            if (before := cells_of(text)) and (after := cells_of(fixed)):
+                firsts = {before.index_at(edit.span.line): edit.span for edit in reversed(edits)}
+                for index, span in sorted(firsts.items()):
+                    if firsts.keys() != {before.index_at(finding.span.line)}:
+                        yield self._arrow(path, span)
+                    yield from self._difference(before.sources[index], after.sources[index])
                 continue
             if path != home:
                 yield self._arrow(path, edits[0].span)
-            for change, old_start, old_end, new_start, new_end in difflib.SequenceMatcher(None, old, new).get_opcodes():
-                if change != "equal":
-                    yield from self._changed(old, range(old_start, old_end), "-", "removed")
-                    yield from self._changed(new, range(new_start, new_end), "+", "added")
+            yield from self._difference(text, fixed)
+
+    def _difference(self, before: str, after: str) -> Iterator[str]:
+        old, new = before.split("\n"), after.split("\n")
+        for change, old_start, old_end, new_start, new_end in difflib.SequenceMatcher(None, old, new).get_opcodes():
+            if change != "equal":
+                yield from self._changed(old, range(old_start, old_end), "-", "removed")
+                yield from self._changed(new, range(new_start, new_end), "+", "added")
 
     def _changed(self, lines: list[str], indexes: range, sign: str, style: str) -> Iterator[str]:
         filled = [index for index in indexes if lines[index].strip()]
@@ -186,7 +213,3 @@ class _Page:
             yield self._row(str(index + 1), sign, snippet(lines[index], 0, None).text, style)
         if len(shown) < len(filled):
             yield self._row("", sign, f"... and {len(filled) - len(shown)} more lines, which --diff shows", style)
-
-
-def _location(path: Path, span: Span) -> str:
-    return f"{shown_path(path)}:{span.line}:{span.column}".replace("\n", "\\n")

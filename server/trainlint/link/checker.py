@@ -10,8 +10,11 @@ from typing import TYPE_CHECKING
 
 from trainlint.errors import InputError
 from trainlint.findings import Finding
+from trainlint.link.cell_outputs import CellOutputs
 from trainlint.link.launches import LaunchFiles
 from trainlint.link.loads import with_verdicts
+from trainlint.link.notebook_rules import PythonFiles, holds, with_fitting_fixes
+from trainlint.notebooks.magics import python_text
 from trainlint.settings import Settings
 from trainlint.workspace.files import Workspace
 from trainlint.workspace.walking import SHELL_SUFFIXES, project_root
@@ -37,26 +40,30 @@ class Report:
 
 
 class ScriptChecker:
-    """Keeps each project's analysis between checks. One thread at a time may use it."""
+    """Keeps each project's analysis between checks. One thread at a time may use it.
+
+    A project's notebooks are analysed apart from its scripts, whose findings thus never rest on which of them are open.
+    """
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
-        self._projects: dict[tuple[Path, int | None], Project] = {}
+        self._projects: dict[tuple[Path, int | None, bool], Project] = {}
+        self._blamed: dict[Path, set[Path]] = {}  # for a notebook, the files that its outputs may lead to
         self._project_of: dict[Path, Project] = {}
         self._launches = LaunchFiles(workspace)
 
     def check(self, scripts: Iterable[tuple[Path, Settings]]) -> Report:
         report = Report()
-        groups: defaultdict[tuple[Path, Settings], list[Path]] = defaultdict(list)
+        groups: defaultdict[tuple[Path, Settings, bool], list[Path]] = defaultdict(list)
         for path, settings in scripts:
             try:
                 self.workspace.text(path)
             except InputError as error:
                 report.problems.append(error)
             else:
-                groups[project_root(path), settings].append(path)
-        for (root, settings), paths in groups.items():
-            report.add(guarded(partial(self._analyse, root, settings), paths, settings))
+                groups[project_root(path), settings, self.workspace.cells(path) is not None].append(path)
+        for (root, settings, notebooks), paths in groups.items():
+            report.add(guarded(partial(self._analyse, root, settings, notebooks), paths, settings))
         return report
 
     def check_launch_files(self, files: Iterable[tuple[Path, Settings]]) -> Report:
@@ -87,7 +94,7 @@ class ScriptChecker:
         """How many places of the script do not parse, and so were left out of its analysis."""
         from trainlint.scripts import syntax_errors
 
-        return syntax_errors(self.workspace.read_text(path) or "")
+        return syntax_errors(python_text(self.workspace.read_text(path) or ""))
 
     def dependencies(self, path: Path) -> frozenset[Path]:
         """The files that the script's last findings rest on."""
@@ -95,11 +102,13 @@ class ScriptChecker:
         if project is None:
             return self._launches.dependencies(path)
         launch_files = self.workspace.shell_scripts_under(project_root(path))  # any of them may come to start it
-        return project.dependencies(path).union(launch_files, *(load.files for load in project.loads(path)))
+        loaded = (load.files for load in project.loads(path))
+        return project.dependencies(path).union(launch_files, self._blamed.get(path, ()), *loaded)
 
     def release(self, path: Path) -> None:
         """The script will not be checked again. A project is let go with the last of its scripts."""
         self._project_of.pop(path, None)
+        self._blamed.pop(path, None)
         self._launches.release(path)
         self._projects = {key: kept for key, kept in self._projects.items() if kept in self._project_of.values()}
 
@@ -109,27 +118,40 @@ class ScriptChecker:
             if path.name.endswith(SHELL_SUFFIXES):
                 project.launches_changed()
 
-    def project(self, root: Path, settings: Settings) -> "Project":
+    def project(self, root: Path, settings: Settings, notebooks: bool = False) -> "Project":
         from trainlint.scripts import Options, Project
 
-        key = root, settings.worker_threshold
+        key = root, settings.worker_threshold, notebooks
         if key not in self._projects:
             options = Options() if settings.worker_threshold is None else Options(max_workers=settings.worker_threshold)
-            self._projects[key] = Project(root, self.workspace, options, partial(self._launches.runs, root))
+            files = PythonFiles(self.workspace) if notebooks else self.workspace
+            self._projects[key] = Project(root, files, options, partial(self._launches.runs, root))
         return self._projects[key]
 
     def _analyse_launch_file(self, settings: Settings, paths: Sequence[Path]) -> list[Finding]:
         root = project_root(paths[0])
         return self._launches.check(paths[0], root, partial(self.project, root, settings))
 
-    def _analyse(self, root: Path, settings: Settings, paths: Sequence[Path]) -> list[Finding]:
-        project = self.project(root, settings)
+    def _analyse(self, root: Path, settings: Settings, notebooks: bool, paths: Sequence[Path]) -> list[Finding]:
+        project = self.project(root, settings, notebooks)
         # Taken out while it works: a project that has crashed is in no state to be used again.
-        del self._projects[root, settings.worker_threshold]
+        del self._projects[root, settings.worker_threshold, notebooks]
         findings = project.check(paths)
-        self._projects[root, settings.worker_threshold] = project
+        self._projects[root, settings.worker_threshold, notebooks] = project
         self._project_of.update(dict.fromkeys(paths, project))
-        return with_verdicts(self.workspace, findings, (load for path in paths for load in project.loads(path)))
+        findings = with_verdicts(self.workspace, findings, (load for path in paths for load in project.loads(path)))
+        if notebooks:
+            return [one for path in paths for one in self._in_notebook(path, root, project, findings)]
+        return findings
+
+    def _in_notebook(self, path: Path, root: Path, project: "Project", findings: list[Finding]) -> list[Finding]:
+        cells = self.workspace.cells(path)
+        assert cells is not None
+        outputs = CellOutputs(path, cells, project, root, partial(self.workspace.scripts_under, root))
+        failures = list(outputs.findings(self.workspace.outputs(path)))
+        self._blamed[path] = set(self.workspace.scripts_under(root) if failures else ())
+        kept = [finding for finding in findings if finding.path == path and holds(finding, cells)]
+        return [with_fitting_fixes(finding, cells) for finding in (*kept, *failures)]
 
 
 def jobs_of(logs: Sequence[Path]) -> list[list[Path]]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from trainlint.errors import InputError
 from trainlint.findings import Edit, Finding, Fix
 from trainlint.link.checker import Report, ScriptChecker
+from trainlint.notebooks.magics import python_text
 from trainlint.text import apply_edits
 
 MAX_ROUNDS = 50
@@ -98,8 +99,8 @@ class _Batch:
             raise InputError(f"not fixed: the fix for {rule} cannot be written in {source.encoding}", path) from error
         except ValueError as error:
             raise InputError(f"not fixed: the edits of the fix for {rule} overlap", path) from error
-        errors = 0 if self._is_launch_file(path) else syntax_errors(after)
-        if errors and errors > syntax_errors(before):
+        errors = 0 if self._is_launch_file(path) else syntax_errors(python_text(after))
+        if errors and errors > syntax_errors(python_text(before)):
             raise InputError(f"not fixed: the fix for {rule} would break the file's syntax", path)
         return after
 

@@ -5,10 +5,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from trainlint.findings import Span
+from trainlint.notebooks.cells import Cells, cells_of
+from trainlint.notebooks.magics import python_cell
 from trainlint.text import LineIndex
 
 _LINE_END = re.compile(r"\r?\n|\Z")
 _LISTED = re.compile(r"#\s*trainlint\s*:\s*ignore\[[^\]]+(?=\]\s*$)")
+_CELL_MAGICS = re.compile(r"(?:\s*%%.*\n)*")
 _PREAMBLE = re.compile(r"(?:(?:#.*\n)?[ \t]*#.*coding[:=].*\n|#!.*\n)?")  # it works only in the first two lines
 
 
@@ -22,14 +25,31 @@ def newline_of(text: str) -> str:
 
 
 def in_file(text: str, rule: str) -> Insertion:
+    if cells := cells_of(text):
+        return _in_notebook(cells, rule)
     preamble = _PREAMBLE.match(text)
     return Insertion(preamble.end() if preamble else 0, f"# trainlint: ignore-file[{rule}]{newline_of(text)}")
+
+
+def _in_notebook(cells: Cells, rule: str) -> Insertion:
+    """In the first cell with Python, beneath its cell magics, which have to come first."""
+    with_code = (n for n, source in enumerate(cells.sources) if python_cell(source).text.strip() not in ("", "pass"))
+    index = next(with_code, 0)
+    source = cells.sources[index]
+    magics = _CELL_MAGICS.match(source)
+    offset = magics.end() if magics else 0
+    indent = re.sub(r"(?s)\S.*", "", source[offset:]).rpartition("\n")[2]  # IPython dedents by the first line
+    return Insertion(cells.starts[index] + offset, f"{indent}# trainlint: ignore-file[{rule}]{newline_of(source)}")
 
 
 def on_script_line(text: str, line: int, rule: str) -> Insertion | None:
     """At the statement's first line end from there on that is neither in a string nor continued."""
     from trainlint.scripts.syntax.tokens import FLAGS, STRING_OR_COMMENT
 
+    if cells := cells_of(text):
+        index = cells.index_at(line)
+        found = on_script_line(cells.sources[index], line - cells.first_lines[index] + 1, rule)
+        return found and Insertion(cells.starts[index] + found.offset, found.text)
     end = _line_end(text, _line_start(text, line))
     tokens = re.finditer(STRING_OR_COMMENT, text, FLAGS)
     token = next(tokens, None)

@@ -6,13 +6,10 @@ from enum import Enum
 from pathlib import Path
 
 from trainlint.errors import InputError
+from trainlint.notebooks.reading import SUFFIX, looks_like_notebook
 from trainlint.workspace.decoding import decode
 from trainlint.workspace.walking import SCRIPT_SUFFIXES, SHELL_SUFFIXES
 
-HEAD_BYTES = 1 << 16
-
-# Read as logs these would come out clean, which would be a false comfort.
-_NOT_CHECKED = {".ipynb": "notebooks"}
 _BACKEND = re.compile(r"(?:.*[_.-])?backend(?:[_.-].*)?\.ya?ml")
 _SHELL = re.compile(r"#![^\n]{0,80}\b(?:ba|da|k|z)?sh\b|#SBATCH[ \t]")
 _SHEBANG = re.compile(r"#![^\n]*python")
@@ -23,14 +20,14 @@ _TRACEBACK = re.compile(r"^[^\"'#\n]*Traceback \(most recent call last\)", re.MU
 
 
 class Kind(Enum):
-    SCRIPT = "script"
+    SCRIPT = "script"  # or a notebook
     LOG = "log"
     CHECKPOINT = "checkpoint"
     LAUNCH = "launch"
 
 
 def kind_by_name(path: Path) -> Kind | None:
-    if path.name.endswith(SCRIPT_SUFFIXES):
+    if path.name.endswith((*SCRIPT_SUFFIXES, SUFFIX)):
         return Kind.SCRIPT
     if path.name.endswith(SHELL_SUFFIXES) or _BACKEND.fullmatch(path.name):
         return Kind.LAUNCH
@@ -46,8 +43,6 @@ def kind_of(path: Path, head: bytes) -> Kind:
     kind = kind_by_name(path)
     if kind in (Kind.SCRIPT, Kind.CHECKPOINT, Kind.LAUNCH):
         return kind
-    if path.suffix in _NOT_CHECKED:
-        raise InputError(f"trainlint reads Python scripts and logs, not {_NOT_CHECKED[path.suffix]}", path)
     from trainlint import checkpoints, logs
 
     if checkpoints.looks_like_checkpoint(head):
@@ -55,6 +50,8 @@ def kind_of(path: Path, head: bytes) -> Kind:
     if not head.startswith(b"\x1f\x8b") and not logs.looks_like_text(head):
         raise InputError("is a binary file, not a script or a log", path)
     text = decode(head).text
+    if looks_like_notebook(text):
+        return Kind.SCRIPT
     is_backend = path.suffix in (".yaml", ".yml") and re.search(r"^backend: *[\"']?paddlecloud", text, re.I | re.M)
     if kind is None and (is_backend or _SHELL.match(text)):
         return Kind.LAUNCH

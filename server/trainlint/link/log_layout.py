@@ -37,12 +37,12 @@ class Fold(NamedTuple):
 
 
 class Layout:
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, last_line: int) -> None:
         from trainlint.logs.prefixes import prefix_of
 
         start = max(0, len(text) - MAX_CHARACTERS)
         lines = _BREAK.split(text[start:])[1 if start else 0 :][-MAX_LINES:]
-        self._first = text.count("\n") + text.count("\r") - text.count("\r\n") + 1 - len(lines)
+        self._first = last_line + 1 - len(lines)
         self._lines = [line[:MAX_LINE_CHARACTERS] for line in lines]
         plain = (_ESCAPES.sub("", line) for line in self._lines)
         self._bodies = [line[prefix_of(line).length :].rstrip() for line in plain]

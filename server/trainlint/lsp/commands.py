@@ -4,16 +4,20 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
-from pygls.uris import from_fs_path
 
 from trainlint.lsp import digest
-from trainlint.lsp.documents import Document, path_of
+from trainlint.lsp.documents import path_of, uri_of, well_formed
+from trainlint.lsp.positions import BYTE_ORDER_MARK
 from trainlint.lsp.progress import Task
 from trainlint.lsp.session import Session
+from trainlint.lsp.stored_logs import FollowedLog
 from trainlint.lsp.survey import Outcome, Survey
+
+MAX_FOLLOWED = 8  # the latest
 
 Answer = dict[str, object] | None
 
@@ -22,6 +26,13 @@ Answer = dict[str, object] | None
 class PathsRequest:
     uris: list[str] = field(default_factory=list)  # none stands for the workspace's folders
     token: str | None = None
+    follow: bool = False  # of one log: read on from where the last such request ended
+
+
+@dataclass(frozen=True, slots=True)
+class OutputsRequest:
+    uri: str
+    cells: list[dict[str, Any]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +50,7 @@ class Commands:
         self._server = server
         self._session = session
         self._shown: set[Path] = set()
+        self._followed: dict[Path, FollowedLog] = {}
 
         @server.command("trainlint.checkPaths")
         async def check_paths(request: PathsRequest = PathsRequest()) -> Answer:
@@ -47,6 +59,10 @@ class Commands:
         @server.command("trainlint.checkText")
         async def check_text(request: TextRequest) -> Answer:
             return await self._check_text(request)
+
+        @server.command("trainlint.setOutputs")
+        def set_outputs(request: OutputsRequest) -> None:
+            session.change_notebook(request.uri, lambda notebook: notebook.set_outputs(request.cells))
 
         @server.command("trainlint.clearFindings")
         def clear_findings() -> None:
@@ -59,7 +75,12 @@ class Commands:
     async def _check_paths(self, request: PathsRequest) -> Answer:
         paths = [path_of(uri) for uri in request.uris] or self._folders()
         task, survey = await self._prepare(request.token)
-        outcome = await task.run(lambda: survey.of_paths(paths))
+        if request.follow and len(paths) == 1 and not os.path.isdir(paths[0]):
+            followed = self._followed.pop(paths[0], None) or FollowedLog()
+            self._followed = dict([*self._followed.items(), (paths[0], followed)][-MAX_FOLLOWED:])
+            outcome = await task.run(lambda: survey.of_growing_log(paths[0], followed))
+        else:
+            outcome = await task.run(lambda: survey.of_paths(paths))
         if outcome is None:
             return None
         self._withdraw([shown for shown in self._shown if any(map(shown.is_relative_to, paths))])
@@ -73,7 +94,7 @@ class Commands:
     async def _check_text(self, request: TextRequest) -> Answer:
         folder = path_of(request.folder) if request.folder else next(iter(self._folders()), path_of("untitled:text"))
         path = folder / f"<{Path(request.name).name}>"
-        text = Document.opened(types.TextDocumentItem("untitled:text", "log", 0, request.text)).content
+        text = well_formed(request.text).removeprefix(BYTE_ORDER_MARK)
         task, survey = await self._prepare(request.token)
         outcome = await task.run(lambda: survey.of_text(text, path))
         return None if outcome is None else self._answer(outcome, folder, request.token)
@@ -86,6 +107,7 @@ class Commands:
     def _answer(self, outcome: Outcome, folder: Path, token: str | None) -> Answer:
         cause = digest.cause_of(outcome.findings)
         source = cause.log.source if cause and cause.log else None
+        source = None if source and outcome.workspace.cells(source.path) else source  # a cell has no URI of ours
         summary, headline = digest.summary(outcome), digest.headline(cause) if cause else None
         if token is None:  # a client with a token of its own shows the answer itself
             message = " ".join(filter(None, ["trainlint:", summary, headline]))
@@ -94,7 +116,7 @@ class Commands:
             "summary": summary,
             "findings": len(outcome.findings),
             "cause": headline,
-            "source": source and {"uri": _uri(source.path), "line": source.line - 1},
+            "source": source and {"uri": uri_of(source.path), "line": source.line - 1},
             "text": digest.page(outcome, folder),
             "markdown": digest.markdown(outcome, folder),
         }
@@ -114,7 +136,7 @@ class Commands:
             self._publish(path, [])
 
     def _publish(self, path: Path, diagnostics: list[types.Diagnostic]) -> None:
-        self._server.text_document_publish_diagnostics(types.PublishDiagnosticsParams(_uri(path), diagnostics))
+        self._server.text_document_publish_diagnostics(types.PublishDiagnosticsParams(uri_of(path), diagnostics))
 
 
 def _common_folder(paths: Sequence[Path]) -> Path:
@@ -122,7 +144,3 @@ def _common_folder(paths: Sequence[Path]) -> Path:
         return Path(os.path.commonpath([path.parent for path in paths]))
     except ValueError:  # none, or on several drives
         return Path()
-
-
-def _uri(path: Path) -> str:
-    return from_fs_path(str(path)) or path.as_uri()

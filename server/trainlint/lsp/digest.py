@@ -7,6 +7,7 @@ from pathlib import Path
 
 from trainlint import __version__
 from trainlint.findings import Finding, Role, Severity
+from trainlint.link.places import place_of, place_of_line
 from trainlint.lsp.masking import masked
 from trainlint.lsp.survey import Outcome
 from trainlint.wording import advice_lines, counted, describe_frame, describe_repeats, printable
@@ -48,7 +49,7 @@ def summary(outcome: Outcome) -> str:
 def page(outcome: Outcome, folder: Path) -> str:
     """Plain text."""
     findings = _ranked(outcome.findings)
-    parts = [summary(outcome), *(_entry(finding, folder) for finding in findings[:MAX_PAGE_FINDINGS])]
+    parts = [summary(outcome), *(_entry(finding, outcome, folder) for finding in findings[:MAX_PAGE_FINDINGS])]
     parts += _rest(len(findings) - MAX_PAGE_FINDINGS)
     parts += (f"{_name(path, folder)} {words}" for path, words in outcome.notes)
     parts += map(str, outcome.problems)
@@ -61,7 +62,7 @@ def markdown(outcome: Outcome, folder: Path) -> str:
     shared = [finding for finding in findings if finding.log and finding.log.role is Role.ROOT] or findings
     parts = [f"**trainlint {__version__}**"]
     for finding in shared[:MAX_SHARED_FINDINGS]:
-        parts.append(_fenced(_entry(finding, folder)))
+        parts.append(_fenced(_entry(finding, outcome, folder)))
     parts += _rest(len(shared) - MAX_SHARED_FINDINGS) if shared else [_fenced(summary(outcome))]
     return "\n\n".join(parts) + "\n"
 
@@ -81,7 +82,7 @@ def _ranked(findings: Sequence[Finding]) -> list[Finding]:
     return sorted(findings, key=rank)
 
 
-def _entry(finding: Finding, folder: Path) -> str:
+def _entry(finding: Finding, outcome: Outcome, folder: Path) -> str:
     lines = [finding.message]
     if (log := finding.log) is not None:
         lines.append("In the log:")
@@ -89,11 +90,14 @@ def _entry(finding: Finding, folder: Path) -> str:
             lines += [f"  {describe_frame(frame)}", *([f"    {code}"] if code else [])]
         lines.append(f"  {_COLOURS.sub('', log.excerpt).strip()}")
         if log.source is not None:
-            lines.append(f"Your code: {_name(log.source.path, folder)}:{log.source.line}")
+            lines.append(
+                f"Your code: {_name(log.source.path, folder)}:{place_of_line(outcome.workspace, log.source).line}"
+            )
         if repeats := describe_repeats(log):
             lines.append(f"Printed: {repeats}")
         lines += advice_lines(log)
-    title = f"{_name(finding.path, folder)}:{finding.span.line}: {_noun(finding)} [{finding.rule}]"
+    line = place_of(outcome.workspace, finding.path, finding.span).line
+    title = f"{_name(finding.path, folder)}:{line}: {_noun(finding)} [{finding.rule}]"
     return "\n  ".join([title, *lines])
 
 

@@ -1,35 +1,50 @@
 """The texts that are open in the editor."""
 
 import os
+from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from hashlib import sha256
 from pathlib import Path
 
 from lsprotocol import types
-from pygls.uris import to_fs_path
+from pygls.uris import from_fs_path, to_fs_path
 
 from trainlint.link.kinds import Kind, kind_by_name
-from trainlint.lsp.positions import BYTE_ORDER_MARK, offset_at
+from trainlint.lsp.positions import BYTE_ORDER_MARK, Ranges
+from trainlint.notebooks.outputs import Output
+from trainlint.notebooks.reading import SUFFIX
 
-_KIND_OF_LANGUAGE = {"python": Kind.SCRIPT, "log": Kind.LOG, "shellscript": Kind.LAUNCH}
+_KIND_OF_LANGUAGE = {"python": Kind.SCRIPT, "log": Kind.LOG, "shellscript": Kind.LAUNCH, "sh": Kind.LAUNCH}
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Document:
-    """One version of a text. It never changes, so a worker thread may hold it while the user types on."""
+    """One version of a text. It never changes, so a worker thread may hold it while the user types on.
+
+    A notebook is one document, whose text is that of its joined cells. Each cell is a document too.
+    """
 
     uri: str
     path: Path
     kind: Kind | None  # None for a text that scripts may read, such as their configuration
     version: int
-    text: str
+    ranges: Ranges
+    cells: tuple["Document", ...] | None = None
+    first_lines: tuple[int, ...] = ()  # of the cells, as LSP counts in the joined text
+    outputs: tuple[Output, ...] | None = None  # None where the editor does not send them
 
     @classmethod
     def opened(cls, item: types.TextDocumentItem) -> "Document":
         path = path_of(item.uri)
-        kind = kind_by_name(path) or _KIND_OF_LANGUAGE.get(item.language_id)
-        return cls(item.uri, path, kind if kind is not Kind.CHECKPOINT else None, item.version, _well_formed(item.text))
+        # A notebook that is open as text is JSON, or else a script that a plug-in has made of it.
+        kind = (None if path.suffix == SUFFIX else kind_by_name(path)) or _KIND_OF_LANGUAGE.get(item.language_id)
+        kind = kind if kind is not Kind.CHECKPOINT else None
+        return cls(item.uri, path, kind, item.version, Ranges(well_formed(item.text)))
+
+    @property
+    def text(self) -> str:
+        return self.ranges.text
 
     @property
     def content(self) -> str:
@@ -37,14 +52,34 @@ class Document:
         return self.text.removeprefix(BYTE_ORDER_MARK)
 
     def changed(self, version: int, changes: Iterable[types.TextDocumentContentChangeEvent]) -> "Document":
-        text = self.text
+        ranges = self.ranges
         for change in changes:
-            new = _well_formed(change.text)
+            new = well_formed(change.text)
             if isinstance(change, types.TextDocumentContentChangePartial):
-                text = text[: offset_at(text, change.range.start)] + new + text[offset_at(text, change.range.end) :]
+                start, end = sorted(map(ranges.offset_at, (change.range.start, change.range.end)))
+                ranges = ranges.edited(start, end, new)
             else:
-                text = new
-        return replace(self, version=version, text=text)
+                ranges = Ranges(new)
+        return replace(self, version=version, ranges=ranges)
+
+    def shown(self, place: types.Range) -> tuple["Document", types.Range]:
+        """Where the editor has a range of this text: for a notebook, in a cell."""
+        if not self.cells:
+            return self, place
+        index = max(bisect_right(self.first_lines, place.start.line) - 1, 0)
+        cell, first = self.cells[index], self.first_lines[index]
+        last = cell.ranges.position(len(cell.text))
+        start, end = (min(types.Position(max(p.line - first, 0), p.character), last) for p in (place.start, place.end))
+        return cell, types.Range(start, end)
+
+    def joined(self, uri: str, place: types.Range) -> types.Range:
+        """The other way: a range in the cell with this URI, as one in this text."""
+        for cell, first in zip(self.cells or (), self.first_lines, strict=True):
+            if cell.uri == uri:
+                last = cell.ranges.position(len(cell.text))
+                ends = (min(position, last) for position in (place.start, place.end))
+                return types.Range(*(types.Position(first + one.line, one.character) for one in ends))
+        return place
 
 
 def path_of(uri: str) -> Path:
@@ -55,6 +90,10 @@ def path_of(uri: str) -> Path:
     return Path(os.path.abspath(path))
 
 
-def _well_formed(text: str) -> str:
+def uri_of(path: Path) -> str:
+    return from_fs_path(str(path)) or path.as_uri()
+
+
+def well_formed(text: str) -> str:
     """JSON can carry half a surrogate pair, which no parser takes. Its replacement is as long in UTF-16."""
     return text if text.isascii() else text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")

@@ -1,37 +1,49 @@
 """`source.fixAll`: what `trainlint check --fix` would do to one open file. It has its own analyser."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from lsprotocol import types
 
 from trainlint.errors import InputError
+from trainlint.findings import Finding
 from trainlint.link.checker import Report, ScriptChecker
 from trainlint.link.fixing import first_fix, fix_scripts
 from trainlint.link.kinds import Kind
 from trainlint.lsp.documents import Document
-from trainlint.lsp.positions import Ranges
-from trainlint.lsp.results import Offer, Result, code_action
+from trainlint.lsp.results import Offer, Result, as_shown, code_action
+from trainlint.notebooks.cells import Cells, cells_of
 from trainlint.settings import Settings
-from trainlint.text import LineIndex
 from trainlint.workspace.decoding import Source, decode
 from trainlint.workspace.files import Workspace
+from trainlint.workspace.notebook_files import NotebookSource
 
 FIX_ALL = "source.fixAll.trainlint"
+FIX_NOTEBOOK = f"notebook.{FIX_ALL}"
 
 
 def fix_all(
-    result: Result, settings: Settings, documents: Mapping[Path, Document], versioned: bool
+    result: Result, cell: str | None, settings: Settings, documents: Mapping[Path, Document], versioned: bool
 ) -> list[types.CodeAction]:
+    """With the URI of a `cell`, for the findings in that one only: on saving, an editor asks for each cell."""
     document = result.document
-    fixable = [d for f, d in zip(result.findings, result.diagnostics, strict=True) if first_fix(f, unsafe=False)]
-    fixed = _fixed(document, settings, documents) if fixable else None
+    index = next((n for n, one in enumerate(document.cells or ()) if one.uri == cell), None)
+    pairs = zip(result.findings, result.diagnostics, strict=True)
+    fixable = [d for f, d in pairs if first_fix(f, unsafe=False) and _is_in(index, document.content, f)]
+    fixed = _fixed(document, index, settings, documents) if fixable else None
     if fixed is None:
         return []
-    edits, texts = {document.path: [_difference(document, fixed)]}, {document.path: document.text}
-    action = code_action(Offer(fixable[0], "Apply all safe trainlint fixes", False, edits, texts), documents, versioned)
-    action.kind, action.diagnostics = FIX_ALL, fixable
+    edits, texts = {document.path: list(_differences(document, fixed))}, {document.path: document.text}
+    offer = Offer(fixable[0], "Apply all safe trainlint fixes", False, edits, texts)
+    action = code_action(offer, document, documents, versioned)
+    action.kind = FIX_NOTEBOOK if document.cells and cell is None else FIX_ALL
+    action.diagnostics = [as_shown(one, document) for one in fixable] if action.kind == FIX_ALL else None
     return [action]
+
+
+def _is_in(index: int | None, text: str, finding: Finding) -> bool:
+    cells = cells_of(text)
+    return index is None or cells is None or cells.index_at(finding.span.line) == index
 
 
 class _EditorsWorkspace(Workspace):
@@ -41,18 +53,19 @@ class _EditorsWorkspace(Workspace):
         super().__init__()
         self._document = document
 
-    def stored(self, path: Path) -> Source:
+    def stored(self, path: Path) -> Source | NotebookSource:
         return decode(b"") if path == self._document.path else super().stored(path)
 
 
-def _fixed(document: Document, settings: Settings, documents: Mapping[Path, Document]) -> str | None:
+def _fixed(document: Document, cell: int | None, settings: Settings, documents: Mapping[Path, Document]) -> str | None:
     checker = ScriptChecker(_EditorsWorkspace(document))
     for path, other in documents.items():
         checker.workspace.set_buffer(path, other.content)
 
     def check() -> Report:
         run = checker.check_launch_files if document.kind is Kind.LAUNCH else checker.check
-        return run([(document.path, settings)])
+        findings = run([(document.path, settings)]).findings
+        return Report([one for one in findings if _is_in(cell, checker.workspace.text(document.path), one)])
 
     def check_editable(path: Path) -> None:
         if path != document.path:
@@ -61,14 +74,19 @@ def _fixed(document: Document, settings: Settings, documents: Mapping[Path, Docu
     return fix_scripts(checker, check, check(), False, check_editable).texts.get(document.path)
 
 
-def _difference(document: Document, new: str) -> types.TextEdit:
-    """The lines from the first that differs to the last."""
-    before, after = (text.splitlines(keepends=True) for text in (document.content, new))
-    head = _shared(before, after)
-    tail = _shared(before[head:][::-1], after[head:][::-1])
-    start, end = (sum(map(len, before[:count])) for count in (head, len(before) - tail))
-    place = Ranges(document.text).of(LineIndex(document.content).span(start, end))
-    return types.TextEdit(place, "".join(after[head : len(after) - tail]))
+def _differences(document: Document, new: str) -> Iterator[types.TextEdit]:
+    """In a text, or in each cell, the lines from the first that differs to the last."""
+    old = document.content
+    parts = [(len(document.text) - len(old), old, new)]
+    if (cells := cells_of(old)) is not None:
+        parts = list(zip(cells.starts, cells.sources, Cells(new).sources, strict=False))
+    for base, *texts in parts:
+        before, after = (text.splitlines(keepends=True) for text in texts)
+        if before != after:
+            head = _shared(before, after)
+            tail = _shared(before[head:][::-1], after[head:][::-1])
+            ends = (document.ranges.position(base + sum(map(len, before[:n]))) for n in (head, len(before) - tail))
+            yield types.TextEdit(types.Range(*ends), "".join(after[head : len(after) - tail]))
 
 
 def _shared(one: list[str], other: list[str]) -> int:

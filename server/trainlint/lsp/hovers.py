@@ -14,16 +14,19 @@ _NUMBERED = re.compile(r"^\d+\. ")
 _ADDRESS = re.compile(r"https://[\w./#?=%-]+", re.ASCII)
 
 
-def hover_at(result: Result, position: types.Position, markdown: bool) -> types.Hover | None:
+def hover_at(result: Result, position: types.Position, markdown: bool, is_told: bool) -> types.Hover | None:
+    """`is_told` says that the editor shows the diagnostics there too. A log's has the advice, which is not repeated."""
     under: dict[str, tuple[Finding, types.Range]] = {}
     for finding, diagnostic in zip(result.findings, result.diagnostics, strict=True):
         if diagnostic.range.start <= position <= diagnostic.range.end:
             under.setdefault(finding.rule, (finding, diagnostic.range))
-    if not under:
+    pages = [_markdown(finding, is_told) if markdown else _plain(finding) for finding, _ in under.values()]
+    if not any(pages):
         return None
-    pages = [(_markdown if markdown else _plain)(finding) for finding, _ in under.values()]
     kind = types.MarkupKind.Markdown if markdown else types.MarkupKind.PlainText
-    return types.Hover(types.MarkupContent(kind, "\n\n---\n\n".join(pages)), next(iter(under.values()))[1])
+    return types.Hover(
+        types.MarkupContent(kind, "\n\n---\n\n".join(filter(None, pages))), next(iter(under.values()))[1]
+    )
 
 
 def escaped(text: str) -> str:
@@ -31,9 +34,16 @@ def escaped(text: str) -> str:
     return _PUNCTUATION.sub(r"\\\g<0>", printable(" ".join(text.split())))
 
 
-def _markdown(finding: Finding) -> str:
-    body = all_rules()[finding.rule].page if finding.log is None else _diagnosis(finding.message, finding.log)
-    return f"**{finding.rule}** (trainlint)\n\n" + re.sub(r"(?m)^## (.+)$", r"**\1**\n", body)
+def _markdown(finding: Finding, is_told: bool) -> str:
+    rule, log = all_rules()[finding.rule], finding.log
+    if log is None:
+        body = rule.page
+    elif is_told:
+        summary = [] if rule.summary in finding.message else [rule.summary]
+        body = "\n\n".join([*summary, *(f"<{link}>" for link in log.advice.links if _ADDRESS.fullmatch(link))])
+    else:
+        body = _diagnosis(finding.message, log)
+    return body and f"**{finding.rule}** (trainlint)\n\n" + re.sub(r"(?m)^## (.+)$", r"**\1**\n", body)
 
 
 def _plain(finding: Finding) -> str:

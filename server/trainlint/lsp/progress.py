@@ -1,6 +1,7 @@
 """Runs long work on a thread, with LSP's progress and both of its ways to cancel."""
 
 import asyncio
+import contextlib
 import threading
 import time
 import uuid
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import TypeVar, cast
 
 from lsprotocol import types
+from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
 
 from trainlint.lsp.digest import inert
@@ -39,8 +41,9 @@ class Task:
         """None where the progress or the request was cancelled."""
         progress, window = self._server.work_done_progress, self._server.client_capabilities.window
         if self._token is None and window and window.work_done_progress:
-            self._token = str(uuid.uuid4())
-            await progress.create_async(self._token)
+            with contextlib.suppress(JsonRpcException):  # a client that refuses the token must not be sent it
+                await progress.create_async(token := str(uuid.uuid4()))
+                self._token = token
         if self._token is not None:
             progress.begin(self._token, types.WorkDoneProgressBegin("trainlint", cancellable=True, percentage=0))
             progress.tokens[self._token].add_done_callback(lambda _: self._stop.set())
@@ -50,6 +53,7 @@ class Task:
             self._stop.set()
             if self._token is not None:
                 progress.end(self._token, types.WorkDoneProgressEnd())
+                progress.tokens.pop(self._token, None)  # pygls would keep it for ever
 
     def checkpoint(self) -> None:
         if self._stop.is_set():

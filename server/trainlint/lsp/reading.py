@@ -31,7 +31,7 @@ class Reading:
         self._server = server
         self._session = session
         self._thread = ThreadPoolExecutor(1, "layout")
-        self._layout: tuple[tuple[str, int], Layout] | None = None  # the latest; only that thread touches it
+        self._layout: tuple[Document, Layout] | None = None  # the latest; only that thread touches it
 
         @server.feature(types.TEXT_DOCUMENT_CODE_LENS)
         async def lens(params: types.CodeLensParams) -> list[types.CodeLens] | None:
@@ -94,9 +94,8 @@ class Reading:
         def work() -> T | None:
             if self._log(uri) is not log:  # it has changed while this waited, and the editor asks again
                 return None
-            key = uri, hash(log.text)
-            if self._layout is None or self._layout[0] != key:
-                self._layout = key, Layout(log.text)
+            if self._layout is None or self._layout[0] is not log:
+                self._layout = log, Layout(log.text, log.ranges.position(len(log.text)).line)
             return answer(log, self._layout[1])
 
         return await asyncio.get_running_loop().run_in_executor(self._thread, work)

@@ -2,19 +2,21 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from copy import copy
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
 
 from lsprotocol import types
-from pygls.uris import from_fs_path
 
 from trainlint.findings import Finding, Fix, Severity, Span
-from trainlint.lsp.documents import Document
+from trainlint.link.places import place_of
+from trainlint.lsp.documents import Document, uri_of
 from trainlint.lsp.positions import BYTE_ORDER_MARK, Ranges
 from trainlint.wording import advice_lines, describe_frame, describe_repeats, printable
 from trainlint.workspace.files import Workspace
 
+_TOP = types.Range(types.Position(0, 0), types.Position(0, 0))
 _SEVERITIES = {
     Severity.ERROR: types.DiagnosticSeverity.Error,
     Severity.WARNING: types.DiagnosticSeverity.Warning,
@@ -36,10 +38,27 @@ class Offer:
 
 @dataclass(frozen=True, slots=True)
 class Result:
+    """In a notebook, ranges are those of the joined text until they are sent."""
+
     document: Document
     diagnostics: tuple[types.Diagnostic, ...] = ()
     offers: tuple[Offer, ...] = ()
     findings: tuple[Finding, ...] = ()  # one for each diagnostic
+
+    def publications(self) -> list[types.PublishDiagnosticsParams]:
+        """One for the document, or one for each of its cells."""
+        document = self.document
+        parts = (document,) if document.cells is None else document.cells
+        lists: dict[str, list[types.Diagnostic]] = {part.uri: [] for part in parts}
+        for diagnostic in self.diagnostics:
+            lists[document.shown(diagnostic.range)[0].uri].append(as_shown(diagnostic, document))
+        return [types.PublishDiagnosticsParams(part.uri, lists[part.uri], part.version) for part in parts]
+
+
+def as_shown(diagnostic: types.Diagnostic, document: Document) -> types.Diagnostic:
+    shown = copy(diagnostic)
+    shown.range = document.shown(diagnostic.range)[1]
+    return shown
 
 
 class Translator:
@@ -64,14 +83,13 @@ class Translator:
     def _diagnostic(self, finding: Finding) -> types.Diagnostic:
         related = [
             types.DiagnosticRelatedInformation(
-                types.Location(_uri(place.path, self._documents), self._range(place.path, place.span)),
-                printable(place.message),
+                self._location(place.path, place.span), self._lead(place.path, place.span) + printable(place.message)
             )
             for place in finding.related
         ]
         return types.Diagnostic(
             range=self._range(finding.path, finding.span),
-            message=printable(_message(finding)),
+            message=self._lead(finding.path, finding.span) + printable(self._message(finding)),
             severity=_SEVERITIES[finding.severity],
             code=finding.rule,
             source="trainlint",
@@ -85,9 +103,34 @@ class Translator:
         return Offer(diagnostic, printable(fix.title), preferred, edits, {path: self._text(path) for path in edits})
 
     def _range(self, path: Path, span: Span) -> types.Range:
+        if path in self._documents:
+            return self._documents[path].ranges.of(span)
+        if self._workspace.cells(path):
+            return _TOP
         if path not in self._ranges:
             self._ranges[path] = Ranges(self._text(path))
         return self._ranges[path].of(span)
+
+    def _location(self, path: Path, span: Span) -> types.Location:
+        if path not in self._documents:
+            return types.Location(uri_of(path), self._range(path, span))
+        part, place = self._documents[path].shown(self._range(path, span))
+        return types.Location(part.uri, place)
+
+    def _lead(self, path: Path, span: Span) -> str:
+        """The cells of a notebook that is not open have no URI, so the place goes into the message."""
+        cell, within = place_of(self._workspace, path, span)
+        return "" if cell is None or path in self._documents else f"Cell {cell}, line {within.line}: "
+
+    def _message(self, finding: Finding) -> str:
+        lines = [finding.message]
+        if (log := finding.log) is not None:
+            if log.frame is not None and not self._workspace.cells(finding.path):
+                lines.append(f"Your code: {describe_frame(log.frame)}")
+            if repeats := describe_repeats(log):
+                lines.append(f"Printed: {repeats}")
+            lines += advice_lines(log)
+        return "\n".join(lines)
 
     def _text(self, path: Path) -> str:
         return self._documents[path].text if path in self._documents else self._workspace.read_text(path) or ""
@@ -103,7 +146,7 @@ def quick_fixes(
         return text == (documents[path].text if path in documents else disk.read_text(path))
 
     return [
-        code_action(offer, documents, versioned)
+        code_action(offer, result.document, documents, versioned)
         for offer in result.offers
         if offer.diagnostic.range.start.line <= wanted.end.line
         and wanted.start.line <= offer.diagnostic.range.end.line
@@ -111,44 +154,35 @@ def quick_fixes(
     ]
 
 
-def code_action(offer: Offer, documents: Mapping[Path, Document], versioned: bool) -> types.CodeAction:
-    edit = types.WorkspaceEdit()
-    if versioned:
-        versions = {path: documents[path].version if path in documents else None for path in offer.edits}
-        edit.document_changes = [
-            types.TextDocumentEdit(
-                types.OptionalVersionedTextDocumentIdentifier(uri=_uri(path, documents), version=versions[path]), edits
-            )
-            for path, edits in offer.edits.items()
-        ]
-    else:
-        edit.changes = {_uri(path, documents): edits for path, edits in offer.edits.items()}
+def code_action(offer: Offer, home: Document, documents: Mapping[Path, Document], versioned: bool) -> types.CodeAction:
+    """`home` has the finding."""
+    edits: dict[str, list[types.TextEdit]] = {}
+    versions: dict[str, int] = {}
+    digests: dict[str, str] = {}
+    for path, own in offer.edits.items():
+        for one in own:
+            uri, place, text = uri_of(path), one.range, offer.texts[path]
+            if path in documents:
+                part, place = documents[path].shown(one.range)
+                uri, text = part.uri, text if part is documents[path] else part.text
+                versions[uri] = part.version
+            edits.setdefault(uri, []).append(types.TextEdit(place, one.new_text))
+            digests[uri] = digests.get(uri) or _digest(text)
+    changes = [
+        types.TextDocumentEdit(types.OptionalVersionedTextDocumentIdentifier(uri=uri, version=versions.get(uri)), own)
+        for uri, own in edits.items()
+    ]
     return types.CodeAction(
         title=offer.title,
         kind=types.CodeActionKind.QuickFix,
-        diagnostics=[offer.diagnostic],
+        diagnostics=[as_shown(offer.diagnostic, home)],
         is_preferred=offer.preferred,
-        edit=edit,
+        edit=types.WorkspaceEdit(document_changes=changes) if versioned else types.WorkspaceEdit(changes=edits),
         # VS Code drops the versions of a code action's edits, and a closed file has none: our client checks these.
-        data={"digests": {_uri(path, documents): _digest(text) for path, text in offer.texts.items()}},
+        data={"digests": digests},
     )
 
 
 def _digest(text: str) -> str:
     """Blind to line ends, which an editor may make uniform on opening a file."""
     return sha256(re.sub(r"\r\n?", "\n", text.removeprefix(BYTE_ORDER_MARK)).encode()).hexdigest()
-
-
-def _message(finding: Finding) -> str:
-    lines = [finding.message]
-    if (log := finding.log) is not None:
-        if log.frame is not None:
-            lines.append(f"Your code: {describe_frame(log.frame)}")
-        if repeats := describe_repeats(log):
-            lines.append(f"Printed: {repeats}")
-        lines += advice_lines(log)
-    return "\n".join(lines)
-
-
-def _uri(path: Path, documents: Mapping[Path, Document]) -> str:
-    return documents[path].uri if path in documents else from_fs_path(str(path)) or path.as_uri()

@@ -159,8 +159,12 @@ class ScriptLane:
         reloads = work.reloads | (checker.workspace.changed_on_disk() if work.rescan else set())
         listed = [path for path in reloads | closed if checker.reload(path)]
         changed = {path for path, text in work.texts.items() if checker.set_text(path, text)}
+        for path in work.texts:
+            checker.workspace.set_outputs(path, documents[path].outputs if path in documents else None)
         for path in closed:
             checker.release(path)
         if not documents:
             self._checker = ScriptChecker(Workspace())
-        return changed | (reloads - documents.keys()), bool(listed)
+        # What is stored beneath a buffer counts where the buffer is new, and in a notebook, whose outputs it has.
+        buffered = {path for path, document in documents.items() if document.cells is None} - work.texts.keys()
+        return changed | (reloads - buffered), bool(listed)

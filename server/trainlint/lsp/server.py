@@ -16,6 +16,7 @@ from trainlint import __version__
 from trainlint.lsp.commands import Commands
 from trainlint.lsp.configuration import SECTION
 from trainlint.lsp.documents import path_of
+from trainlint.lsp.notebooks import SYNC
 from trainlint.lsp.protocol import Protocol
 from trainlint.lsp.reading import Reading
 from trainlint.lsp.results import Result
@@ -25,20 +26,21 @@ from trainlint.wording import printable
 
 logger = logging.getLogger(__name__)
 
-WATCHED = "**/*.{py,pyw,toml,yaml,yml,json,sh,bash,slurm,sbatch}"
+WATCHED = "**/*.{py,pyw,ipynb,toml,yaml,yml,json,sh,bash,slurm,sbatch}"
 
 
 class Server(LanguageServer):
     protocol: Protocol
 
     def __init__(self) -> None:
-        super().__init__("trainlint", __version__, protocol_cls=Protocol)
-        self.session = Session(self._publish, self._warn)
+        super().__init__("trainlint", __version__, notebook_document_sync=SYNC, protocol_cls=Protocol)
+        self.session = Session(self._publish, self._warn, self._refresh_lenses)
         self.commands = Commands(self, self.session)
         self.writing = Writing(self, self.session)
         self.reading = Reading(self, self.session)
         self.pushed_settings: object = None  # from a client that cannot be asked for them
         self._asking = asyncio.Lock()
+        self._marked_cells: dict[Path, set[str]] = {}  # those of each notebook that show diagnostics
 
     @property
     def workspace_capabilities(self) -> types.WorkspaceClientCapabilities:
@@ -75,10 +77,21 @@ class Server(LanguageServer):
             self.client_register_capability(types.RegistrationParams(wanted))
 
     def _publish(self, result: Result) -> None:
-        document = result.document
-        self.text_document_publish_diagnostics(
-            types.PublishDiagnosticsParams(document.uri, list(result.diagnostics), document.version)
-        )
+        publications = result.publications()
+        if result.document.cells is not None:  # a cell that is gone would keep its diagnostics
+            marked = self._marked_cells.pop(result.document.path, set())
+            gone = marked - {one.uri for one in publications}
+            publications += [types.PublishDiagnosticsParams(uri, []) for uri in sorted(gone)]
+            if result.diagnostics:
+                self._marked_cells[result.document.path] = {one.uri for one in publications if one.diagnostics}
+        for publication in publications:
+            self.text_document_publish_diagnostics(publication)
+
+    def _refresh_lenses(self) -> None:
+        """An editor asks for a lens anew only when its text changes."""
+        able = self.workspace_capabilities.code_lens
+        if able and able.refresh_support:
+            self.workspace_code_lens_refresh(None)
 
     def _warn(self, message: str) -> None:
         logger.warning("%s", message)
@@ -140,16 +153,36 @@ def closed(params: types.DidCloseTextDocumentParams) -> None:
     server.session.close(params.text_document.uri)
 
 
+@server.feature(types.NOTEBOOK_DOCUMENT_DID_OPEN)
+def notebook_opened(params: types.DidOpenNotebookDocumentParams) -> None:
+    server.commands.forget([params.notebook_document.uri])
+    server.session.open_notebook(params)
+
+
+@server.feature(types.NOTEBOOK_DOCUMENT_DID_CHANGE)
+def notebook_changed(params: types.DidChangeNotebookDocumentParams) -> None:
+    server.session.change_notebook(params.notebook_document.uri, lambda notebook: notebook.change(params))
+
+
+@server.feature(types.NOTEBOOK_DOCUMENT_DID_SAVE)
+def notebook_saved(params: types.DidSaveNotebookDocumentParams) -> None:
+    server.session.look_at_disk()
+
+
+@server.feature(types.NOTEBOOK_DOCUMENT_DID_CLOSE)
+def notebook_closed(params: types.DidCloseNotebookDocumentParams) -> None:
+    server.session.close_notebook(params.notebook_document.uri)
+
+
 @server.feature(types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions(ACTION_KINDS))
 async def code_actions(params: types.CodeActionParams) -> list[types.CodeAction]:
-    path = path_of(params.text_document.uri)
-    asked_for = server.session.documents.get(path)
+    asked_for = server.session.document(params.text_document.uri)
     others = await server.writing.actions(params)
     if not asks_for(params, types.CodeActionKind.QuickFix.value):
         return others
     edits = server.workspace_capabilities.workspace_edit
     fixes = await server.session.fixes(params.text_document.uri, params.range, bool(edits and edits.document_changes))
-    return fixes + others if server.session.documents.get(path) is asked_for else []
+    return fixes + others if server.session.document(params.text_document.uri) is asked_for else []
 
 
 def serve() -> NoReturn:

@@ -13,8 +13,10 @@ from trainlint.lsp.configuration import Configuration
 from trainlint.lsp.documents import Document, path_of
 from trainlint.lsp.linking import Diagnosis
 from trainlint.lsp.log_lane import LogLane
+from trainlint.lsp.notebooks import CELL_SCHEME, Notebook
 from trainlint.lsp.results import Result, quick_fixes
 from trainlint.lsp.script_lane import ScriptLane
+from trainlint.notebooks.reading import SUFFIX
 from trainlint.settings import FILE_NAMES, Settings
 from trainlint.workspace.walking import is_installed
 
@@ -22,13 +24,18 @@ DEBOUNCE_SECONDS = 0.1
 
 
 class Session:
-    def __init__(self, publish: Callable[[Result], None], warn: Callable[[str], None]) -> None:
+    def __init__(
+        self, publish: Callable[[Result], None], warn: Callable[[str], None], refresh_lenses: Callable[[], None]
+    ) -> None:
+        self._refresh_lenses = refresh_lenses
         self._send = publish
         self._warn = warn
         self._warned: set[str] = set()
         self._configuration = Configuration(self._complain)
         self._configured = asyncio.Event()  # nothing is checked before: a rule that is turned off would flash up
         self._documents: dict[Path, Document] = {}
+        self._notebooks: dict[Path, Notebook] = {}
+        self._owners: dict[str, Path] = {}  # each cell's notebook
         self._checked: dict[Kind, dict[Path, Settings]] = {kind: {} for kind in Kind}
         self._checked[Kind.LAUNCH] = self._checked[Kind.SCRIPT]  # one lane has both, as each rests on the other
         self._results: dict[Path, Result] = {}
@@ -38,6 +45,10 @@ class Session:
     @property
     def documents(self) -> Mapping[Path, Document]:
         return self._documents
+
+    def document(self, uri: str) -> Document | None:
+        """For a cell, its notebook."""
+        return self._documents.get(self._owners.get(uri) or path_of(uri))
 
     async def configuration(self) -> Configuration:
         await self._configured.wait()
@@ -49,28 +60,58 @@ class Session:
         self._apply_settings()
 
     def open(self, item: types.TextDocumentItem) -> None:
-        self.close(item.uri)
+        """A cell that comes without its notebook is a fragment, and a notebook's JSON is not its text."""
         document = Document.opened(item)
-        self._documents[document.path] = document
-        if document.kind is not Kind.LOG:
-            self._scripts.set_text(document.path, document.content, 0)
+        is_json = document.path.suffix == SUFFIX and document.kind is None
+        if not (is_json or item.uri.startswith(CELL_SCHEME) or document.path in self._notebooks):
+            self._close(document.path)
+            self._put(document, 0)
+            self.look_at_disk()
+
+    def open_notebook(self, params: types.DidOpenNotebookDocumentParams) -> None:
+        path = path_of(params.notebook_document.uri)
+        self._close(path)
+        self._notebooks[path] = Notebook(params)
+        self._put(self._notebooks[path].document(), 0)
         self.look_at_disk()
+
+    def change_notebook(self, uri: str, change: Callable[[Notebook], None]) -> None:
+        if (notebook := self._notebooks.get(path_of(uri))) is not None:
+            change(notebook)
+            self._put(notebook.document(), DEBOUNCE_SECONDS)
+
+    def close_notebook(self, uri: str) -> None:
+        if path_of(uri) in self._notebooks:
+            self._close(path_of(uri))
 
     def change(self, params: types.DidChangeTextDocumentParams) -> None:
         path = path_of(params.text_document.uri)
-        if path not in self._documents:
-            return
-        document = self._documents[path].changed(params.text_document.version, params.content_changes)
-        self._documents[path] = document
-        if document.kind is not Kind.LOG:
-            self._scripts.set_text(path, document.content, DEBOUNCE_SECONDS)
-        elif (settings := self._checked[Kind.LOG].get(path)) is not None:
-            self._logs.check(document, settings, DEBOUNCE_SECONDS)
+        if path in self._documents and path not in self._notebooks:
+            document = self._documents[path].changed(params.text_document.version, params.content_changes)
+            self._put(document, DEBOUNCE_SECONDS)
 
     def close(self, uri: str) -> None:
-        document = self._documents.pop(path_of(uri), None)
+        if path_of(uri) not in self._notebooks:
+            self._close(path_of(uri))
+
+    def _put(self, document: Document, delay: float) -> None:
+        self._documents[document.path] = document
+        self._note_cells(document.path, document.cells or ())
+        if document.kind is not Kind.LOG:
+            self._scripts.set_text(document.path, document.content, delay)
+        elif (settings := self._checked[Kind.LOG].get(document.path)) is not None:
+            self._logs.check(document, settings, delay)
+
+    def _note_cells(self, path: Path, cells: Iterable[Document]) -> None:
+        others = {uri: owner for uri, owner in self._owners.items() if owner != path}
+        self._owners = others | {cell.uri: path for cell in cells}
+
+    def _close(self, path: Path) -> None:
+        document = self._documents.pop(path, None)
         if document is None:
             return
+        self._notebooks.pop(path, None)
+        self._note_cells(path, ())
         self._withdraw(document)
         if document.kind is not Kind.LOG:
             self._scripts.set_text(document.path, None, 0)
@@ -89,8 +130,9 @@ class Session:
 
     async def current(self, uri: str) -> Result | None:
         """The result for the text as it is now. None where it is not checked, or changes before there is one."""
-        path = path_of(uri)
-        document = self._documents.get(path)
+        if (document := self.document(uri)) is None:
+            return None
+        path = document.path
         await self._configured.wait()
         if path in self._checked[Kind.LOG]:
             await self._logs.settled(path)
@@ -100,20 +142,22 @@ class Session:
         return result if result and result.document is document is self._documents.get(path) else None
 
     async def fixes(self, uri: str, wanted: types.Range, versioned: bool) -> list[types.CodeAction]:
-        path = path_of(uri)
-        asked_for = self._documents.get(path)
+        if (asked_for := self.document(uri)) is None:
+            return []
+        path = asked_for.path
         if any(path in checked for checked in self._checked.values()):
             await self._scripts.settled()
         result = self._results.get(path)
         if result is None or result.document is not asked_for:
             return []
-        return quick_fixes(result, wanted, self._documents, versioned)
+        return quick_fixes(result, asked_for.joined(uri, wanted), self._documents, versioned)
 
     def _apply_settings(self) -> None:
         """Check each document whose settings are new or have changed."""
         if not self._configured.is_set():
             return
         self._configuration.reload_files()
+        logs = dict(self._checked[Kind.LOG])
         for path, document in self._documents.items():
             if document.kind is None:
                 continue
@@ -128,6 +172,8 @@ class Session:
                     self._scripts.check(path)
                 else:
                     self._logs.check(document, settings, 0)
+        if logs != self._checked[Kind.LOG]:
+            self._refresh_lenses()
 
     def _withdraw(self, document: Document) -> None:
         if document.kind is not None:

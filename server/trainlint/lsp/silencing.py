@@ -31,9 +31,10 @@ def silencing_actions(
             firsts.setdefault(finding.rule, (finding, diagnostic))
     actions = []
     for finding, diagnostic in list(firsts.values())[:MAX_RULES]:
-        actions += [code_action(one, documents, versioned) for one in _comments(result.document, finding, diagnostic)]
+        comments = _comments(result.document, finding, diagnostic) if finding.log is None else ()
+        actions += [code_action(one, result.document, documents, versioned) for one in comments]
         if result.document.uri.startswith("file:") and all_rules()[finding.rule].kind != "log":
-            actions += _for_project(finding, diagnostic, documents, versioned, can_create)
+            actions += _for_project(result.document, finding, diagnostic, documents, versioned, can_create)
     return actions
 
 
@@ -49,6 +50,7 @@ def _comments(document: Document, finding: Finding, diagnostic: types.Diagnostic
 
 
 def _for_project(
+    home: Document,
     finding: Finding,
     diagnostic: types.Diagnostic,
     documents: Mapping[Path, Document],
@@ -66,7 +68,7 @@ def _for_project(
         return
     scope = "for the project" if path.is_relative_to(project_root(finding.path)) else f"in {printable(str(path))}"
     offer = _offer(diagnostic, f"Turn off {finding.rule} {scope}", path, text, insertion)
-    action = code_action(offer, documents, versioned)
+    action = code_action(offer, home, documents, versioned)
     if is_new and action.edit is not None:  # creating fails, and with it the edit, where the file has come since
         changes = action.edit.document_changes or []
         action.edit.document_changes = [*map(types.CreateFile, action.data["digests"] if action.data else ()), *changes]

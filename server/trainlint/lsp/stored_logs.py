@@ -1,53 +1,74 @@
 """LSP's ranges in a log that lies on disk and may be far too large to hold."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+import threading
+from bisect import bisect_left
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
 from typing import IO
 
 from lsprotocol import types
 
 from trainlint.findings import Span
-from trainlint.lsp.positions import Ranges
+from trainlint.link.following import FileFollower
+from trainlint.lsp.positions import START, Landmark, Ranges
 from trainlint.workspace.files import CHUNK_BYTES
 
 MAX_LINE_BYTES = 16 << 20
 
 
-def ranges_in(file: IO[bytes], spans: Collection[Span], checkpoint: Callable[[], None]) -> dict[Span, types.Range]:
-    """An editor starts a line at each redraw of a progress bar, where a span does not."""
-    head = file.read(CHUNK_BYTES)
-    encoded = head.startswith((b"\x1f\x8b", b"\xff\xfe", b"\xfe\xff"))  # gzip or UTF-16
-    file.seek(0)
-    lines = {line for span in spans for line in (span.line, span.end_line)}
-    starts = {} if encoded else dict(_starts(file, lines, checkpoint))
+@dataclass(slots=True)
+class FollowedLog:
+    """What is kept of a log between two looks at it. Whoever holds the lock may use it."""
+
+    follower: FileFollower = field(default_factory=FileFollower)
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    _marks: tuple[int, list[Landmark]] = field(default_factory=lambda: (0, [START]))
+
+    @property
+    def marks(self) -> list[Landmark]:
+        if self._marks[0] != self.follower.restarts:
+            self._marks = self.follower.restarts, [START]
+        return self._marks[1]
+
+
+def ranges_in(
+    file: IO[bytes], spans: Collection[Span], marks: list[Landmark], checkpoint: Callable[[], None]
+) -> dict[Span, types.Range]:
+    """An editor starts a line at each redraw of a progress bar, where a span does not.
+
+    `marks` are the landmarks that are known in the file, in bytes. Those that are found are added.
+    """
+    is_encoded = file.read(2) in (b"\x1f\x8b", b"\xff\xfe", b"\xfe\xff")  # gzip or UTF-16
+    lines = sorted({line for span in spans for line in (span.line, span.end_line)})
+    starts = {} if is_encoded else {line: _start_of(line, file, marks, checkpoint) for line in lines}
 
     def position(line: int, column: int) -> types.Position:
-        if line not in starts:
+        if (start := starts.get(line)) is None:
             return types.Position(line - 1, column - 1)
-        offset, shown_line = starts[line]
-        file.seek(offset)
+        file.seek(start.offset)
         text = file.readline(min(4 * column, MAX_LINE_BYTES)).decode("utf-8", "replace")
         within = Ranges(text).of(Span(1, column, 1, column)).start
-        return types.Position(shown_line + within.line, within.character)
+        return types.Position(start.breaks + within.line, within.character)
 
     return {span: types.Range(position(*span[:2]), position(*span[2:])) for span in spans}
 
 
-def _starts(
-    file: IO[bytes], lines: Iterable[int], checkpoint: Callable[[], None]
-) -> Iterator[tuple[int, tuple[int, int]]]:
-    """For each line, its offset and the number that an editor gives it."""
-    wanted = sorted(lines, reverse=True)
-    line, shown, offset = 1, 0, 0
-    while wanted and (block := file.read(CHUNK_BYTES)):
+def _start_of(line: int, file: IO[bytes], marks: list[Landmark], checkpoint: Callable[[], None]) -> Landmark | None:
+    mark = marks[max(bisect_left(marks, line - 1, key=lambda mark: mark.feeds) - 1, 0)]
+    file.seek(mark.offset)
+    while block := file.read(CHUNK_BYTES):
         checkpoint()
         if block.endswith(b"\r"):  # `\r\n` must stay together
             block += file.readline(CHUNK_BYTES)
-        ends = block.count(b"\n")
-        while wanted and wanted[-1] <= line + ends:
-            start = len(block) - len(block.split(b"\n", wanted[-1] - line)[-1])
-            yield wanted.pop(), (offset + start, shown + _breaks(block[:start]))
-        line, shown, offset = line + ends, shown + _breaks(block), offset + len(block)
+        if line - 1 <= mark.feeds + block.count(b"\n"):
+            return _past(mark, block[: len(block) - len(block.split(b"\n", line - 1 - mark.feeds)[-1])])
+        mark = _past(mark, block)
+        if mark.offset > marks[-1].offset and not block.endswith(b"\r"):
+            marks.append(mark)
+    return None
 
 
-def _breaks(block: bytes) -> int:
-    return block.count(b"\n") + block.count(b"\r") - block.count(b"\r\n")
+def _past(mark: Landmark, block: bytes) -> Landmark:
+    feeds = block.count(b"\n")
+    breaks = feeds + block.count(b"\r") - block.count(b"\r\n")
+    return Landmark(mark.offset + len(block), mark.feeds + feeds, mark.breaks + breaks)

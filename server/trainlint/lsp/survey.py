@@ -12,13 +12,14 @@ from lsprotocol import types
 from trainlint.errors import InputError
 from trainlint.findings import Finding, Span
 from trainlint.link.checker import Report, ScriptChecker, check_checkpoint, check_job, jobs_of
-from trainlint.link.kinds import HEAD_BYTES, Kind, is_python, kind_by_name, kind_of
+from trainlint.link.kinds import Kind, is_python, kind_by_name, kind_of
 from trainlint.link.sources import link_job, merged
 from trainlint.lsp.configuration import Configuration
 from trainlint.lsp.documents import Document
+from trainlint.lsp.positions import START, Landmark, Ranges
 from trainlint.lsp.results import Translator
-from trainlint.lsp.stored_logs import ranges_in
-from trainlint.workspace.files import Workspace
+from trainlint.lsp.stored_logs import FollowedLog, ranges_in
+from trainlint.workspace.files import HEAD_BYTES, Workspace
 from trainlint.workspace.walking import files_under
 
 
@@ -32,6 +33,7 @@ class Outcome:
     problems: list[InputError]
     notes: list[tuple[Path, str]]
     checked: int
+    workspace: Workspace  # it knows the cells of the notebooks
     diagnostics: dict[Path, list[types.Diagnostic]] = field(default_factory=dict)
 
 
@@ -54,6 +56,8 @@ class Survey:
         self._checker = ScriptChecker(self._workspace)
         for path, document in documents.items():
             self._workspace.set_buffer(path, document.content)
+            self._workspace.set_outputs(path, document.outputs)
+        self._followed: FollowedLog | None = None
 
     def of_text(self, text: str, path: Path) -> Outcome:
         """`path` names the text, and puts it in a project."""
@@ -62,15 +66,22 @@ class Survey:
         self._workspace.set_buffer(path, code if kind is Kind.SCRIPT else text)
         return self._check({path: kind}, ())
 
+    def of_growing_log(self, path: Path, followed: FollowedLog) -> Outcome:
+        """Reads only what the file has gained since the last survey with this `followed`."""
+        with followed.lock:
+            self._followed = None if path in self._documents else followed
+            return self.of_paths([path])
+
     def of_paths(self, paths: Sequence[Path]) -> Outcome:
         kinds = {file: kind for path in paths for file, kind in self._files(path)}
         outcome = self._check(kinds, paths)
         stored = {path for path, kind in kinds.items() if kind is Kind.LOG and path not in self._documents}
         translator = _StoredTranslator(self._workspace, self._documents)
         for path in stored:
-            translator.measure(path, outcome.findings, self._checkpoint)
+            marks = self._followed.marks if self._followed else [START]
+            translator.measure(path, outcome.findings, marks, self._checkpoint)
         for path in dict.fromkeys(finding.path for finding in outcome.findings):
-            result = translator.result(Document("", path, None, 0, ""), outcome.findings)
+            result = translator.result(Document("", path, None, 0, Ranges("")), outcome.findings)
             outcome.diagnostics[path] = list(result.diagnostics)
         return outcome
 
@@ -84,12 +95,15 @@ class Survey:
             report.add(self._step(kinds[paths[0]], paths, paths[0] in named))
         problems = list({str(problem): problem for problem in report.problems}.values())
         unchecked = {problem.path for problem in problems}
-        return Outcome(merged(report.findings), problems, report.notes, len(kinds.keys() - unchecked))
+        return Outcome(merged(report.findings), problems, report.notes, len(kinds.keys() - unchecked), self._workspace)
 
     def _step(self, kind: Kind, paths: list[Path], named: bool) -> Report:
         settings = self._settings(paths[0])
         if kind is Kind.LOG:
-            job = check_job(self._workspace, paths, settings, self._checkpoint)
+            if self._followed is None:
+                job = check_job(self._workspace, paths, settings, self._checkpoint)
+            else:
+                job = self._followed.follower.check(self._workspace, paths[0], settings, self._checkpoint)
             report = link_job(self._checker, job.findings, settings)
             report.problems += job.problems
             return report
@@ -143,12 +157,14 @@ class _StoredTranslator(Translator):
         super().__init__(workspace, documents)
         self._measured: dict[Path, dict[Span, types.Range]] = {}
 
-    def measure(self, path: Path, findings: Sequence[Finding], checkpoint: Callable[[], None]) -> None:
+    def measure(
+        self, path: Path, findings: Sequence[Finding], marks: list[Landmark], checkpoint: Callable[[], None]
+    ) -> None:
         spans = {finding.span for finding in findings if finding.path == path}
         spans |= {place.span for finding in findings for place in finding.related if place.path == path}
         try:
             with self._workspace.open_stored(path) as file:
-                self._measured[path] = ranges_in(file, spans, checkpoint)
+                self._measured[path] = ranges_in(file, spans, marks, checkpoint)
         except OSError:  # it has gone since it was read, and its findings go to its first line
             return
 

@@ -8,18 +8,22 @@ from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
 from trainlint.link.kinds import Kind
-from trainlint.lsp.documents import path_of
-from trainlint.lsp.fix_all import FIX_ALL, fix_all
+from trainlint.lsp.fix_all import FIX_ALL, FIX_NOTEBOOK, fix_all
 from trainlint.lsp.hovers import hover_at
 from trainlint.lsp.session import Session
 from trainlint.lsp.silencing import silencing_actions
 
-ACTION_KINDS = [types.CodeActionKind.QuickFix.value, FIX_ALL]
+ACTION_KINDS = [types.CodeActionKind.QuickFix.value, FIX_ALL, FIX_NOTEBOOK]
 
 
 def asks_for(params: types.CodeActionParams, kind: str) -> bool:
     only = [asked.value if isinstance(asked, types.CodeActionKind) else asked for asked in params.context.only or ()]
-    return any(not asked or f"{kind}.".startswith(f"{asked}.") for asked in only) if only else kind != FIX_ALL
+    return any(not asked or f"{kind}.".startswith(f"{asked}.") for asked in only) if only else "fixAll" not in kind
+
+
+def _shows_diagnostics(able: types.ClientCapabilities) -> bool:
+    """Whether the editor's hover has a diagnostic's own message above what we give."""
+    return isinstance(able.experimental, dict) and able.experimental.get("diagnosticsInHover") is True
 
 
 class Writing:
@@ -34,12 +38,16 @@ class Writing:
             able = server.client_capabilities.text_document
             formats = able.hover.content_format if able and able.hover else None
             markdown = types.MarkupKind.Markdown in (formats or ())
-            return None if result is None else hover_at(result, params.position, markdown)
+            if result is None:
+                return None
+            place = result.document.joined(params.text_document.uri, types.Range(params.position, params.position))
+            return hover_at(result, place.start, markdown, _shows_diagnostics(server.client_capabilities))
 
     async def actions(self, params: types.CodeActionParams) -> list[types.CodeAction]:
         """Those besides the findings' own fixes. There are none where the text changes while they are made."""
         session = self._session
-        document = session.documents.get(path_of(params.text_document.uri))
+        uri = params.text_document.uri
+        document = session.document(uri)
         if document is None or document.kind not in (Kind.SCRIPT, Kind.LAUNCH):
             return []
         result = await session.current(document.uri)
@@ -53,8 +61,11 @@ class Writing:
         run = partial(asyncio.get_running_loop().run_in_executor, self._thread)
         actions: list[types.CodeAction] = []
         if asks_for(params, types.CodeActionKind.QuickFix.value):
-            actions += await run(partial(silencing_actions, result, params.range, documents, versioned, can_create))
-        if asks_for(params, FIX_ALL):
+            wanted = document.joined(uri, params.range)
+            actions += await run(partial(silencing_actions, result, wanted, documents, versioned, can_create))
+        scopes: list[str | None] = [uri] if asks_for(params, FIX_ALL) else []
+        scopes += [None] if document.cells and asks_for(params, FIX_NOTEBOOK) else []
+        for cell in scopes:
             settings = (await session.configuration()).for_file(document.path)
-            actions += await run(partial(fix_all, result, settings, documents, versioned))
+            actions += await run(partial(fix_all, result, cell, settings, documents, versioned))
         return actions if session.documents.get(document.path) is document else []

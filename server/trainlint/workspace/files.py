@@ -3,14 +3,20 @@
 import os
 import stat
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import IO
 
 from trainlint.errors import InputError
+from trainlint.notebooks.cells import Cells, cells_of
+from trainlint.notebooks.outputs import Output
+from trainlint.notebooks.reading import SUFFIX, looks_like_notebook
 from trainlint.workspace.decoding import Source, decode
+from trainlint.workspace.notebook_files import NotebookSource
 from trainlint.workspace.walking import SCRIPT_SUFFIXES, SHELL_SUFFIXES, project_scripts
 
 CHUNK_BYTES = 1 << 20
+HEAD_BYTES = 1 << 16  # what tells the kind of a file
 MAX_SOURCE_BYTES = 10 << 20
 
 _Stamp = tuple[int, int, int] | None
@@ -19,13 +25,14 @@ _Stamp = tuple[int, int, int] | None
 class Workspace:
     """Remembers each text that it has read, so that findings, fixes and output all rest on the same one.
 
-    Paths are absolute. One thread at a time may use it.
+    A notebook's text is that of its joined cells. Paths are absolute. One thread at a time may use it.
     """
 
     def __init__(self) -> None:
         self._buffers: dict[Path, str] = {}
         self._streams: dict[Path, IO[bytes]] = {}
-        self._sources: dict[Path, Source | InputError] = {}
+        self._sources: dict[Path, Source | NotebookSource | InputError] = {}
+        self._outputs: dict[Path, Sequence[Output]] = {}
         self._stamps: dict[Path, _Stamp] = {}
         self._listings: dict[Path, list[Path]] = {}
 
@@ -35,6 +42,13 @@ class Workspace:
             self._buffers.pop(path, None)
         else:
             self._buffers[path] = text
+
+    def set_outputs(self, path: Path, outputs: Sequence[Output] | None) -> None:
+        """Lay an editor's outputs over those that are stored in a notebook, or with None take them away again."""
+        if outputs is None:
+            self._outputs.pop(path, None)
+        else:
+            self._outputs[path] = outputs
 
     def set_stream(self, path: Path, stream: IO[bytes]) -> None:
         """Let a seekable stream stand in for the file, as for standard input."""
@@ -70,7 +84,7 @@ class Workspace:
         """Have `changed_on_disk` cover a file that is not read as text."""
         self._stamps[path] = _stamp(path)
 
-    def stored(self, path: Path) -> Source:
+    def stored(self, path: Path) -> Source | NotebookSource:
         """The file beneath any buffer. Raises InputError."""
         if path not in self._sources:
             self._stamps[path] = _stamp(path)
@@ -80,9 +94,13 @@ class Workspace:
             raise source.with_traceback(None)
         return source
 
-    def _read(self, path: Path) -> Source | InputError:
+    def _read(self, path: Path) -> Source | NotebookSource | InputError:
         try:
-            data = self.head(path, MAX_SOURCE_BYTES + 1)
+            data = b"" if path.suffix == SUFFIX else self.head(path, MAX_SOURCE_BYTES + 1)
+            if path.suffix == SUFFIX or (b"{" in data[:64] and looks_like_notebook(decode(data[:HEAD_BYTES]).text)):
+                return NotebookSource(path, partial(self.head, path))
+        except InputError as error:
+            return error
         except OSError as error:
             return InputError.from_os(error, path)
         if len(data) > MAX_SOURCE_BYTES:
@@ -99,6 +117,22 @@ class Workspace:
             return self.text(path)
         except InputError:
             return None
+
+    def cells(self, path: Path) -> Cells | None:
+        """Of a notebook that has been read. This reads nothing, so the path may be a log's."""
+        source = self._sources.get(path)
+        stored = source.text if isinstance(source, NotebookSource) else ""
+        return cells_of(self._buffers.get(path, stored))
+
+    def outputs(self, path: Path) -> Sequence[Output]:
+        """Of a notebook: the editor's, or else the stored ones."""
+        if path in self._outputs:
+            return self._outputs[path]
+        try:
+            source = self.stored(path)
+        except InputError:
+            return ()
+        return source.outputs if isinstance(source, NotebookSource) else ()
 
     def scripts_under(self, root: Path) -> Sequence[Path]:
         return [path for path in self._listing(root) if path.name.endswith(SCRIPT_SUFFIXES)]
@@ -117,7 +151,8 @@ class Workspace:
             stream.seek(0)
             return stream.read(size)
         with _open_regular(path) as file:
-            return file.read(size)
+            stored = os.fstat(file.fileno()).st_size  # `read` sets aside as much memory as it is asked for
+            return file.read(min(size, max(stored, CHUNK_BYTES)))
 
     def open_stored(self, path: Path) -> IO[bytes]:
         """The stored bytes, to seek in. Standard input can be opened once. Raises OSError."""

@@ -1,0 +1,110 @@
+"""Reads the JSON of nbformat 3 and 4."""
+
+import json
+import re
+from typing import Any, NamedTuple
+
+from trainlint.errors import InputError
+from trainlint.notebooks.outputs import Output, output_of, text_of
+
+SUFFIX = ".ipynb"
+
+_OPENING = re.compile(r'\s*\{\s*"(?:cells|metadata|nbformat|nbformat_minor|worksheets)"\s*:')
+_SURE = re.compile(r'"(?:cell_type|nbformat|kernelspec)"\s*:')
+_CONFLICT = re.compile(r"^<{7} ", re.MULTILINE)
+
+Key = tuple[str | int, ...]
+
+
+class Notebook(NamedTuple):
+    """Each list has an entry for every cell."""
+
+    sources: list[str]  # empty where a cell is not the Python kernel's
+    keys: list[Key]  # the way to the source in the JSON
+    outputs: list[Output]
+
+
+def looks_like_notebook(head: str) -> bool:
+    return bool(_OPENING.match(head) and _SURE.search(head))
+
+
+def read_notebook(text: str) -> Notebook:
+    """Raises InputError, without a path."""
+    notebook = Notebook([], [], [])
+    if not text or text.isspace():  # as an editor makes a new one
+        return notebook
+    document = _parsed(text)
+    is_python = _is_python(_language(document))
+    for key, cell in _cells(document):
+        number = len(notebook.sources) + 1
+        if not isinstance(cell, dict) or not isinstance(cell.get("cell_type"), str):
+            raise InputError(f"is not a valid notebook: cell {number} has no cell_type")
+        field = "input" if key[0] == "worksheets" else "source"
+        language = _at(cell, "metadata", "vscode", "languageId") or cell.get("language")
+        source = text_of(cell.get(field, "")) if cell["cell_type"] == "code" and is_python else ""
+        if source is None:
+            raise InputError(f"is not a valid notebook: the {field} of cell {number} is not text")
+        source = source if belongs_to_kernel(language, source) else ""
+        notebook.sources.append(source)
+        notebook.keys.append((*key, field))
+        notebook.outputs.append(output_of(source, cell.get("outputs") if source else None))
+    return notebook
+
+
+def belongs_to_kernel(language: object, source: str) -> bool:
+    """An editor may give a cell such as `%%bash` the language of its body."""
+    return _is_python(language) or source.startswith("%%")
+
+
+def _parsed(text: str) -> object:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        if conflict := _CONFLICT.search(text):
+            line = text.count("\n", 0, conflict.start()) + 1
+            cause = f"it has an unresolved merge conflict at line {line}"
+        elif text.startswith("version https://git-lfs"):
+            cause = "it is a Git LFS pointer; `git lfs pull` fetches the notebook"
+        elif text.lstrip().startswith("<"):
+            cause = "it is a web page; download the raw file"
+        elif error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated"):
+            cause = f"its JSON is cut short at line {error.lineno}"
+        else:
+            fault = error.msg.removesuffix(" at")
+            cause = f"its JSON is broken at line {error.lineno}, column {error.colno}: {fault[0].lower()}{fault[1:]}"
+    except (RecursionError, ValueError):
+        cause = "its JSON is nested too deeply, or holds a number that is too long"
+    raise InputError(f"is not a valid notebook: {cause}")
+
+
+def _cells(document: object) -> list[tuple[Key, object]]:
+    version, cells, sheets = (_at(document, name) for name in ("nbformat", "cells", "worksheets"))
+    if isinstance(version, int) and version not in (3, 4):
+        raise InputError(f"is in nbformat {version}, and trainlint reads 3 and 4")
+    if isinstance(cells, list):
+        return [(("cells", index), cell) for index, cell in enumerate(cells)]
+    if isinstance(sheets, list) and all(isinstance(_at(sheet, "cells"), list) for sheet in sheets):
+        return [
+            (("worksheets", number, "cells", index), cell)
+            for number, sheet in enumerate(sheets)
+            for index, cell in enumerate(sheet["cells"])
+        ]
+    raise InputError("is not a valid notebook: its JSON has no list of cells")
+
+
+def _language(document: object) -> object:
+    metadata = _at(document, "metadata")
+    kernel = _at(metadata, "kernelspec", "name")
+    by_kernel = kernel if isinstance(kernel, str) and re.match(r"ir$|julia|bash$", kernel) else None
+    return _at(metadata, "kernelspec", "language") or _at(metadata, "language_info", "name") or by_kernel
+
+
+def _is_python(language: object) -> bool:
+    """A notebook that names no language is taken for Python's."""
+    return not isinstance(language, str) or not language or re.search("python|pyspark", language.lower()) is not None
+
+
+def _at(value: Any, *names: str) -> Any:
+    for name in names:
+        value = value.get(name) if isinstance(value, dict) else None
+    return value

@@ -1,0 +1,55 @@
+"""A notebook on disk, as the text of its joined cells."""
+
+import zlib
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+
+from trainlint.errors import InputError
+from trainlint.notebooks.cells import Cells, joined
+from trainlint.notebooks.reading import read_notebook
+from trainlint.notebooks.rewriting import rewritten
+from trainlint.workspace.decoding import Source, decode
+
+MAX_NOTEBOOK_BYTES = 1 << 30
+
+
+class NotebookSource:
+    """Stands in for a `Source`. The pictures that make a notebook large are not kept: to fix it, it is read again."""
+
+    def __init__(self, path: Path, read: Callable[[int], bytes]) -> None:
+        """`read` gives at most so many of the first bytes. Raises InputError and OSError."""
+        self._path = path
+        self._read = read
+        data = read(MAX_NOTEBOOK_BYTES + 1)
+        if len(data) > MAX_NOTEBOOK_BYTES:
+            raise InputError(f"too large for a notebook: the limit is {MAX_NOTEBOOK_BYTES >> 30} GB", path)
+        self._checksum = len(data), zlib.crc32(data)
+        file = decode(data)
+        try:
+            self._sources, self._keys, self.outputs = read_notebook(file.text)
+        except InputError as error:
+            raise InputError(error.reason, path) from None
+        self.text = joined(self._sources)
+        self.encoding = file.encoding
+        self.exact = file.exact and not any("\0" in source for source in self._sources)
+
+    @cached_property
+    def file(self) -> Source:
+        """The JSON. Raises InputError."""
+        try:
+            data = self._read(MAX_NOTEBOOK_BYTES + 1)
+        except OSError as error:
+            raise InputError.from_os(error, self._path, "not fixed") from error
+        if (len(data), zlib.crc32(data)) != self._checksum:
+            raise InputError("not fixed: it changed while it was being checked", self._path)
+        return decode(data)
+
+    def json(self, text: str) -> str:
+        """The file's text with these cells in it."""
+        cells = zip(self._keys, self._sources, Cells(text).sources, strict=True)
+        changed = {key: new for key, old, new in cells if new != old}
+        return rewritten(self.file.text, changed) if changed else self.file.text
+
+    def encode(self, text: str) -> bytes:
+        return self.file.encode(self.json(text))

@@ -1,0 +1,99 @@
+"""A cell's error output is diagnosed, on the line that failed."""
+
+import pytest
+
+from tests.samples import OOM, failed_run, notebook, raised
+
+CELL = "x = 1\nfor batch in data:\n    step(batch)"
+QUOTE = (
+    "\x1b[32m      2\x1b[39m \x1b[38;5;28;01mfor\x1b[39;00m batch in data:\n\x1b[32m----> 3\x1b[39m     step(batch)\n"
+)
+STEP = "def step(batch):\n    return batch.cuda()"
+STEP_QUOTE = "      1 def step(batch):\n----> 2     return batch.cuda()\n"
+LIBRARY = (
+    "File ~/env/lib/python3.11/site-packages/torch/_tensor.py:9, in Tensor.cuda(self)\n      8 a\n   (...)\n----> 9 b\n"
+)
+TOP = f"\x1b[36mCell\x1b[39m\x1b[36m \x1b[39m\x1b[32mIn[7]\x1b[39m\x1b[32m, line 3\x1b[39m\n{QUOTE}"
+
+
+def found(shell, *cells):
+    shell.write({"a.ipynb": notebook(*cells)})
+    return shell.findings("a.ipynb")
+
+
+def printed(text):
+    return [{"output_type": "stream", "name": "stdout", "text": text.replace("\n", "\r\n").splitlines(keepends=True)}]
+
+
+@pytest.mark.parametrize(
+    ("top", "inner"),
+    [
+        ("Cell In[7], line 3", "Cell In[2], line 2, in step(batch)"),
+        ("Cell In [7], line 3", "Cell In [2], line 2, in step(batch)"),
+        ("Input In [7], in <cell line: 2>()", "Input In [2], in step(batch)"),
+        ("<ipython-input-7-0a1b2c> in <module>()", "<ipython-input-2-3d4e5f> in step(batch)"),
+        ("/tmp/ipykernel_41/123.py in <module>", "/tmp/ipykernel_41/456.py in step(batch)"),
+        ("/tmp/ipython-input-123.py in <cell line: 0>()", "/tmp/ipython-input-456.py in step(batch)"),
+        ("/w/a.ipynb Cell 3 line 3", "/w/a.ipynb Cell 2 line 2"),
+    ],
+)
+def test_each_format_leads_to_the_cells(shell, top, inner):
+    outputs = raised(f"{top}\n{QUOTE}", f"{inner}\n{STEP_QUOTE}", LIBRARY)
+    (one,) = found(shell, "md:a", STEP, (CELL, outputs))
+    assert (one["rule"], one["role"], one["cell"], one["line"], one["column"]) == ("cuda-oom", "root", 3, 3, 5)
+    assert one["source"] == {"path": "a.ipynb", "cell": 2, "line": 2}
+    assert (one["related"][0]["cell"], one["related"][0]["line"]) == (2, 2)
+
+
+@pytest.mark.parametrize("header", ["File ~/work/steps.py:2, in step(batch)", "~/work/steps.py in step(batch)"])
+def test_a_frame_in_the_project_is_linked(shell, header):
+    shell.write({"steps.py": f"# moved down\n{STEP}\n"})
+    (one,) = found(shell, (CELL, raised(TOP, f"{header}\n{STEP_QUOTE}")))
+    assert (one["cell"], one["line"], one["source"]) == (1, 3, {"path": "steps.py", "line": 3})
+    shown = shell.run("check", "a.ipynb").out
+    assert "a.ipynb:cell 1:3:5" in shown and "steps.py:3:5" in shown and "What to try" in shown
+
+
+def test_an_output_does_not_outlive_the_code(shell):
+    outputs = raised(TOP, f"Cell In[2], line 2, in step(batch)\n{STEP_QUOTE}")
+    assert found(shell, STEP, (CELL.replace("step(batch)", "step(batch[:4])"), outputs)) == []
+    assert found(shell, STEP, (CELL.replace("in data", "in small"), outputs)) == []
+    assert [(one["line"], one["severity"]) for one in found(shell, STEP, (f"\n\n{CELL}", outputs))] == [(5, "error")]
+    (one,) = found(shell, STEP.replace("cuda", "cpu"), (CELL, outputs))
+    assert one["severity"] == "info" and "has changed" in one["message"]
+
+
+def test_a_chain_is_placed_by_its_last_error(shell):
+    first = raised(f"Cell In[7], line 3\n{QUOTE}", error="KeyError: 'a'")[0]["traceback"]
+    outputs = raised("Cell In[7], line 1\n----> 1 x = 1\n", error="ValueError: no\n12 rows")
+    outputs[0]["traceback"][:1] = [*first, "\nDuring handling of the above exception, another exception occurred:\n"]
+    (one,) = found(shell, (CELL, outputs))
+    assert one["line"] == 1 and one["message"].startswith("The cell failed with") and "%debug" in one["message"]
+
+
+def test_a_timed_cell_and_a_syntax_error(shell):
+    magic = "Cell In[1], line 1\n----> 1 get_ipython().run_cell_magic('time', '', 'x = 1')\n"
+    syntax = ["  Cell In[2], line 2\n    f(a=1, 2)\n            ^\nSyntaxError: positional argument follows\n"]
+    broken = [{"output_type": "error", "ename": "SyntaxError", "evalue": "", "traceback": syntax}]
+    findings = found(shell, (f"%%time\n{CELL}", raised(magic, "File <timed exec>:3\n")), ("x\nf(a=1, 2)", broken))
+    assert [(one["cell"], one["line"]) for one in findings] == [(1, 4), (2, 2)]
+
+
+def test_a_program_that_a_cell_starts(shell):
+    shell.write({"train.py": "def main():\n    loss.backward()\n"})
+    (one,) = found(shell, ("!nvidia-smi\n!python train.py\n!python other.py", printed(failed_run())))
+    assert (one["rule"], one["line"], one["source"]) == ("cuda-oom", 2, {"path": "train.py", "line": 2})
+
+
+def test_what_is_no_failure(shell):
+    assert not found(
+        shell,
+        (CELL, raised(TOP, error="KeyboardInterrupt: ")),
+        ("!python train.py", printed(failed_run("KeyboardInterrupt"))),
+        ("traceback.print_exc()", printed(failed_run(OOM))),
+        ("odd", [None, {"output_type": "error", "ename": 3, "traceback": {}}]),
+        (
+            f"{CELL}  # trainlint: ignore[cuda-oom]",
+            raised(TOP.replace("(batch)", "(batch)  # trainlint: ignore[cuda-oom]")),
+        ),
+    )
