@@ -1,43 +1,16 @@
 import gzip
-import io
 import json
 import os
 import pty
 import subprocess
 import sys
-import tracemalloc
-import zipfile
-from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
-from trainlint.checkpoints import Reading, judge, rules
+from tests.checkpoints.support import WHOLE, verdict
 from trainlint.cli import progress
 
-WHOLE = ["zip.pt", "old.pth", "old4.pth", "script.pt", "model.safetensors", "model.pdparams", "unsummed.pt"]
 POINTER = b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 1234567\n"
-
-
-@pytest.fixture(scope="session")
-def real(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("real")
-    for framework in ("torch", "paddle"):
-        script = Path(__file__).with_name("write_samples.py")
-        subprocess.run([sys.executable, script, framework], cwd=folder, check=True, capture_output=True)
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
-
-
-def verdict(name, data, others=None, *, thorough=True, **options):
-    files = {name: data, **(others or {})}
-
-    def opener(path):
-        if path.name not in files:
-            raise FileNotFoundError(path)
-        return io.BytesIO(files[path.name])
-
-    return judge(Path(name), Reading(opener, thorough), **options)
 
 
 def changed(data, at):
@@ -117,29 +90,6 @@ def test_shards(real):
     assert verdict(name, index, {"1.safetensors": shard, "2.safetensors": shard[:-1]}).rule == "checkpoint-truncated"
     assert verdict(name, index, thorough=False).rule is None
     assert verdict(name, index[:-5]).rule == "checkpoint-wrong-format"
-
-
-def test_lying_headers_and_bombs_take_no_memory():
-    bomb = io.BytesIO()
-    with zipfile.ZipFile(bomb, "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("a/data.pkl", bytes(200 << 20))
-    tracemalloc.start()
-    try:
-        assert "unpacks to far more" in verdict("a.pt", bomb.getvalue()).words
-        assert verdict("a.safetensors", (90_000_000).to_bytes(8, "little") + b'{"a').rule == "checkpoint-truncated"
-        assert verdict("a.pdparams", b"\x80\x04\x8e" + b"\xff" * 8).rule == "checkpoint-truncated"
-        assert tracemalloc.get_traced_memory()[1] < 5 << 20
-    finally:
-        tracemalloc.stop()
-
-
-@settings(max_examples=1500, derandomize=True, deadline=None, database=None)
-@given(st.sampled_from(WHOLE), st.lists(st.tuples(st.integers(-900, 900), st.integers(0, 255)), min_size=1, max_size=6))
-def test_any_damage_gives_a_verdict(real, name, damage):
-    data = bytearray(real[name])
-    for at, byte in damage:
-        data[at] = byte
-    assert verdict(name, bytes(data)).rule in {None, *(rule.name for rule in rules())}
 
 
 def trainlint(folder, *arguments):

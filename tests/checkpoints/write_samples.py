@@ -2,6 +2,7 @@
 
 import argparse
 import collections
+import io
 import json
 import pickle
 import sys
@@ -38,8 +39,34 @@ def with_torch():
         torch.save(value, f"{name}.ckpt")
         refused[f"{name}.ckpt"] = torch.serialization.get_unsafe_globals_in_checkpoint(f"{name}.ckpt")
     Path("refused.json").write_text(json.dumps(refused))
+    judge_variants()
     torch.serialization.set_crc32_options(False)
     torch.save(state, "unsummed.pt")
+
+
+def judge_variants():
+    """Writes the variants, and whether the real readers load each."""
+    import torch
+    from safetensors import safe_open
+    from variants import safetensors_variants, zip_variants
+
+    def saved(value):
+        file = io.BytesIO()
+        torch.save(value, file)
+        return file.getvalue()
+
+    def holding(data):
+        return saved({"bytes": torch.frombuffer(bytearray(data), dtype=torch.uint8), "more": torch.ones(2000)})
+
+    loads = {}
+    for name, data in (zip_variants(saved({"a": torch.arange(300.0)}), holding) | safetensors_variants()).items():
+        Path(name).write_bytes(data)
+        try:
+            torch.load(name) if name.endswith(".pt") else safe_open(name, "pt")
+            loads[name] = True
+        except Exception:
+            loads[name] = False
+    Path("loads.json").write_text(json.dumps(loads))
 
 
 def with_paddle():

@@ -137,7 +137,7 @@ def test_the_examples_of_a_page_are_as_it_says(folder, rule):
         ("k8s # trainlint: ignore-file", config(), []),
         ("k8s", config(kind="train"), []),
         ("k8s", config().replace("[r]", "other"), []),
-        ("k8s", "a: [", []),
+        ("k8s", "a: [", ["info"]),
         ("k8s", "[" * 5_000, []),
     ],
     ids=range(10),

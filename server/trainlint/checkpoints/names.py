@@ -48,7 +48,7 @@ def is_old_torch(head: bytes) -> bool:
 
 
 def is_safetensors(head: bytes) -> bool:
-    return head[4:8] == bytes(4) and re.match(rb'\{\s*["}]', head[8:]) is not None
+    return head[4:8] == bytes(4) and re.match(rb'\s*+\{\s*+["}]', head[8:]) is not None
 
 
 def looks_like_checkpoint(head: bytes) -> bool:

@@ -7,6 +7,8 @@ from typing import IO, NamedTuple
 
 MAX_TEXT = 512  # a longer string is no name
 MAX_NAMES = 10_000
+MAX_REMEMBERED = 500_000
+QUICK_OPCODES, THOROUGH_OPCODES = 200_000, 5_000_000
 
 _OPCODES = {opcode.code.encode("latin-1"): opcode for opcode in pickletools.opcodes}
 _LENGTH_BYTES = {
@@ -77,13 +79,13 @@ class _Reader:
         return None
 
 
-def scan(file: IO[bytes], size: int, max_opcodes: int, into: Summary | None = None) -> Summary:
+def scan(file: IO[bytes], size: int, thorough: bool, summary: Summary) -> Summary:
     """Read one pickle from where the file stands. `size` is that of the whole file."""
-    reader, summary = _Reader(file, size), into or Summary()
+    reader = _Reader(file, size)
     recent: deque[Atom] = deque([None, None], maxlen=8)
     memo: dict[int, Atom] = {}
     memoised = 0
-    for _ in range(max_opcodes):
+    for _ in range(THOROUGH_OPCODES if thorough else QUICK_OPCODES):
         opcode = _OPCODES.get(reader.take(1))
         if opcode is None:
             raise NoPickleError
@@ -91,7 +93,7 @@ def scan(file: IO[bytes], size: int, max_opcodes: int, into: Summary | None = No
         if name == "STOP":
             return summary
         if name in ("BINPUT", "LONG_BINPUT", "MEMOIZE"):
-            if isinstance(recent[-1], str | Global):
+            if isinstance(recent[-1], str | Global) and len(memo) < MAX_REMEMBERED:
                 memo[int.from_bytes(data, "little") if data else memoised] = recent[-1]
             memoised += 1
         elif name not in ("FRAME", "PROTO"):
@@ -126,5 +128,5 @@ def _note_storage(recent: list[Atom], summary: Summary) -> None:
     """torch refers to a tensor's data as `("storage", type, key, device, length, ...)`."""
     for start in range(len(recent) - 4):
         match recent[start : start + 5]:
-            case ["storage", Global(kind), str(key), str(), int(length)]:
+            case ["storage", Global(kind), str(key), str(), int(length)] if length < 2**64:
                 summary.storages[key] = kind, length

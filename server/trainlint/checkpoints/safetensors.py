@@ -1,11 +1,13 @@
 """safetensors: a header's length in 8 bytes, the header in JSON, then the tensors without a gap."""
 
-import json
+import re
 from typing import IO
 
-from trainlint.checkpoints.verdict import AGAIN, Verdict, shortfall, truncated, wrong_format
+from trainlint.checkpoints import headers
+from trainlint.checkpoints.verdict import AGAIN, Verdict, shortfall, too_large, truncated, wrong_format
 
-MAX_HEADER_BYTES = 100_000_000  # the format's own limit
+_LIMIT = 2**64
+_BITS = re.compile(r"(?:BF|[FIUC])(\d{1,3})(?:_\w{1,20})?")  # F32, F8_E4M3: the format gains such types over time
 
 
 def _invalid(detail: str) -> Verdict:
@@ -14,23 +16,49 @@ def _invalid(detail: str) -> Verdict:
 
 def judge_safetensors(file: IO[bytes], size: int) -> Verdict:
     length = int.from_bytes(file.read(8), "little")
-    if length > MAX_HEADER_BYTES:
+    if length > headers.MAX_BYTES:
         return _invalid(f"its header claims {length:,} bytes")
     if 8 + length > size:
         return truncated(f"its {size:,} bytes end inside its header")
     try:
-        header = json.loads(file.read(length))
-        spans = sorted(tuple(tensor["data_offsets"]) for name, tensor in header.items() if name != "__metadata__")
-    except (ValueError, RecursionError, KeyError, TypeError, AttributeError):
+        header = headers.mapping_in(file.read(length))
+        metadata = header.pop("__metadata__", None)
+        tensors = sorted(map(_tensor, header.values()), key=lambda tensor: tensor[:2])
+    except headers.TooLargeError:
+        return too_large(f"its header has over {headers.MAX_VALUES:,} values")
+    except ValueError:
         return _invalid("its header cannot be read")
-    end = 0
-    for span in spans:
-        if len(span) != 2 or span[0] != end or type(span[1]) is not int or not end <= span[1] < 2**64:
+    if metadata is not None and not (isinstance(metadata, dict) and all(type(v) is str for v in metadata.values())):
+        return _invalid("its `__metadata__` holds something other than strings")
+    done = 0
+    for start, end, bits in tensors:
+        if start != done or end < start:
             return _invalid("the tensors in its header overlap or leave gaps")
-        end = span[1]
-    expected = 8 + length + end
+        if bits not in (None, 8 * (end - start)):
+            return _invalid("a tensor's shape and type do not fit its bytes")
+        done = end
+    expected = 8 + length + done
     if size < expected:
         return shortfall(size, expected)
     if size > expected:
         return _invalid(f"{size - expected:,} bytes follow its last tensor")
     return Verdict("is a whole safetensors file. The format has no checksums.")
+
+
+def _tensor(entry: object) -> tuple[int, int, int | None]:
+    """Its start, its end, and the bits that it needs, where its type is known."""
+    match entry:
+        case {"dtype": str(dtype), "shape": list(shape), "data_offsets": [start, end]}:
+            if all(type(number) is int and 0 <= number < _LIMIT for number in (start, end, *shape)):
+                return start, end, _bits(dtype, shape)
+    raise ValueError("no tensor")
+
+
+def _bits(dtype: str, shape: list[int]) -> int | None:
+    found = _BITS.fullmatch("U8" if dtype == "BOOL" else dtype)
+    if found is None:
+        return None
+    bits = int(found[1])
+    for length in shape:
+        bits = min(bits * length, 8 * _LIMIT)
+    return bits

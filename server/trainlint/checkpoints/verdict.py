@@ -47,5 +47,13 @@ def wrong_format(words: str, severity: Severity = Severity.ERROR) -> Verdict:
     return Verdict(words, "checkpoint-wrong-format", severity)
 
 
+def damaged(detail: str) -> Verdict:
+    return Verdict(f"is damaged: {detail}. {AGAIN}", "checkpoint-checksum")
+
+
+def too_large(detail: str) -> Verdict:
+    return Verdict(f"was not judged: {detail}.")
+
+
 def shortfall(size: int, expected: int) -> Verdict:
     return truncated(f"it has {size:,} of {expected:,} bytes")

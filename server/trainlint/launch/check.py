@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
+from itertools import islice
 
 from trainlint.findings import Finding
 from trainlint.launch.checks import (
@@ -17,6 +18,8 @@ from trainlint.launch.checks import (
 from trainlint.launch.file import LaunchFile
 from trainlint.launch.ignores import Ignores
 from trainlint.launch.script_facts import Scripts
+
+MAX_FINDINGS = 1_000  # about directives, about continuations, and about launches
 
 _MERGE_CONFLICT = re.compile(r"^(?:<{7}|>{7}) ", re.MULTILINE)
 
@@ -38,9 +41,13 @@ def check_shell(file: LaunchFile, scripts: Scripts) -> list[Finding]:
 
 
 def _findings(file: LaunchFile, scripts: Scripts) -> Iterator[Finding]:
-    yield from sbatch_ignored.check(file)
+    yield from islice(sbatch_ignored.check(file), MAX_FINDINGS)
     breaks, broken = broken_continuation.check(file)
-    yield from breaks
+    yield from breaks[:MAX_FINDINGS]
+    yield from islice(_about_launches(file, broken, scripts), MAX_FINDINGS)
+
+
+def _about_launches(file: LaunchFile, broken: set[int], scripts: Scripts) -> Iterator[Finding]:
     for launch in file.launches:
         if launch.command.start not in broken:  # what is missing from such a command is there, further down
             yield from process_count.check(file, launch, scripts)

@@ -9,7 +9,10 @@ from trainlint.launch.words import FOLDER, HOLE, MAX_VALUE, Argument, Variables,
 
 MAX_VARIABLES = 500
 MAX_ARGUMENTS = 2_000  # of one command
-MAX_EXPANSION = 2_000_000  # characters in all; the commands after that are not read
+# What comes after any of these is not read.
+MAX_COMMANDS = 20_000
+MAX_DEPTH = 200
+MAX_EXPANSION = 2_000_000  # characters in all
 
 ENVIRONMENT = ("CUDA_VISIBLE_DEVICES", "MASTER_ADDR")  # what the rules ask about
 
@@ -40,12 +43,12 @@ class _Block:
     assigned: set[str] = field(default_factory=set)
 
 
-def commands(text: str, syntax: Syntax, preset: Variables) -> list[Command]:
-    return _Shell(text, syntax, preset).run()
+def commands(text: str, syntax: Syntax, preset: Variables, budget: int = MAX_EXPANSION) -> list[Command]:
+    return _Shell(text, syntax, preset, budget).run()
 
 
 class _Shell:
-    def __init__(self, text: str, syntax: Syntax, preset: Variables) -> None:
+    def __init__(self, text: str, syntax: Syntax, preset: Variables, budget: int) -> None:
         self._text = text
         self._row = syntax.row
         self._variables = {**preset, "PWD": (".",)}
@@ -53,17 +56,19 @@ class _Shell:
         self._exported: set[str] = set()
         self._unsteady: set[str] = set()  # set by a function, which may be called at any time
         self._blocks = [_Block("file")]
-        self._spent = 0
+        self._left = budget
         self._last_change = {
             name: one.start for one in syntax.row if isinstance(one, Simple) for name in self._changed_by(one)
         }
 
     def run(self) -> list[Command]:
-        found = []
+        found: list[Command] = []
         for one in self._row:
+            if self._left < 0 or len(found) >= MAX_COMMANDS or len(self._blocks) > MAX_DEPTH:
+                break
             if isinstance(one, str):
                 self._operator(one)
-            elif self._spent < MAX_EXPANSION and (words := self._after_keywords(one)):
+            elif words := self._after_keywords(one):
                 found.append(self._command(one, words))
         return found
 
@@ -97,6 +102,8 @@ class _Shell:
         position = 2 if words and self._written(words[0]) == "function" else 0
         while position < len(words) and (keyword := self._written(words[position])) in _KEYWORDS:
             position += 1
+            if len(self._blocks) > MAX_DEPTH or self._left < 0:
+                return []
             if keyword in _CLOSERS:
                 self._leave(_CLOSERS[keyword])
             elif keyword in ("else", "elif"):
@@ -104,6 +111,7 @@ class _Shell:
             elif keyword in _OPENERS:
                 self._blocks.append(_Block(_OPENERS[keyword]))
                 if _OPENERS[keyword] in ("loop", "{"):  # it may run again, or later, after any change further down
+                    self._left -= len(self._variables) // 2
                     for name in [name for name in self._variables if self._last_change.get(name, -1) >= command.start]:
                         del self._variables[name]
                 if keyword in ("for", "select", "case"):
@@ -132,21 +140,22 @@ class _Shell:
         self._variables.pop(name, None)
         if value is not None and name not in self._unsteady and len(self._variables) < MAX_VARIABLES:
             size = sum(map(len, value)) + len(value)
-            self._spent += size
+            self._left -= size
             if size <= MAX_VALUE:
                 self._variables[name] = value
 
     def _expand(self, words: list[Word]) -> list[Argument]:
         arguments: list[Argument] = []
         for word in words:
-            if len(arguments) > MAX_ARGUMENTS:
+            if len(arguments) > MAX_ARGUMENTS or self._left < 0:
                 return [*arguments, Argument(HOLE, word.start, word.end)]
-            arguments += expand(word, self._variables, self._text)
-        self._spent += sum(len(one.text) + 10 for one in arguments)
+            more = expand(word, self._variables, self._text)
+            self._left -= sum(len(one.text) + 10 for one in more)
+            arguments += more
         return arguments
 
     def _assign(self, word: Word) -> None:
-        if not (found := _ASSIGNMENT.match(self._written(word))):
+        if self._left < 0 or not (found := _ASSIGNMENT.match(self._written(word))):
             return
         name, index, appends = found.groups()
         old = self._variables.get(name, (HOLE,)) if appends else ()
@@ -165,8 +174,8 @@ class _Shell:
             if name in self._exported and (place := self._places.get(name))
         }
         for word in words[:count]:
-            name, _, value = joined(word, self._variables).partition("=")
-            environment[name] = Argument(value, word.start, word.end)
+            if (name := self._written(word).partition("=")[0]) in ENVIRONMENT:
+                environment[name] = Argument(joined(word, self._variables).partition("=")[2], word.start, word.end)
         folder = "".join(self._variables.get("PWD", HOLE))
         arguments = self._expand(words[count:])
         if count == len(words):

@@ -3,6 +3,7 @@
 import os.path
 import re
 from collections.abc import Container
+from itertools import islice
 from pathlib import Path
 
 from trainlint.findings import Edit, Finding, Fix, Related, Severity, Span
@@ -14,6 +15,7 @@ from trainlint.launch.words import FOLDER, HOLE, Argument
 from trainlint.text import LineIndex
 
 MAX_CHARACTERS = 1_000_000  # a longer file is an installer or a generated list, and is not read
+MAX_LAUNCHES = 2_000
 
 
 class LaunchFile:
@@ -25,7 +27,8 @@ class LaunchFile:
         read, self.late_directives = slurm.directives(text, self.syntax)
         self.job = slurm.requested(text, read)
         self.commands = commands(text, self.syntax, slurm.Allocation(self.job).variables())
-        self.launches = [launch for command in self.commands if (launch := launch_of(command, self.job))]
+        launches = (launch_of(command, self.job) for command in self.commands)
+        self.launches = list(islice(filter(None, launches), MAX_LAUNCHES))
 
     def script_of(self, launch: Launch, root: Path, scripts: Container[Path]) -> Path | None:
         """The file may be run from its own folder or from one above. Where that leaves a choice, there is no answer."""

@@ -18,5 +18,5 @@ class Ignores:
                 self._rules.setdefault(_WHOLE_FILE if directive[1] else line, set()).update(names)
 
     def covers(self, rule: str, first: int, last: int) -> bool:
-        lines = (_WHOLE_FILE, *range(first, last + 1)) if self._rules else ()
-        return any(not self._rules.get(line, set()).isdisjoint((rule, _EVERY_RULE)) for line in lines)
+        lines = (line for line in self._rules if line == _WHOLE_FILE or first <= line <= last)
+        return any(not self._rules[line].isdisjoint((rule, _EVERY_RULE)) for line in lines)

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from trainlint.launch import slurm
 from trainlint.launch.commands import Command, commands
 from trainlint.launch.options import Options, split_options
 from trainlint.launch.slurm import Allocation, Count, count
 from trainlint.launch.syntax import parse
-from trainlint.launch.words import HOLE, Argument
+from trainlint.launch.words import HOLE, MAX_VALUE, Argument
 
 PYTHON, TORCHRUN, TORCH_LAUNCH = "python", "torchrun", "torch.distributed.launch"
 DEEPSPEED, ACCELERATE, PADDLE = "deepspeed", "accelerate launch", "paddle.distributed.launch"
@@ -100,16 +101,21 @@ def launch_of(command: Command, job: Options) -> Launch | None:
         elif name == "srun":
             step, arguments = split_options(arguments[1:], slurm.SWITCHES)
         elif name in ("bash", "sh") and texts[1:2] == ["-c"] and len(texts) == 3:
-            inner = commands(texts[2], parse(texts[2]), {})
-            if len(inner) != 1:
+            if (inner := _only_command(texts[2])) is None:
                 break
             place = arguments[2]
-            arguments = [Argument(one.text, place.start, place.end) for one in inner[0].arguments]
-            environment |= {key: Argument(v.text, place.start, place.end) for key, v in inner[0].environment.items()}
+            arguments = [Argument(one.text, place.start, place.end) for one in inner.arguments]
+            environment |= {key: Argument(v.text, place.start, place.end) for key, v in inner.environment.items()}
         else:
             bare = Launch(command, PYTHON, first, Options(), None, False, (), environment, Allocation(job, step))
             return _started(bare, name, arguments[1:])
     return None
+
+
+@lru_cache(maxsize=16)
+def _only_command(script: str) -> Command | None:
+    found = commands(script, parse(script), {}, 2 * MAX_VALUE)
+    return found[0] if len(found) == 1 else None
 
 
 def _started(launch: Launch, name: str, rest: Sequence[Argument]) -> Launch | None:

@@ -1,6 +1,7 @@
 """A shell script as a flat row of simple commands and operators. Nothing recurses, so any nesting is safe."""
 
 import re
+from collections import deque
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -45,7 +46,7 @@ _PLAIN_IN_QUOTES = re.compile(r"[^\\\"$`]+")
 _ESCAPE = re.compile(r"\\(\r?\n|.|\Z)", re.DOTALL)
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*|[0-9@*#?$!-]")
 _NESTING = re.compile(r"\\.|\$[({]|[(){}'\"`]|(?<=\s)#", re.DOTALL)
-_ANSI_STRING = re.compile(r"\$'(?:[^'\\]|\\.)*+'?", re.DOTALL)
+_ANSI_STRING = re.compile(r"\$'(?:[^'\\]++|\\.)*'?", re.DOTALL)
 _CLOSERS = {"(": ")", "$(": ")", "${": "}", '"': '"', "`": "`", "'": "'"}
 
 
@@ -55,7 +56,7 @@ def parse(text: str) -> Syntax:
     command: Simple | None = None
     array: list[Word] | None = None
     redirection = ""
-    documents: list[str] = []
+    documents: deque[str] = deque()
     at = 0
     while at < len(text):
         if found := _BLANK.match(text, at):
@@ -75,7 +76,7 @@ def parse(text: str) -> Syntax:
                 syntax.row.append(operator)
                 command, redirection = None, ""
                 while operator == "\n" and documents:
-                    at = _after_document(text, at, documents.pop(0))
+                    at = _after_document(text, at, documents.popleft())
         else:
             if command is None:
                 syntax.row.append(command := Simple(at, at))

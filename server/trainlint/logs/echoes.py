@@ -126,7 +126,7 @@ def _without_copies(passage: Passage) -> list[tuple[Passage, Echo]] | None:
         return None
     # What follows a step or a banner may be of another run, so it is no copy of what came before.
     breaks = [at for at in compress(range(len(kept)), kept) if _shows_life(rows.bodies[at])]
-    first, last = min(echoes), kept.rfind(0)
+    first, last = min(*echoes, kept.find(0)), kept.rfind(0)
     if any(first < at < last for at in breaks):
         kept, echoes = bytearray(), {}
         for start, end in pairwise([0, *breaks, len(rows.whole)]):
@@ -152,19 +152,23 @@ def _sort_out(rows: _Rows, start: int, end: int) -> tuple[bytearray, dict[int, E
 
 
 def _alike(rows: _Rows, start: int, end: int) -> list[list[list[int]]]:
-    """Groups of copies in order. A copy is the rows of one process from its first traceback on."""
+    """Groups of copies, each in the order of their errors. A copy is the rows of one process from its first traceback on."""
     rows_of: defaultdict[object, list[int]] = defaultdict(list)
     deque(map(list.append, map(rows_of.__getitem__, rows.labels[start:end]), range(start, end)), 0)
     rows_of.pop(None, None)
     copies = [_copy_in(rows, numbers) for numbers in rows_of.values()]
     if rows.has_labels:
         by_wording = defaultdict(list)
-        for wording, numbers in sorted(copies, key=lambda copy: copy[1][0]):
+        for wording, numbers in copies:
             by_wording[wording].append(numbers)
         groups = list(by_wording.items())
     else:
         groups = [(wording, [numbers for _, numbers in same]) for wording, same in groupby(copies, itemgetter(0))]
-    return [group for wording, group in groups if wording and len(group) >= FEWEST_COPIES and _is_whole(rows, group[0])]
+    found = []
+    for wording, group in groups:
+        if wording and len(group) >= FEWEST_COPIES and (error := _error_in(rows, group[0])):
+            found.append(sorted(group, key=itemgetter(error)))
+    return found
 
 
 def _copy_in(rows: _Rows, numbers: list[int]) -> tuple[tuple[object, ...], list[int]]:
@@ -178,10 +182,12 @@ def _copy_in(rows: _Rows, numbers: list[int]) -> tuple[tuple[object, ...], list[
     return (), numbers
 
 
-def _is_whole(rows: _Rows, numbers: list[int]) -> bool:
-    """Whether these rows go on to an error. Without labels no more may follow: it could be the start of a run."""
-    flush = [body for at in numbers if (body := rows.bodies[at]).strip() and body[0] != " "]
-    return not flush[-1].startswith(_HEADER) and (rows.has_labels or len(flush) == 2)
+def _error_in(rows: _Rows, numbers: list[int]) -> int | None:
+    """Which of a copy's rows has its error, if it is whole. Without labels no more may follow: it could start a run."""
+    bodies = [rows.bodies[at] for at in numbers]
+    flush = [at for at, body in enumerate(bodies) if body.strip() and body[0] != " "]
+    is_whole = not bodies[flush[-1]].startswith(_HEADER) and (rows.has_labels or len(flush) == 2)
+    return flush[1] if is_whole else None
 
 
 def _parts(

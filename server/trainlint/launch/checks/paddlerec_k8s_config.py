@@ -29,76 +29,49 @@ import os.path
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import NamedTuple
 
-from trainlint.findings import Edit, Finding, Fix, Related, Severity, Span
+from trainlint.findings import Edit, Finding, Fix, Related, Severity
 from trainlint.launch.ignores import Ignores
+from trainlint.launch.yaml_nodes import Node, NoYamlError, parse
 from trainlint.text import LineIndex
 
 RULE = "paddlerec-k8s-config"
 
-MAX_CHARACTERS = 100_000
-
-
-class _Node(NamedTuple):
-    """A YAML node with its place. Aliases are never expanded, so a small file cannot stand for a large one."""
-
-    lines: LineIndex
-    node: object
-
-    def get(self, key: str) -> "_Node":
-        """Of a repeated key the last one counts, as in PyYAML."""
-        pairs = [pair for pair in self._children() if isinstance(pair, tuple)]
-        return _Node(self.lines, next((value for name, value in reversed(pairs) if name.value == key), None))
-
-    def items(self) -> list["_Node"]:
-        return [_Node(self.lines, one) for one in self._children() if not isinstance(one, tuple)]
-
-    def _children(self) -> list[object]:
-        value = getattr(self.node, "value", None)
-        return value if isinstance(value, list) else []
-
-    @property
-    def text(self) -> str:
-        value = getattr(self.node, "value", None)
-        return value if isinstance(value, str) else ""
-
-    @property
-    def span(self) -> Span:
-        start, end = (getattr(getattr(self.node, mark, None), "index", 0) for mark in ("start_mark", "end_mark"))
-        return self.lines.span(start, end)
-
-
-def _parse(text: str) -> _Node:
-    import yaml
-
-    try:
-        node = yaml.compose(text, yaml.SafeLoader) if len(text) <= MAX_CHARACTERS else None
-    except (yaml.YAMLError, RecursionError, ValueError):
-        node = None
-    return _Node(LineIndex(text), node)
+_PADDLECLOUD = re.compile(r"^backend:[ \t]*+[\"']?paddlecloud", re.IGNORECASE | re.MULTILINE)
+_CONFIGURATION = re.compile(r"\s(?:-m|--model)[ =]++([^\s\0]{1,500}\.ya?ml)")
 
 
 def check(path: Path, text: str, read: Callable[[Path], str | None]) -> list[Finding]:
     """`read` gives the text of another file, or None."""
-    backend = _parse(text)
+    ignores = Ignores(enumerate(text.split("\n"), 1))
+    return [one for one in _findings(path, text, read) if not ignores.covers(RULE, one.span.line, one.span.line)]
+
+
+def _findings(path: Path, text: str, read: Callable[[Path], str | None]) -> Iterator[Finding]:
+    try:
+        backend = parse(text)
+    except NoYamlError as error:
+        if _PADDLECLOUD.search(text):
+            message = f"This is no valid YAML, so it was not checked: {error}."
+            yield Finding(path, RULE, Severity.INFO, message, LineIndex(text).span(error.at, error.at))
+        return
     if backend.get("backend").text.upper() != "PADDLECLOUD":
-        return []
-    named = re.search(r"\s(?:-m|--model)[ =]+(\S+\.ya?ml)", backend.get("submit").get("start_cmd").text)
+        return
+    named = _CONFIGURATION.search(backend.get("submit").get("start_cmd").text)
     config_path = Path(os.path.normpath(path.parent / (named[1] if named else "config.yaml")))
-    config = _parse(read(config_path) or "")
-    modes = [one.text for one in (config.get("mode"), *config.get("mode").items())]
-    ignores = Ignores(enumerate(text.splitlines(), 1))
-    return [
-        finding
-        for runner in config.get("runner").items()
-        if runner.get("name").text in modes and runner.get("class").text.upper() == "CLUSTER_TRAIN"
-        for finding in _judge(path, backend, config_path, runner)
-        if not ignores.covers(RULE, finding.span.line, finding.span.line)
-    ]
+    try:
+        config = parse(read(config_path) or "")
+    except NoYamlError as error:
+        message = f"{config_path.name} is no valid YAML, so this file was not checked: {error}."
+        yield Finding(path, RULE, Severity.INFO, message, backend.get("backend").span)
+        return
+    modes = {one.text for one in (config.get("mode"), *config.get("mode").items())}
+    for runner in config.get("runner").items():
+        if runner.get("name").text in modes and runner.get("class").text.upper() == "CLUSTER_TRAIN":
+            yield from _judge(path, backend, config_path, runner)
 
 
-def _judge(path: Path, backend: _Node, config: Path, runner: _Node) -> Iterator[Finding]:
+def _judge(path: Path, backend: Node, config: Path, runner: Node) -> Iterator[Finding]:
     cluster, trainers = backend.get("cluster_type"), backend.get("submit").get("k8s_trainers")
     mode, device = (runner.get("fleet_mode").text or "ps").lower(), (runner.get("device").text or "cpu").lower()
     chosen = runner.get("fleet_mode") if runner.get("fleet_mode").text else runner.get("name")

@@ -23,7 +23,6 @@ Use the script's spelling, where just one option is that near. It is safe where 
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from difflib import get_close_matches
 
 from trainlint.findings import Finding, Severity
 from trainlint.launch.file import LaunchFile
@@ -99,6 +98,8 @@ def _accepts(parser: Parser, flag: str) -> bool:
 
 
 def _unknown(file: LaunchFile, launch: Launch, script: str, parser: Parser, flag: Argument) -> Finding:
+    from difflib import get_close_matches
+
     given = sorted(name for names in parser.sure for name in names)
     same = [name for name in given if name.replace("_", "-") == flag.text.replace("_", "-")]
     used = {one.text.partition("=")[0] for one in launch.arguments}

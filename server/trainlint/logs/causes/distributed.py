@@ -225,7 +225,7 @@ CAUSES = (
         ),
         sample="torch.distributed.DistStoreError: Timed out after 901 seconds waiting for clients. 1/2 clients joined.",
         facts=(
-            Fact(r"(\d+)/(\d+) clients joined", "Only {0} of {1} joined."),
+            Fact(r"(\d{1,9})/(\d{1,9}) clients joined", "Only {0} of {1} joined."),
             Fact(r"world_size=(\d+), (?:num_workers_joined|worker_count)=(\d+)", "Only {1} of {0} joined."),
             Fact(r"connect to \(([\w.:-]{1,80}), (\d+)\)", "Nothing answered at {0}, port {1}."),
         ),

@@ -6,7 +6,7 @@ from trainlint.logs.causes.model import Cause, Fact, Sign
 from trainlint.logs.events import Weight
 
 _SIGNALS = "https://docs.python.org/3/library/signal.html"
-_JOB = Fact(r"(?:JOB|STEP) (\d+)\S* ON (\S+) CANCELLED AT ([\dT:-]+)", "Job {0} on {1} was stopped at {2}.")
+_JOB = Fact(r"(?:JOB|STEP) (\d++)\S*+ ON (\S+) CANCELLED AT ([\dT:-]+)", "Job {0} on {1} was stopped at {2}.")
 
 CAUSES = (
     Cause(

@@ -52,7 +52,7 @@ CAUSES = (
                 step="See in `nvidia-smi` who else is on it, and that each rank calls `torch.cuda.set_device`.",
             ),
             Fact(
-                r"([2-9][\d.]* GiB|1\d[\d.]* GiB) is reserved by PyTorch but unallocated",
+                r"([2-9][\d.]{0,9} GiB|1\d[\d.]{0,9} GiB) is reserved by PyTorch but unallocated",
                 cause="Memory is fragmented: {0} is reserved and unused.",
                 step="Set `PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True`.",
             ),

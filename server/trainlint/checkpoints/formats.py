@@ -1,6 +1,5 @@
 """Tells a file's format from its first bytes, holds that against its name, and hands it to the format's reader."""
 
-import json
 import re
 from pathlib import Path
 from typing import IO
@@ -8,13 +7,13 @@ from typing import IO
 from trainlint.checkpoints import names, pickles
 from trainlint.checkpoints.names import Promise
 from trainlint.checkpoints.safetensors import judge_safetensors
-from trainlint.checkpoints.torch_files import judge_old, judge_zip, opcode_limit
-from trainlint.checkpoints.verdict import AGAIN, UNKNOWN, Reading, Verdict, truncated, wrong_format
+from trainlint.checkpoints.shards import judge_index
+from trainlint.checkpoints.torch_old import judge_old
+from trainlint.checkpoints.torch_zip import judge_zip
+from trainlint.checkpoints.verdict import AGAIN, UNKNOWN, Reading, Verdict, too_large, truncated, wrong_format
 from trainlint.findings import Severity
 
 HEAD_BYTES = 512
-MAX_INDEX_BYTES = 64 << 20
-MAX_NAMED_SHARDS = 3
 
 _PACKED = {b"\x1f\x8b": "gzip", b"BZh": "bzip2", b"\xfd7zXZ": "xz", b"7z\xbc\xaf": "7z", b"Rar!": "RAR"}
 _FOREIGN = {b"\x89HDF": "an HDF5 file", b"GGUF": "a GGUF model", b"\x93NUMPY": "a NumPy array"}
@@ -22,8 +21,7 @@ _WEB_PAGE = re.compile(rb"(?i)(?:\xef\xbb\xbf)?\s*<(?:!doctype|html|head|body|\?
 _SERVER_ERROR = re.compile(rb'(?i)\s*(?:\{\s*"(?:error|message|detail|errno|code)|(?:40[0-9]\W+)?(?:\w+ )?not found)')
 
 
-def judge(path: Path, reading: Reading, *, loaded_by_torch: bool = False) -> Verdict:
-    """With `loaded_by_torch` the file has to be one that `torch.load` reads, whatever its name. Raises OSError."""
+def judge_file(path: Path, reading: Reading, loaded_by_torch: bool = False) -> Verdict:
     promise = names.promise_of(path)
     if loaded_by_torch and promise is not Promise.SAFETENSORS:
         promise = Promise.TORCH
@@ -35,7 +33,7 @@ def judge(path: Path, reading: Reading, *, loaded_by_torch: bool = False) -> Ver
         if promise is not Promise.NOTHING and (placeholder := _placeholder(head)):
             return placeholder
         if promise is Promise.INDEX:
-            return _judge_index(path, file, reading)
+            return judge_index(path, file, reading, judge_file)
         return _judge_content(file, head, size, promise, reading)
 
 
@@ -81,7 +79,7 @@ def _judge_content(file: IO[bytes], head: bytes, size: int, promise: Promise, re
 def _judge_pickle(file: IO[bytes], size: int, promise: Promise, reading: Reading) -> Verdict:
     summary = pickles.Summary()
     try:
-        pickles.scan(file, size, opcode_limit(reading), summary)
+        pickles.scan(file, size, reading.thorough, summary)
     except (pickles.CutShortError, pickles.NoPickleError) as error:
         is_joblib = any(name.startswith("joblib.") for name in summary.names)  # it puts raw data between opcodes
         if is_joblib or isinstance(error, pickles.NoPickleError):
@@ -90,7 +88,9 @@ def _judge_pickle(file: IO[bytes], size: int, promise: Promise, reading: Reading
     if promise is Promise.TORCH:
         words = "is a plain pickle, which `torch.load` does not read. Use `pickle.load` if you trust it."
         return wrong_format(words, Severity.WARNING)
-    return Verdict("is a whole Paddle checkpoint. The format has no checksums.") if summary.complete else UNKNOWN
+    if not summary.complete:
+        return too_large("its description of the tensors is too long")
+    return Verdict("is a whole Paddle checkpoint. The format has no checksums.")
 
 
 def _judge_other(head: bytes, size: int, promise: Promise) -> Verdict:
@@ -98,38 +98,10 @@ def _judge_other(head: bytes, size: int, promise: Promise) -> Verdict:
         return wrong_format(f"is packed with {packer}. Unpack it first.", Severity.WARNING)
     if foreign := next((name for magic, name in _FOREIGN.items() if head.startswith(magic)), None):
         return wrong_format(f"is {foreign}, not a {promise.value}.", Severity.WARNING)
+    if promise is Promise.TORCH and (at := head.find(b"PK\3\4")) > 0 and names.is_torch_zip(head[at:]):
+        return wrong_format(f"has {at} bytes before the checkpoint, which torch does not skip. {AGAIN}")
     if head == bytes(HEAD_BYTES):
         return truncated("it starts with zeros, where space was set aside and never written")
     if promise is Promise.SAFETENSORS:
         return truncated(f"it has only {size} bytes") if size < 10 else wrong_format(f"is no safetensors file. {AGAIN}")
     return UNKNOWN  # Python's own `.pth` files, torch's first format (a tar), Paddle's binary tensors
-
-
-def _judge_index(path: Path, file: IO[bytes], reading: Reading) -> Verdict:
-    try:
-        listed = json.loads(file.read(MAX_INDEX_BYTES))["weight_map"].values()
-        shards = sorted({name for name in listed if isinstance(name, str) and Path(name).name == name})
-    except (ValueError, RecursionError, KeyError, TypeError, AttributeError):
-        return wrong_format(f"is no valid shard index: it has no `weight_map` that can be read. {AGAIN}")
-    verdicts = {}
-    for name in shards:
-        try:
-            if reading.thorough:
-                verdicts[name] = judge(path.with_name(name), reading) if not name.endswith(".json") else UNKNOWN
-            else:
-                reading.opener(path.with_name(name)).close()
-                verdicts[name] = UNKNOWN
-        except (FileNotFoundError, ValueError):
-            continue
-    missing = [name for name in shards if name not in verdicts]
-    if missing and (verdicts or reading.thorough):  # an index by itself is what a repository keeps of a model
-        more = f" and {len(missing) - MAX_NAMED_SHARDS} more" if len(missing) > MAX_NAMED_SHARDS else ""
-        return Verdict(
-            f"lists {len(shards)} shards, and {', '.join(missing[:MAX_NAMED_SHARDS])}{more} "
-            f"{'is' if len(missing) == 1 else 'are'} not beside it. Resume the download.",
-            "checkpoint-shard-missing",
-        )
-    for name, verdict in verdicts.items():
-        if verdict.rule is not None and verdict.severity is Severity.ERROR:
-            return Verdict(f"lists {name}, which {verdict.words}", verdict.rule)
-    return Verdict(f"lists {len(shards)} shards, and {'none' if missing else 'each'} of them is there.")
