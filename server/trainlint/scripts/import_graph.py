@@ -1,8 +1,9 @@
 """Which of a project's files an import means, and which scripts lead to a file."""
 
+import os.path
 import re
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 MAX_CALLERS = 6  # scripts through which one imported file is analysed, nearest first
@@ -10,92 +11,148 @@ MAX_CALLERS = 6  # scripts through which one imported file is analysed, nearest 
 _ALWAYS_OUTSIDE = ("torch", "paddle", "numpy", "torchvision")
 _STANDARD = sys.stdlib_module_names
 _IMPORT = re.compile(
-    r"^[ \t]*(?:from[ \t]+(\.*)[ \t]*([\w.]*)[ \t]+import[ \t]*(\([^()]*\)|(?:\\\r?\n|[^\r\n#])*)"
-    r"|import[ \t]+([^\r\n#;]*))",
-    re.MULTILINE,
+    r"\n[ \t]*+(?:from[ \t]++(\.*+)[ \t]*+((?!import\b)[\w.]++|)[ \t]*+import[ \t]*+"
+    r"(\([^()]*+\)|(?:\\\r?\n|[^\r\n#])*+)"
+    r"|import[ \t]++([^\r\n#;]*+))"
 )
+_LISTED = re.compile(r"#.*|(?:^|,|\()(?:[\s\\]|#.*)*+([\w.]+)")
 
 
 class ImportGraph:
-    """Imports are found without parsing, so that asking who imports a file costs one read of the project."""
+    """Imports are found without parsing, so that asking who imports a file costs one read of the project.
+
+    Inside, paths are strings, which hash and compare many times faster.
+    """
 
     def __init__(self, root: Path, scripts: Iterable[Path], read: Callable[[Path], str]) -> None:
-        self.root = root
         self.scripts = frozenset(scripts)
+        self._root = str(root)
         self._read = read
-        self._folders = {
-            parent for folder in {path.parent for path in self.scripts} for parent in (folder, *folder.parents)
-        }
-        self._found: dict[tuple[Path, str, int], Path | None] = {}
-        self._imports: dict[Path, frozenset[Path]] = {}
-        self._importers: dict[Path, list[Path]] | None = None
+        self._paths = {str(path): path for path in self.scripts}
+        self._folders = {above for folder in set(map(os.path.dirname, self._paths)) for above in _upward(folder)}
+        self._bases: dict[str, list[str]] = {}
+        self._found: dict[tuple[str, str, int], Path | None] = {}
+        self._imports: dict[str, list[str]] = {}
+        self._importers: dict[str, list[str]] | None = None
+        self._closures: dict[Path, frozenset[Path]] = {}
+        self._callers: dict[Path, list[Path]] = {}
+        self._guarded: dict[str, bool] = {}
 
     def refresh(self, path: Path) -> bool:
-        """Read a file's imports again, and say whether they have changed."""
-        changed = path in self._imports and self._imports.pop(path) != self.imports(path)
+        """Read a file again, and say whether that changes who imports whom."""
+        file = str(path)
+        changed = file in self._imports and self._imports.pop(file) != self._imported_by(file)
+        changed |= file in self._guarded and self._guarded.pop(file) != self._has_main(file)
         if changed:
             self._importers = None
+            self._closures.clear()
+            self._callers.clear()
         return changed
 
     def find(self, importer: Path, name: str, level: int) -> Path | None:
-        key = importer.parent, name, level
+        return self._find(os.path.dirname(importer), name, level)
+
+    def closure(self, path: Path) -> frozenset[Path]:
+        """A file and all that it imports, at any depth."""
+        if path not in self._closures:
+            imported = _spread(str(path), self._imported_by)[1:]
+            self._closures[path] = frozenset((path, *map(self._paths.__getitem__, imported)))
+        return self._closures[path]
+
+    def callers(self, path: Path) -> list[Path]:
+        """The scripts that import a file, at any depth."""
+        if path not in self._callers:
+            importers = self._all_importers()
+            found = _spread(str(path), lambda one: importers.get(one, []))[1:]
+            scripts = [self._paths[one] for one in found if one not in importers or self._has_main(one)]
+            scripts.sort(key=lambda one: one.name.startswith("test"))
+            self._callers[path] = [one for one in scripts if one.name != "__init__.py"][:MAX_CALLERS]
+        return self._callers[path]
+
+    def surroundings(self, path: Path) -> frozenset[Path]:
+        """Every file that can be in one process with a script."""
+        return self.closure(path).union(*map(self.closure, self.callers(path)))
+
+    def _has_main(self, file: str) -> bool:
+        if file not in self._guarded:
+            self._guarded[file] = "__main__" in self._read(self._paths[file])
+        return self._guarded[file]
+
+    def _all_importers(self) -> dict[str, list[str]]:
+        if self._importers is None:
+            importers: dict[str, list[str]] = {}
+            for script in sorted(self._paths, key=_parts):
+                for imported in self._imported_by(script):
+                    importers.setdefault(imported, []).append(script)
+            self._importers = importers
+        return self._importers
+
+    def _imported_by(self, file: str) -> list[str]:
+        if file not in self._imports:
+            wanted: set[tuple[str, int]] = set()
+            for dots, module, members, modules in _IMPORT.findall(
+                "\n" + self._read(self._paths.get(file) or Path(file))
+            ):
+                if not dots and module.partition(".")[0] in _ALWAYS_OUTSIDE:
+                    continue
+                listed = list(filter(None, _LISTED.findall(members or modules)))
+                for name in listed if modules else [module, *(f"{module}.{one}".lstrip(".") for one in listed)]:
+                    wanted.add((name, len(dots)))
+                    while name := name.rpartition(".")[0]:
+                        wanted.add((name, len(dots)))
+            folder = os.path.dirname(file)
+            found = {str(one) for name, level in wanted if (one := self._find(folder, name, level))}
+            self._imports[file] = sorted((found & self._paths.keys()) - {file}, key=_parts)
+        return self._imports[file]
+
+    def _find(self, folder: str, name: str, level: int) -> Path | None:
+        key = folder, name, level
         if key not in self._found:
             self._found[key] = self._search(*key)
         return self._found[key]
 
-    def _search(self, folder: Path, name: str, level: int) -> Path | None:
-        parts = name.split(".") if name else []
+    def _search(self, folder: str, name: str, level: int) -> Path | None:
+        top = name.partition(".")[0]
         if level:
-            bases = [[folder, *folder.parents][min(level - 1, len(folder.parents))]]
-        elif not parts or parts[0] in _ALWAYS_OUTSIDE:
+            bases = list(_upward(folder))[:level][-1:]
+        elif not name or top in _ALWAYS_OUTSIDE:
             return None
+        elif top in _STANDARD:
+            bases = [] if self._is_package(folder) else [folder]
         else:
-            above = [one for one in (folder, *folder.parents) if one.is_relative_to(self.root)]
-            # A package's own folder is on the path only when one of its files is run as a script.
-            bases = sorted([*above, self.root / "src"], key=lambda base: base / "__init__.py" in self.scripts)
-            if parts[0] in _STANDARD:
-                bases = [folder] if folder / "__init__.py" not in self.scripts else []
-        targets = [base.joinpath(*parts) for base in bases]
+            bases = self._search_path(folder)
+        targets = [f"{base.rstrip(os.sep)}{os.sep}{name.replace('.', os.sep)}" if name else base for base in bases]
         for target in targets:
-            for file in (target / "__init__.py", *([target.parent / f"{target.name}.py"] if parts else [])):
-                if file in self.scripts:
-                    return file
-        return next((target for target in targets if target in self._folders and name not in _STANDARD), None)
+            if file := self._paths.get(f"{target}{os.sep}__init__.py") or (name and self._paths.get(f"{target}.py")):
+                return file
+        return next((Path(target) for target in targets if target in self._folders and name not in _STANDARD), None)
 
-    def imports(self, path: Path) -> frozenset[Path]:
-        if path not in self._imports:
-            wanted: set[tuple[str, int]] = set()
-            for dots, module, members, modules in _IMPORT.findall(self._read(path)):
-                listed = re.findall(r"(?:^|,|\()[\s\\]*([\w.]+)", re.sub(r"#.*", "", members or modules))
-                names = listed if modules else [module, *(f"{module}.{one}".lstrip(".") for one in listed)]
-                for parts in (name.split(".") for name in names):
-                    wanted.update((".".join(parts[: end + 1]), len(dots)) for end in range(len(parts)))
-            found = (self.find(path, name, level) for name, level in wanted)
-            self._imports[path] = frozenset(one for one in found if one and one in self.scripts and one != path)
-        return self._imports[path]
+    def _search_path(self, folder: str) -> list[str]:
+        """A package's own folder is on the path only when one of its files is run as a script, so it comes last."""
+        if folder not in self._bases:
+            above = list(_upward(folder))
+            inside = above[: above.index(self._root) + 1] if self._root in above else []
+            self._bases[folder] = sorted([*inside, os.path.join(self._root, "src")], key=self._is_package)
+        return self._bases[folder]
 
-    def closure(self, path: Path) -> list[Path]:
-        """A file and all that it imports, at any depth."""
-        return _spread(path, lambda one: sorted(self.imports(one)))
-
-    def callers(self, path: Path) -> list[Path]:
-        """The scripts that import a file, at any depth."""
-        if self._importers is None:
-            self._importers = {}
-            for script in sorted(self.scripts):
-                for imported in self.imports(script):
-                    self._importers.setdefault(imported, []).append(script)
-        importers = self._importers
-        found = _spread(path, lambda one: importers.get(one, []))[1:]
-        scripts = [one for one in found if one not in importers or "__main__" in self._read(one)]
-        scripts.sort(key=lambda one: one.name.startswith("test"))
-        return [one for one in scripts if one.name != "__init__.py"][:MAX_CALLERS]
+    def _is_package(self, folder: str) -> bool:
+        return os.path.join(folder, "__init__.py") in self._paths
 
 
-def _spread(start: Path, neighbours: Callable[[Path], list[Path]]) -> list[Path]:
+def _parts(file: str) -> list[str]:
+    return file.split(os.sep)
+
+
+def _upward(folder: str) -> Iterator[str]:
+    yield folder
+    while (above := os.path.dirname(folder)) != folder:
+        yield (folder := above)
+
+
+def _spread(start: str, neighbours: Callable[[str], list[str]]) -> list[str]:
     found, seen = [start], {start}
-    for path in found:
-        fresh = [one for one in neighbours(path) if one not in seen]
+    for file in found:
+        fresh = [one for one in neighbours(file) if one not in seen]
         seen.update(fresh)
         found += fresh
     return found

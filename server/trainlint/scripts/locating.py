@@ -35,6 +35,6 @@ def _may_be_in(logged: str, actual: str) -> bool:
 
 def function_at(source: Source, line: int) -> str:
     around = (
-        n for n in source.parents if isinstance(n, FunctionNode | ast.ClassDef) and n.lineno < line <= last_line(n)
+        n for n in source.parents if isinstance(n, (FunctionNode, ast.ClassDef)) and n.lineno < line <= last_line(n)
     )
     return [("<module>"), *(node.name for node in around)][-1]

@@ -2,10 +2,11 @@
 
 import gc
 import logging
-import re
 from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,25 +14,27 @@ from trainlint.findings import Finding, Fix, Frame, Related, Severity, SourceLin
 from trainlint.scripts.blame import RULES_BEHIND, culprits, events_at
 from trainlint.scripts.engine.runs import Run
 from trainlint.scripts.engine.trace import Detached
-from trainlint.scripts.engine.walk import walk
+from trainlint.scripts.engine.walk import Walk
 from trainlint.scripts.frameworks import LIBRARY
 from trainlint.scripts.interface import Accepted, Busiest, accepted, busiest
 from trainlint.scripts.loads import Load, loads
 from trainlint.scripts.locating import find_line
 from trainlint.scripts.model.program import Options, Program
-from trainlint.scripts.rules import Report, all_rules
+from trainlint.scripts.rules import Report, Rule, all_rules, is_wanted
 from trainlint.scripts.sources import Files, Sources, View
 from trainlint.scripts.syntax.ignores import Ignores
 from trainlint.scripts.syntax.source import Place, Source
 
 _log = logging.getLogger(__name__)
-_TRAINS = re.compile(r"torch|paddle|backward")
+_TRAINS = ("torch", "paddle", "backward")
+
+_Line = tuple[Path, int]  # where a function starts
 
 
 class _Found(NamedTuple):
     finding: Finding
     statement: Span
-    assumed_uncalled: tuple[Place, ...]  # it was found with these functions' callers taken as unknown
+    assumed_uncalled: tuple[_Line, ...]  # it was found with these functions' callers taken as unknown
 
 
 class Blame(NamedTuple):
@@ -51,15 +54,24 @@ class _Outcome:
 
     view: View
     found: list[_Found] = field(default_factory=list)
-    reached: set[Place] = field(default_factory=set)
+    reached: set[_Line] = field(default_factory=set)
     loads: list[Load] = field(default_factory=list)
 
 
 class Project:
     def __init__(
-        self, root: Path, files: Files, options: Options, runs: Callable[[Path], Sequence[Run]] = lambda script: ()
+        self,
+        root: Path,
+        files: Files,
+        options: Options,
+        runs: Callable[[Path], Sequence[Run]] = lambda script: (),
+        checkpoint: Callable[[], None] = lambda: None,
     ) -> None:
-        """`runs` gives the command lines with which launch files start a script."""
+        """`runs` gives the command lines with which launch files start a script.
+
+        `checkpoint` is called now and then, and may raise a BaseException to stop. The project stays fit for use.
+        """
+        self._checkpoint = checkpoint
         self._runs = runs
         self._sources = Sources(root, files)
         self._options = options
@@ -94,7 +106,7 @@ class Project:
     def source(self, path: Path) -> Source | None:
         return self._sources.source(path)
 
-    def imported_by(self, script: Path) -> list[Path]:
+    def imported_by(self, script: Path) -> frozenset[Path]:
         """A script and all that it imports."""
         return self._sources.graph.closure(script)
 
@@ -103,7 +115,7 @@ class Project:
         if script not in self._accepted:
             texts = [self._sources.text(path) or "" for path in self.imported_by(script)]
             source = self.source(script) if any("parse_args" in text for text in texts) else None
-            program = self._program(source, View(self._sources, lambda script: ())) if source else None
+            program = self._program(source, self._view(lambda script: ())) if source else None
             self._accepted[script] = accepted(program, texts) if program else None
         return self._accepted[script]
 
@@ -111,7 +123,7 @@ class Project:
         """The loader with the most workers under one command line."""
         if (script, run) not in self._busiest:
             source = self.source(script)
-            program = self._program(source, View(self._sources, lambda script: [run])) if source else None
+            program = self._program(source, self._view(lambda script: [run])) if source else None
             self._busiest[script, run] = busiest(program) if program else None
         return self._busiest[script, run]
 
@@ -154,7 +166,7 @@ class Project:
         is_script = not callers or "__main__" in (self._sources.text(outer) or "")
         for main in dict.fromkeys((*([] if is_script else callers), outer, inner)):
             source = self.source(main)
-            program = self._program(source, View(self._sources, self._runs)) if source else None
+            program = self._program(source, self._view(self._runs)) if source else None
             if program and (here := events_at(program, stack)):
                 found = culprits(program, cause, here)
                 span = found.place.source.span(found.place.node) if found.place else None
@@ -176,45 +188,59 @@ class Project:
     def _outcome(self, main: Path) -> _Outcome:
         if main not in self._outcomes:
             files = self._sources.graph.closure(main)
-            outcome = self._outcomes[main] = _Outcome(View(self._sources, self._runs))
+            outcome = _Outcome(self._view(self._runs))
             outcome.view.read.update(files)
-            if any(_TRAINS.search(self._sources.text(path) or "") for path in files) and (source := self.source(main)):
+            texts = (self._sources.text(path) or "" for path in files)
+            if any(word in text for text in texts for word in _TRAINS) and (source := self.source(main)):
                 self._analyse(source, outcome)
+            self._outcomes[main] = outcome
         return self._outcomes[main]
 
+    def _view(self, runs: Callable[[Path], Sequence[Run]]) -> View:
+        return View(self._sources, runs, self._checkpoint)
+
     def _program(self, main: Source, view: View) -> Program | None:
-        try:
-            with _collector_paused():
-                trace = walk(main, view, LIBRARY)
-        except RecursionError:
-            _log.warning("%s was not analysed: its code is nested too deeply", main.path)
-            return None
-        except Exception:
-            _log.exception("trainlint failed on %s", main.path)
-            return None
-        return Program(trace, self._options, lambda: view.surroundings(main.path))
+        """With every function of the script."""
+        with _guarded(main):
+            walk = Walk(main, view, LIBRARY, lambda source, function: True)
+            return Program(walk.trace, self._options, partial(view.mentions, main.path))
+        return None
 
     def _analyse(self, main: Source, outcome: _Outcome) -> None:
-        if (program := self._program(main, outcome.view)) is None:
-            return
-        outcome.reached = program.reached
-        outcome.loads = list(loads(program, self._sources.root))
-        for rule in all_rules():
-            try:
-                outcome.found += [_found(rule.info.name, report) for report in rule.check(program)]
-            except Exception:
-                _log.exception("the rule %s failed on %s", rule.info.name, main.path)
+        mentions = partial(outcome.view.mentions, main.path)
+        with _guarded(main):
+            walk = Walk(main, outcome.view, LIBRARY, is_wanted)
+            program = Program(walk.trace, self._options, mentions)
+            found = {rule: reports for rule in all_rules() if (reports := self._ask(rule, program))}
+            if any(one.finding.severity is not Severity.INFO for one in chain(*found.values())) and walk.complete():
+                program = Program(walk.trace, self._options, mentions)
+                found = {rule: self._ask(rule, program) for rule in found}
+            outcome.found = list(chain(*found.values()))
+            outcome.reached = {(place.source.path, place.node.lineno) for place in program.reached}
+            outcome.loads = list(loads(program, self._sources.root))
+
+    def _ask(self, rule: Rule, program: Program) -> list[_Found]:
+        self._checkpoint()
+        try:
+            return [_found(rule.info.name, report) for report in rule.check(program)]
+        except Exception:
+            _log.exception("the rule %s failed on %s", rule.info.name, program.main.path)
+            return []
 
 
 @contextmanager
-def _collector_paused() -> Iterator[None]:
-    """A walk makes many objects and frees none, so that collecting during one only takes time."""
-    was_enabled = gc.isenabled()
+def _guarded(main: Source) -> Iterator[None]:
+    """A crash costs one program. A walk makes many objects and frees none, so collecting meanwhile only takes time."""
+    was_collecting = gc.isenabled()
     gc.disable()
     try:
         yield
+    except RecursionError:
+        _log.warning("%s was not analysed: its code is nested too deeply", main.path)
+    except Exception:
+        _log.exception("trainlint failed on %s", main.path)
     finally:
-        if was_enabled:
+        if was_collecting:
             gc.enable()
 
 
@@ -229,4 +255,5 @@ def _found(rule: str, report: Report) -> _Found:
     fixes = tuple(fix for fix in report.fixes if fix is not None)
     finding = Finding(source.path, rule, report.severity, report.message, source.span(node), related, fixes)
     statement = source.span(event.statement) if source is event.source else finding.span
-    return _Found(finding, statement, tuple(block.function.place for block in event.block.around(Detached)))
+    uncalled = (block.function.place for block in event.block.around(Detached))
+    return _Found(finding, statement, tuple((place.source.path, place.node.lineno) for place in uncalled))

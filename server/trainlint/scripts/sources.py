@@ -1,6 +1,7 @@
 """A project's files as the analysis needs them: read once, parsed once, and joined by their imports."""
 
 import os.path
+import re
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Protocol
@@ -8,6 +9,7 @@ from typing import Protocol
 from trainlint.scripts.engine.runs import Run
 from trainlint.scripts.import_graph import ImportGraph
 from trainlint.scripts.syntax.source import Source
+from trainlint.scripts.syntax.tokens import code_only
 
 
 class Files(Protocol):
@@ -25,6 +27,7 @@ class Sources:
         self._named: set[Path] = set()
         self._texts: dict[Path, str | None] = {}
         self._parsed: dict[Path, Source] = {}
+        self._searched: dict[str, tuple[set[Path], set[Path]]] = {}  # by pattern: the files with it, and without
 
     @property
     def graph(self) -> ImportGraph:
@@ -46,6 +49,19 @@ class Sources:
             self._parsed[path] = Source(path, text)
         return self._parsed[path]
 
+    def mentions(self, paths: frozenset[Path], pattern: str) -> bool:
+        """Whether the code of any of these files, without its strings and comments, matches a pattern."""
+        matching, others = self._searched.setdefault(pattern, (set(), set()))
+        if not matching.isdisjoint(paths):
+            return True
+        search = re.compile(pattern).search
+        for path in paths - others:
+            if search(text := self.text(path) or "") and search(code_only(text)):
+                matching.add(path)
+                return True
+            others.add(path)
+        return False
+
     def include(self, paths: Iterable[Path]) -> bool:
         """Count these as scripts, whatever their names. Returns whether that changes who imports whom."""
         new = set(paths) - self._named
@@ -59,6 +75,9 @@ class Sources:
         """A file was changed, created or deleted. Returns whether that changes who imports whom."""
         self._texts.pop(path, None)
         self._parsed.pop(path, None)
+        for matching, others in self._searched.values():
+            matching.discard(path)
+            others.discard(path)
         is_script = path in self._named or (path.suffix == ".py" and path.is_relative_to(self.root))
         if self._graph is None or not is_script:
             return False
@@ -71,10 +90,12 @@ class Sources:
 class View:
     """The project as one walk sees it. It notes the other files, and the command lines, that the walk asked for."""
 
-    def __init__(self, sources: Sources, runs: Callable[[Path], Sequence[Run]]) -> None:
+    def __init__(self, sources: Sources, runs: Callable[[Path], Sequence[Run]], checkpoint: Callable[[], None]) -> None:
+        self.checkpoint = checkpoint
         self._sources = sources
         self._runs = runs
         self.read: set[Path] = set()
+        self._around: frozenset[Path] | None = None
         self.given: Sequence[Run] | None = None
 
     def find_module(self, importer: Path, name: str, level: int) -> Path | None:
@@ -82,6 +103,10 @@ class View:
 
     def source(self, path: Path) -> Source | None:
         return self._sources.source(path)
+
+    def may_define(self, path: Path, name: str) -> bool:
+        text = self._sources.text(path) if path.suffix == ".py" and path.name != "__init__.py" else None
+        return text is None or name in text or "import *" in text
 
     def read_data(self, script: Path, name: str) -> tuple[Path, str] | None:
         for folder in (script.parent, self._sources.root):
@@ -97,9 +122,9 @@ class View:
             self.given = self._runs(script)
         return self.given
 
-    def surroundings(self, main: Path) -> list[str]:
-        """The text of every file that can be in one process with a script."""
-        graph = self._sources.graph
-        files = {path for script in (main, *graph.callers(main)) for path in graph.closure(script)}
-        self.read |= files
-        return [self._sources.text(path) or "" for path in files]
+    def mentions(self, main: Path, pattern: str) -> bool:
+        """Whether the code of any file that can be in one process with a script matches a pattern."""
+        if self._around is None:
+            self._around = self._sources.graph.surroundings(main)
+            self.read |= self._around
+        return self._sources.mentions(self._around, pattern)

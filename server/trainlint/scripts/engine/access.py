@@ -4,6 +4,7 @@ import ast
 import builtins
 
 from trainlint.scripts.engine import calls, imports
+from trainlint.scripts.engine.definitions import Deferred
 from trainlint.scripts.engine.logic import is_object
 from trainlint.scripts.engine.machine import Machine
 from trainlint.scripts.engine.trace import Assign, Store
@@ -40,12 +41,14 @@ _PROPERTIES = ("builtins.property", "functools.cached_property")
 def read_name(m: Machine, name: str) -> Value:
     scope: Scope | None = m.scope
     while scope is not None:
-        if (value := scope.cells.get(name)) is not None:
-            if type(value) is imports.Imported:
-                return imports.resolve(m, value)
-            return m.narrow(value) if scope is m.scope else _as_of_now(m, value, name, scope.source)
+        if type(value := scope.cells.get(name)) is Deferred:
+            value = imports.define(m, scope, name)
+        if value is not None:
+            if type(value) is Either or type(value) is Const:
+                return m.narrow(value) if scope is m.scope else _as_of_now(m, value, name, scope.source)
+            return imports.resolve(m, value) if type(value) is imports.Imported else value
         scope = scope.parent
-    if found := imports.from_stars(m, m.scope.module, name):
+    if m.scope.module.stars and (found := imports.from_stars(m, m.scope.module, name)):
         return found
     if name == "__file__":
         return Const(str(m.scope.source.path))
@@ -55,11 +58,10 @@ def read_name(m: Machine, name: str) -> Value:
 def _as_of_now(m: Machine, value: Value, name: str, source: Source) -> Value:
     """A loop's body is walked once, so a constant that other code changes cannot be relied on inside one."""
     value = m.narrow(value)
-    if isinstance(value, Const) and name in source.changing_attributes:
+    if type(value) is Const and (m.block.loops or m.block.detached) and name in source.changing_attributes:
         if m.block.loops:
-            return m.intern((Carried, id(value), name), (m.none,), lambda: Carried(value, m.block.loops[-1]))
-        if m.block.detached:
-            return m.intern((Unknown, id(value), name), (m.none,), lambda: Unknown(name, (value,)))
+            return m.intern((Carried, value, name), (), lambda: Carried(value, m.block.loops[-1]))
+        return m.intern((Unknown, value, name), (), lambda: Unknown(name, (value,)))
     return value
 
 
@@ -74,12 +76,11 @@ def write_name(m: Machine, name: str, value: Value, node: Node) -> None:
 
 def _on_objects(m: Machine, base: Value) -> Value:
     """A choice without its None: reaching into that would have raised."""
-    base = m.narrow(base)
-    if isinstance(base, Either):
+    if type(base) is Either and Const in map(type, base.options) and type(base := m.narrow(base)) is Either:
         yes, no = _on_objects(m, base.yes), _on_objects(m, base.no)
-        if isinstance(yes, Const) and yes.value is None:
+        if type(yes) is Const and yes.value is None:
             return no
-        return yes if isinstance(no, Const) and no.value is None else m.either(base.condition, yes, no)
+        return yes if type(no) is Const and no.value is None else m.either(base.condition, yes, no)
     return base
 
 
@@ -91,25 +92,25 @@ def _is_worth_splitting(choice: Either) -> bool:
 
 
 def read_attribute(m: Machine, base: Value, name: str) -> Value:
-    if isinstance(base, Either) and _is_worth_splitting(base):
-        return m.each(_on_objects(m, base), lambda option: read_attribute(m, option, name))
-    if isinstance(base, External):
+    if type(base) is External:
         return base.attrs.get(name) or m.external(f"{base.name}.{name}")
-    if isinstance(base, imports.Module):
+    if type(base) is Either and _is_worth_splitting(base):
+        return m.each(_on_objects(m, base), lambda option: read_attribute(m, option, name))
+    if type(base) is imports.Module:
         if found := imports.member(m, base, name):
             return m.narrow(found)
-    elif isinstance(base, Mapping) and base.dotted:
+    elif type(base) is Mapping and base.dotted:
         return base if name == "__dict__" else read_item(m, base, Const(name))
-    elif isinstance(base, Instance):
+    elif type(base) is Instance:
         if name in base.attrs:
             return _as_of_now(m, base.attrs[name], name, base.cls.scope.source)
         if found := base.cls.lookup(name):
             return _as_of_now(m, _bind(m, found, base), name, base.cls.scope.source)
-    elif isinstance(base, Class):
+    elif type(base) is Class:
         if found := base.lookup(name):
             return _bind(m, found, base)
         return m.intern((Attribute, name), (base,), lambda: Attribute(base, name))
-    elif isinstance(base, Super):
+    elif type(base) is Super:
         cls = base.receiver.cls if isinstance(base.receiver, Instance) else base.owner
         if found := cls.lookup(name, after=base.owner):
             return _bind(m, found, base.receiver)
@@ -138,21 +139,22 @@ def write_attribute(m: Machine, base: Value, name: str, value: Value, node: Node
             write_entry(m, target, name, value)
         elif isinstance(target, imports.Module):
             if scope := imports.scope_of(m, target):
+                imports.define(m, scope, name)
                 m.write(scope.cells, name, value)
         else:
             if name not in target.attrs:  # what a branch that does not store leaves behind
                 if isinstance(target, Instance):
                     if isinstance(inherited := target.cls.lookup(name), Const):
                         target.attrs[name] = inherited
-                elif not isinstance(target, Class | External):
+                elif not isinstance(target, (Class, External)):
                     target.attrs[name] = Attribute(target, name)
             m.write(target.attrs, name, value)
 
 
 def read_item(m: Machine, base: Value, key: Value) -> Value:
-    if isinstance(base, Either) and _is_worth_splitting(base):
+    if type(base) is Either and _is_worth_splitting(base):
         return m.each(_on_objects(m, base), lambda option: read_item(m, option, key))
-    if isinstance(base, Seq) and base.contents.inputs:
+    if type(base) is Seq and base.contents.inputs:
         members = base.contents.inputs
         if isinstance(key, Operation) and key.operator == "Slice":
             return m.intern(Item, (base, key), lambda: Item(base, key))
@@ -160,8 +162,8 @@ def read_item(m: Machine, base: Value, key: Value) -> Value:
         if isinstance(index, int) and -len(members) <= index < len(members):
             return m.narrow(members[index])
         return m.intern(Item, (base.contents, key), lambda: _some_member(m, base, key, list(members)))
-    if isinstance(base, Mapping):
-        if isinstance(key, Const) and key.value in base.entries and (key.certain or len(base.entries) == 1):
+    if type(base) is Mapping:
+        if type(key) is Const and key.value in base.entries and (key.certain or len(base.entries) == 1):
             value = m.narrow(base.entries[key.value])
             if isinstance(value, Const) and value.certain and m.block.loops != base.block.loops:
                 return m.intern(Item, (base, key, value), lambda: value.as_default(f"`{key.value}`"))
@@ -202,7 +204,7 @@ def forget(value: Value) -> None:
         for cls in value.cls.lineage:
             cells |= {key: old for key, old in cls.attrs.items() if isinstance(old, Const) and key not in cells}
     for key, old in list(cells.items()):
-        if isinstance(old, Const | Mapping | Either) and isinstance(key, str):
+        if isinstance(old, (Const, Mapping, Either)) and isinstance(key, str):
             cells[key] = Unknown(key, (old,))  # on every path, as "may be overwritten" is as good as unknown
 
 

@@ -1,48 +1,83 @@
 """Which calls are followed. A call that is not has an unknown result, and may have done anything to its arguments.
 
-The walk spends its time on the script's own file and on functions that speak of training. Plotting, logging and the
-inside of a large network in another file are followed only a little way.
+The walk spends its time on the script's own file and on functions that train. Each other topic has an allowance, so
+that plotting and logging cannot use up what the network needs. docs/scripts.md states these limits.
 """
 
 import ast
-from weakref import WeakKeyDictionary
+from collections.abc import Sequence
 
 from trainlint.scripts.engine.machine import Machine
-from trainlint.scripts.engine.values import Function
-from trainlint.scripts.syntax.source import last_line
+from trainlint.scripts.engine.topics import Topic, profile_of
+from trainlint.scripts.engine.values import Function, Value
 
 MAX_CALL_DEPTH = 20
 MAX_BLOCK_DEPTH = 80
 MAX_STATEMENTS = 30_000  # in one program; after that only the script's own functions are followed, once each
-MAX_SIDE_STATEMENTS = 4_000  # after that only central and short functions are followed
-MAX_DETOUR = 3  # calls in a row of functions that are not central
-SHORT_FUNCTION = 8  # lines
-# A function is followed until its calls add up to this many lines, and at least this many times.
-CENTRAL_LINES, CENTRAL_CALLS = 600, 4
-SIDE_LINES, SIDE_CALLS = 120, 1
+SHORT_FUNCTION = 6  # statements
+PHASE = 80  # a function of more statements is a whole phase of the program, and no helper
+MAX_DETOUR = 3  # calls in a row of functions that have nothing to do with training
 
-_speaks_of_training: WeakKeyDictionary[ast.AST, bool] = WeakKeyDictionary()
+# How many statements of other files one program may walk, by topic.
+ALLOWANCES = {
+    Topic.TRAINING: 3_000,
+    Topic.SETTING_UP: 300,
+    Topic.LEADS_THERE: 400,
+    Topic.ENTRUSTED: 300,
+    Topic.NETWORK: 400,
+    Topic.SHORT: 400,
+    Topic.OTHER: 200,
+}
+# How much dearer they are for a script that does not speak of training, and from a function that nothing calls.
+IDLE_PRICE, UNCALLED_PRICE = 3, 8
+
+# A function is followed again until its calls add up to this many statements.
+OWN_STATEMENTS = 200  # the script's own, where it has to do with training
+OTHER_STATEMENTS = 60
+UNCALLED_STATEMENTS = 20  # the script's other functions, from one that nothing calls
+PHASE_CALLS = 2
 
 
-def is_central(m: Machine, function: Function) -> bool:
+def admit(m: Machine, function: Function, arguments: Sequence[Value]) -> Topic | None:
+    """Decide on a call. One that is to be followed is paid for, and its topic is returned."""
     node, source = function.node, function.scope.source
-    if source is m.main or isinstance(node, ast.Lambda):
-        return True
-    if node not in _speaks_of_training:
-        start = node.body[1].lineno if len(node.body) > 1 and ast.get_docstring(node, clean=False) else node.lineno
-        code = "\n".join([source.lines[node.lineno - 1], *source.lines[start - 1 : last_line(node)]])
-        _speaks_of_training[node] = m.library.training_words.search(code) is not None
-    return _speaks_of_training[node]
-
-
-def may_follow(m: Machine, function: Function) -> bool:
-    node = function.node
     if node in m.stack or len(m.stack) >= MAX_CALL_DEPTH or m.block.depth >= MAX_BLOCK_DEPTH:
+        return None
+    calls = m.calls.get(node, 0)
+    if m.statements > MAX_STATEMENTS:
+        return Topic.TRAINING if source is m.main and not calls else None
+    if isinstance(node, ast.Lambda):
+        return Topic.TRAINING if calls < OWN_STATEMENTS else None
+    topic, size = profile_of(m.library.vocabulary, source, node)
+    if source is m.main:
+        if size > PHASE:
+            return Topic.TRAINING if calls < (1 if m.is_guessing else PHASE_CALLS) else None
+        most = (
+            OWN_STATEMENTS if topic >= Topic.LEADS_THERE else UNCALLED_STATEMENTS if m.is_guessing else OTHER_STATEMENTS
+        )
+        return Topic.TRAINING if calls * size < most else None
+    if m.is_guessing and getattr(m.stack[0] if m.stack else node, "name", "").startswith("test_"):
+        return None
+    if calls * size >= (OWN_STATEMENTS // 2 if topic is Topic.TRAINING else OTHER_STATEMENTS):
+        return None
+    for account in (topic, Topic.SHORT, Topic.ENTRUSTED):
+        price = size * (UNCALLED_PRICE if m.is_guessing else 1 if m.trains or account is Topic.TRAINING else IDLE_PRICE)
+        if m.spent[account] + price <= ALLOWANCES[account] and _may_pay(m, account, size, arguments):
+            m.spent[account] += price
+            return topic
+    return None
+
+
+def repeats_phase(m: Machine, function: Function) -> bool:
+    node = function.node
+    if isinstance(node, ast.Lambda) or node not in m.calls:
         return False
-    calls, lines = m.calls[node], last_line(node) - node.lineno + 1
-    is_own, is_late = function.scope.source is m.main, m.statements > MAX_SIDE_STATEMENTS
-    if m.statements > MAX_STATEMENTS or (is_late and m.block.detached):
-        return is_own and not calls
-    if is_central(m, function) or lines <= SHORT_FUNCTION:
-        return calls < CENTRAL_CALLS or calls * lines < CENTRAL_LINES
-    return not is_late and m.detour < MAX_DETOUR and (calls < SIDE_CALLS or calls * lines < SIDE_LINES)
+    return profile_of(m.library.vocabulary, function.scope.source, node).statements > PHASE
+
+
+def _may_pay(m: Machine, account: Topic, size: int, arguments: Sequence[Value]) -> bool:
+    if account is Topic.SHORT:
+        return size <= SHORT_FUNCTION
+    if account is Topic.ENTRUSTED:
+        return any(map(m.library.vocabulary.is_watched, arguments))
+    return account is not Topic.OTHER or m.detour < MAX_DETOUR

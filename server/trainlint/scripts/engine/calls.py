@@ -9,6 +9,7 @@ from trainlint.scripts.engine.machine import (
     RETURNS,
     Machine,
 )
+from trainlint.scripts.engine.topics import Topic
 from trainlint.scripts.engine.trace import Call, Detached, Invocation, With
 from trainlint.scripts.engine.values import (
     Attribute,
@@ -27,18 +28,21 @@ from trainlint.scripts.engine.values import (
     Unknown,
     Value,
     objects,
+    options,
 )
 from trainlint.scripts.syntax.source import Node
 
 MAX_CALLEES = 6  # of one call whose target depends on a condition
 
+_METHODS = frozenset((Attribute, Bound, Function))
+
 
 def evaluate_call(m: Machine, node: ast.Call) -> Value:
     receiver, method = None, ""
-    if isinstance(node.func, ast.Attribute):
+    if type(node.func) is ast.Attribute:
         base = expressions.evaluate(m, node.func.value)
         callee = access.read_attribute(m, base, node.func.attr)
-        if not isinstance(base, External | imports.Module) and not _is_stored_object(callee):
+        if type(base) not in (External, imports.Module) and not _is_stored_object(callee):
             receiver, method = base, node.func.attr
     else:
         callee = expressions.evaluate(m, node.func)
@@ -46,10 +50,9 @@ def evaluate_call(m: Machine, node: ast.Call) -> Value:
     keywords: dict[str, Value] = {}
     spread: list[Value] = []
     for argument in node.args:
-        starred = isinstance(argument, ast.Starred)
-        value = expressions.evaluate(m, argument.value if isinstance(argument, ast.Starred) else argument)
-        known = iteration.members(m, value) if starred else [value]
-        if known is None or spread:
+        if type(argument) is not ast.Starred:
+            (spread or args).append(expressions.evaluate(m, argument))
+        elif (known := iteration.members(m, value := expressions.evaluate(m, argument.value))) is None or spread:
             spread.append(value)
         else:
             args += known
@@ -64,9 +67,7 @@ def evaluate_call(m: Machine, node: ast.Call) -> Value:
 
 def _is_stored_object(callee: Value) -> bool:
     """Whether `a.b(...)` calls an object kept in `a.b`, as a layer is, and not a method of `a`."""
-    return not isinstance(callee, Attribute | Bound | Function) and not any(
-        isinstance(option, Attribute | Bound | Function) for option in objects(callee)
-    )
+    return _METHODS.isdisjoint(map(type, options(callee)))
 
 
 def _spread_keywords(m: Machine, value: Value, keywords: dict[str, Value]) -> bool:
@@ -88,22 +89,22 @@ def call(
     method: str = "",
 ) -> Value:
     """Record a call and work out its result."""
-    if isinstance(callee, Either) and len(callee.options) <= MAX_CALLEES and any(map(_is_known, callee.options)):
+    if type(callee) is Either and len(callee.options) <= MAX_CALLEES and any(map(_is_known, callee.options)):
         return _call_each(m, node, callee, args, keywords, spread, receiver, method)
-    if isinstance(callee, Bound) and not isinstance(callee.target, Function):  # a partial
+    if type(callee) is Bound and type(callee.target) is not Function:  # a partial
         return call(m, node, callee.target, [*callee.args, *args], callee.keywords | keywords, spread)
-    if isinstance(callee, Attribute) and not method:  # a method that was kept in a variable
+    if type(callee) is Attribute and not method:  # a method that was kept in a variable
         receiver, method = (callee.base, callee.name) if isinstance(node, ast.Call) else (None, "")
     event = m.record(Call, node)
     event.callee, event.args, event.keywords, event.spread = callee, args, keywords, tuple(spread)
-    event.receiver, event.method = receiver.receiver if isinstance(receiver, Super) else receiver, method
+    event.receiver, event.method = receiver.receiver if type(receiver) is Super else receiver, method
     event.result = m.none
     event.result = _dispatch(m, event, callee) or _leave_unknown(m, event)
     return event.result
 
 
 def _is_known(callee: Value) -> bool:
-    return isinstance(callee, Function | Bound | Class | Instance | External) or (
+    return isinstance(callee, (Function, Bound, Class, Instance, External)) or (
         isinstance(callee, Result) and callee.wraps is not None
     )
 
@@ -135,21 +136,21 @@ def _call_each(
 
 
 def _dispatch(m: Machine, event: Call, callee: Value) -> Value | None:
-    if isinstance(callee, Function):
+    if type(callee) is Function:
         return follow(m, callee, event.args, event.keywords, event)
-    if isinstance(callee, Bound) and isinstance(callee.target, Function):
+    if type(callee) is Bound and type(callee.target) is Function:
         return follow(m, callee.target, [*callee.args, *event.args], callee.keywords | event.keywords, event)
-    if isinstance(callee, Class):
+    if type(callee) is Class:
         return instances.create(m, callee, event)
-    if isinstance(callee, Instance):
+    if type(callee) is Instance:
         names = ("__call__", *(m.library.call_methods if callee.cls.outside_bases else ()))
         method = next(filter(None, map(callee.cls.lookup, names)), None)
         return follow(m, method, [callee, *event.args], event.keywords, event) if type(method) is Function else None
-    if isinstance(callee, Result) and callee.wraps is not None:
+    if type(callee) is Result and callee.wraps is not None:
         return _dispatch(m, event, m.narrow(callee.wraps))
     if instances.initialises_base(m, event):
         return m.none
-    if isinstance(callee, External):
+    if type(callee) is External:
         event.name = callee.name
         if summary := m.library.functions.get(callee.name):
             return summary(m, event)
@@ -162,12 +163,13 @@ def _dispatch(m: Machine, event: Call, callee: Value) -> Value | None:
 
 def _leave_unknown(m: Machine, event: Call) -> Value:
     """The callee is out of sight, so a function handed to it may be called at any time."""
-    for argument in event.arguments:
-        if isinstance(argument, Function):
+    result = Result(event)
+    for argument in result.inputs[1:]:
+        if type(argument) is Function:
             run_detached(m, argument)
-        elif isinstance(argument, Bound) and isinstance(argument.target, Function):
+        elif type(argument) is Bound and type(argument.target) is Function:
             run_detached(m, argument.target, argument.args, argument.keywords)
-    return Result(event)
+    return result
 
 
 def run_detached(
@@ -190,18 +192,19 @@ def follow(
     more: bool = False,
 ) -> Value | None:
     """Walk a function's body. With `more`, the caller may pass more than is given here. None past a limit."""
-    if not budget.may_follow(m, function):
+    if (topic := budget.admit(m, function, event.arguments if event else ())) is None:
         if event is not None:
-            event.skipped = function
+            event.skipped, event.repeats_phase = function, budget.repeats_phase(m, function)
         return None
     node = function.node
-    m.calls[node] += 1
+    m.world.checkpoint()
+    m.calls[node] = m.calls.get(node, 0) + 1
     if m.block.detached is None:
         m.reached.add(function.place)
     if event is not None:
         event.followed = True
     outer = m.scope, m.block, m.statement, m.detour
-    m.detour = 0 if budget.is_central(m, function) else m.detour + 1
+    m.detour = m.detour + 1 if topic is Topic.OTHER else 0
     mark = m.mark()
     m.stack.append(node)
     m.block = Invocation(m.block, function, event)

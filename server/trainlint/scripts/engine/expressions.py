@@ -9,6 +9,7 @@ from trainlint.scripts.engine.machine import MAX_MEMBERS, Machine
 from trainlint.scripts.engine.operators import operate
 from trainlint.scripts.engine.trace import Loop
 from trainlint.scripts.engine.values import Const, Function, Mapping, Scope, Seq, Unknown, Value
+from trainlint.scripts.syntax.source import Place
 
 MAX_UNROLLED_MEMBERS = 8
 
@@ -16,6 +17,14 @@ Comprehension = ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
 
 
 def evaluate(m: Machine, node: ast.expr) -> Value:
+    if type(node) is ast.Name:  # most expressions are one of these, so they do not go through the table
+        return access.read_name(m, node.id)
+    if type(node) is ast.Constant:
+        return Const(node.value, Place(m.scope.source, node))
+    if type(node) is ast.Attribute:
+        return access.read_attribute(m, evaluate(m, node.value), node.attr)
+    if type(node) is ast.Call:
+        return calls.evaluate_call(m, node)
     handler = _HANDLERS.get(type(node))
     return handler(m, node) if handler else Unknown()
 
@@ -150,6 +159,8 @@ def _unary(m: Machine, node: ast.UnaryOp) -> Value:
 
 
 def _compare(m: Machine, node: ast.Compare) -> Value:
+    if len(node.ops) == 1:
+        return operate(m, type(node.ops[0]).__name__, evaluate(m, node.left), evaluate(m, node.comparators[0]))
     operands = [evaluate(m, part) for part in (node.left, *node.comparators)]
     tests = [operate(m, type(op).__name__, *operands[i : i + 2]) for i, op in enumerate(node.ops)]
     result = tests.pop()
@@ -188,11 +199,7 @@ def _yield(m: Machine, node: ast.Yield | ast.YieldFrom) -> Value:
 
 
 _HANDLERS: dict[type, Callable[[Machine, Any], Value]] = {
-    ast.Constant: lambda m, node: Const(node.value, m.place(node)),
-    ast.Name: lambda m, node: access.read_name(m, node.id),
-    ast.Attribute: lambda m, node: access.read_attribute(m, evaluate(m, node.value), node.attr),
     ast.Subscript: lambda m, node: access.read_item(m, evaluate(m, node.value), evaluate(m, node.slice)),
-    ast.Call: lambda m, node: calls.evaluate_call(m, node),
     ast.Lambda: lambda m, node: Function(node, m.scope, m.statement),
     ast.Await: lambda m, node: evaluate(m, node.value),
     ast.Starred: lambda m, node: Unknown(inputs=(evaluate(m, node.value),)),

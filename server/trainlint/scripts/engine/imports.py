@@ -8,6 +8,7 @@ from pathlib import Path
 
 from trainlint.scripts.engine import statements
 from trainlint.scripts.engine.budget import MAX_CALL_DEPTH
+from trainlint.scripts.engine.definitions import Deferred, plan
 from trainlint.scripts.engine.machine import Machine, Timeline
 from trainlint.scripts.engine.trace import Arm
 from trainlint.scripts.engine.values import Const, External, Scope, Unknown, Value
@@ -20,6 +21,7 @@ class Module(Value):
         self.attrs = {}
         self.path = path
         self.timeline = timeline
+        self.definitions: Timeline = []  # of the statements that were deferred
         self.started = False
 
 
@@ -50,22 +52,42 @@ def scope_of(m: Machine, module: Module) -> Scope | None:
     if not module.started and len(m.stack) < 2 * MAX_CALL_DEPTH:
         module.started = True
         if source := m.world.source(module.path):
-            module.scope = scope = Scope(source)
-            scope.cells["__name__"] = Const(module.path.stem)
-            outer = m.scope, m.block, m.statement, m.timeline, m.unrolled
-            m.scope, m.block, m.timeline, m.unrolled = scope, m.root, module.timeline, 1
-            m.stack.append(source.tree)
-            m.for_good(lambda: statements.run(m, source.tree.body))
-            m.stack.pop()
-            m.scope, m.block, m.statement, m.timeline, m.unrolled = outer
+            deferred, at_once = source.remember(plan, lambda: plan(source))
+            module.scope = Scope(source)
+            module.scope.cells = deferred | {"__name__": Const(module.path.stem)}
+            module.timeline.append(module.definitions)
+            _run_at_top(m, module.scope, module.timeline, at_once)
     return module.scope
+
+
+def _run_at_top(m: Machine, scope: Scope, timeline: Timeline, body: list[ast.stmt]) -> None:
+    outer = m.scope, m.block, m.statement, m.timeline, m.unrolled, m.continues_if
+    m.scope, m.block, m.timeline, m.unrolled = scope, m.root, timeline, 1
+    m.stack.append(scope.source.tree)
+    m.for_good(lambda: statements.run(m, body))
+    m.stack.pop()
+    m.scope, m.block, m.statement, m.timeline, m.unrolled, m.continues_if = outer
+
+
+def define(m: Machine, scope: Scope, name: str) -> Value | None:
+    """A variable at the top of a module, whose statement is walked now if it was deferred."""
+    found = scope.cells.get(name)
+    if type(found) is not Deferred:
+        return found
+    module = m.modules[scope.source.path]
+    if not isinstance(module, Module) or len(m.stack) >= 2 * MAX_CALL_DEPTH:
+        return None
+    for one in found.names:
+        scope.cells.pop(one, None)
+    _run_at_top(m, scope, module.definitions, [found.statement])
+    return scope.cells.get(name)
 
 
 def member(m: Machine, module: Module, name: str, seen: frozenset[tuple[Module, str]] = frozenset()) -> Value | None:
     """A name in a module, or its submodule. `seen` ends a circle of imports."""
     if (module, name) not in seen and (scope := scope_of(m, module)):
         seen |= {(module, name)}
-        found = scope.cells.get(name) or from_stars(m, scope, name, seen)
+        found = define(m, scope, name) or from_stars(m, scope, name, seen)
         if isinstance(found, Imported):
             found = member(m, found.module, found.name, seen)
         if found is not None:
@@ -82,18 +104,23 @@ def resolve(m: Machine, imported: Imported) -> Value:
 
 
 def from_stars(m: Machine, scope: Scope, name: str, seen: frozenset[tuple[Module, str]] = frozenset()) -> Value | None:
+    if name in scope.starred:
+        return scope.starred[name]
     candidates = []
     for star, is_conditional in reversed(scope.stars):
-        found = member(m, star, name, seen) if isinstance(star, Module) else None
+        found = (
+            member(m, star, name, seen) if isinstance(star, Module) and m.world.may_define(star.path, name) else None
+        )
         if isinstance(star, External) and isinstance(outside := m.external(f"{star.name}.{name}"), External):
             found = outside if outside.name in m.library.exported else None
         if found is not None:
             candidates.append(found)
             if not is_conditional:
                 break
-    return (
-        m.intern("*", candidates, lambda: m.any_of(candidates)) if len(candidates) > 1 else next(iter(candidates), None)
-    )
+    found = m.any_of(candidates) if len(candidates) > 1 else next(iter(candidates), None)
+    if found or len(seen) < 2:  # further in, a circle of imports may have hidden it
+        scope.starred[name] = found
+    return found
 
 
 def run_import(m: Machine, node: ast.Import) -> None:
@@ -109,6 +136,7 @@ def run_import_from(m: Machine, node: ast.ImportFrom) -> None:
         value: Value
         if alias.name == "*":
             m.scope.module.stars.append((module, bool(m.block.around(Arm))))
+            m.scope.module.starred.clear()
             continue
         if isinstance(module, Module):
             value = Imported(module, alias.name)

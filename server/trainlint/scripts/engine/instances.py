@@ -46,7 +46,7 @@ def _is_record(cls: Class) -> bool:
     names = {
         one.name if isinstance(one, External) else one.made_by.name
         for one in decorators
-        if isinstance(one, Result | External)
+        if isinstance(one, (Result, External))
     }
     return cls.extends(*_RECORD_BASES) or not names.isdisjoint(_RECORD_DECORATORS)
 

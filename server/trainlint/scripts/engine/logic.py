@@ -28,15 +28,15 @@ def truth(value: Value, facts: Facts, *, defaults: bool = False) -> bool | None:
         return known
     if type(value) in _NEVER_KNOWN:
         return None
-    if isinstance(value, Const):
+    if type(value) is Const:
         return bool(value.value) if value.certain or defaults else None
-    if isinstance(value, Either):
+    if type(value) is Either:
         if defaults:
             return _truth_of_choice(value, facts, defaults)
         if value.judged_under is not facts:
             value.judged_under, value.judged = facts, _truth_of_choice(value, facts, defaults)
         return value.judged
-    if isinstance(value, Function | Class | Bound):
+    if isinstance(value, (Function, Class, Bound)):
         return True
     if isinstance(value, Instance):
         return None if value.cls.lookup("__len__") or value.cls.lookup("__bool__") else True
@@ -49,7 +49,7 @@ def is_object(value: Value) -> bool:
     """Whether the value is certainly not None. An outside name in upper case is taken for a class."""
     if isinstance(value, Result):
         return value.made_by.name.rpartition(".")[2][:1].isupper()
-    return isinstance(value, Function | Class | Bound | Instance | Seq | Mapping)
+    return isinstance(value, (Function, Class, Bound, Instance, Seq, Mapping))
 
 
 def _truth_of_choice(value: Either, facts: Facts, defaults: bool) -> bool | None:
@@ -69,7 +69,7 @@ def _truth_of_sides(value: Either, facts: Facts, defaults: bool = False) -> tupl
 def implied(value: Value, holds: bool, facts: Facts) -> Facts:
     """All that follows from a value being true, or false: from `a and not b`, that `a` is and `b` is not."""
     learnt = {value: holds}
-    if isinstance(value, Either):
+    if type(value) is Either:
         side = truth(value.condition, facts)
         if side is None:
             yes, no = _truth_of_sides(value, facts)
@@ -81,7 +81,7 @@ def implied(value: Value, holds: bool, facts: Facts) -> Facts:
 
 
 def narrow(value: Value, facts: Facts, *, defaults: bool = False) -> Value:
-    while isinstance(value, Either) and (chosen := truth(value.condition, facts, defaults=defaults)) is not None:
+    while type(value) is Either and (chosen := truth(value.condition, facts, defaults=defaults)) is not None:
         value = value.yes if chosen else value.no
     return value
 

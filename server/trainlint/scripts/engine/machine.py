@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import ast
-import re
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +10,7 @@ from typing import Protocol, TypeVar
 
 from trainlint.scripts.engine import logic
 from trainlint.scripts.engine.runs import Run
+from trainlint.scripts.engine.topics import Topic, Vocabulary
 from trainlint.scripts.engine.trace import Arm, Block, Call, Event
 from trainlint.scripts.engine.values import (
     Cells,
@@ -54,7 +53,7 @@ class Library:
     methods: dict[str, Summary]  # by method name, for receivers that are not the project's own
     iterates_argument: frozenset[str]  # `tqdm(x)` yields what `x` does
     pure: frozenset[str]  # the same arguments give the same value
-    training_words: re.Pattern[str]  # a function that has none of these is followed less far
+    vocabulary: Vocabulary
     never_returns: frozenset[str]
     call_methods: tuple[str, ...]  # what calling an object of a subclass of an outside class calls
     main_parameters: Callable[[Machine, Function], dict[str, Value]]  # what decorators pass to a function
@@ -67,6 +66,12 @@ class World(Protocol):
         """A module's file, or the folder of a package without `__init__.py`."""
 
     def source(self, path: Path) -> Source | None: ...
+
+    def may_define(self, path: Path, name: str) -> bool:
+        """False where the module's text shows that it has no such name, which saves parsing it."""
+
+    def checkpoint(self) -> None:
+        """Called now and then. It may raise a BaseException to stop the walk."""
 
     def read_data(self, script: Path, name: str) -> tuple[Path, str] | None:
         """A file of the project that a script names, with its text."""
@@ -89,7 +94,10 @@ class Machine:
         self.instances: list[Instance] = []
         self.functions: dict[ast.AST, Function] = {}  # the latest value of each `def`
         self.stack: list[ast.AST] = []
-        self.calls: Counter[ast.AST] = Counter()
+        self.calls: dict[ast.AST, int] = {}
+        self.spent = dict.fromkeys(Topic, 0)  # of each allowance
+        self.trains = library.vocabulary.speaks_of_training(main.text)
+        self.is_guessing = False  # whether the script has ended, and the functions that it did not call are walked
         self.reached: set[Place] = set()
         self.statements = 0
         self.detour = 0  # how many calls in a row have led away from training code
@@ -109,7 +117,7 @@ class Machine:
 
     def intern(self, label: object, parts: Sequence[Value], make: Callable[[], Value]) -> Value:
         """One value for one computation, so that a test that is written twice is known to be the same test."""
-        key = (label, *[(type(p.value), p.value) if type(p) is Const and p.certain else p for p in parts])
+        key = (label, *[part.same or part for part in parts])
         if (found := self._interned.get(key)) is None:
             found = self._interned[key] = make()
         return found
@@ -130,17 +138,20 @@ class Machine:
         return logic.narrow(value, self.block.facts) if type(value) is Either else value
 
     def either(self, condition: Value, yes: Value, no: Value) -> Value:
-        if isinstance(yes, Either) and yes.condition is condition:
+        if type(yes) is Either and yes.condition is condition:
             yes = yes.yes
-        if isinstance(no, Either) and no.condition is condition:
+        if type(no) is Either and no.condition is condition:
             no = no.no
         if yes is no:
             return yes
-        if isinstance(yes, Contents) and isinstance(no, Contents):
+        if type(yes) is Contents and type(no) is Contents:
             return Contents(tuple(dict.fromkeys(yes.inputs + no.inputs))[:MAX_MEMBERS], exact=False)
-        if isinstance(yes, Const) and isinstance(no, Const) and yes.certain and no.certain and yes.value is no.value:
+        if type(yes) is Const and type(no) is Const and yes.certain and no.certain and yes.value is no.value:
             return yes
-        return self.intern(Either, (condition, yes, no), lambda: self._choice(condition, yes, no))
+        key = Either, condition.same or condition, yes.same or yes, no.same or no
+        if (found := self._interned.get(key)) is None:
+            found = self._interned[key] = self._choice(condition, yes, no)
+        return found
 
     def _choice(self, condition: Value, yes: Value, no: Value) -> Value:
         choice = Either(condition, yes, no)
@@ -160,8 +171,7 @@ class Machine:
 
     def each(self, value: Value, compute: Callable[[Value], Value]) -> Value:
         """Apply something without effects to every option of a value, and keep the conditions."""
-        value = self.narrow(value)
-        if isinstance(value, Either):
+        if type(value) is Either and type(value := logic.narrow(value, self.block.facts)) is Either:
             return self.either(value.condition, self.each(value.yes, compute), self.each(value.no, compute))
         return compute(value)
 
@@ -195,9 +205,11 @@ class Machine:
         ends = run()
         self.block = outer
         writes: Writes = {}
-        while len(self._journal) > mark:
-            cells, key, old = self._journal.pop()
-            writes.setdefault((id(cells), key), (cells, key, cells[key]))
+        journal = self._journal
+        while len(journal) > mark:
+            cells, key, old = journal.pop()
+            if (slot := (id(cells), key)) not in writes:
+                writes[slot] = cells, key, cells[key]
             if old is None:
                 del cells[key]
             else:
@@ -219,28 +231,28 @@ class Machine:
 
     def merge(self, condition: Value, yes: tuple[int, Writes], no: tuple[int, Writes]) -> int:
         """Continue after two attempts, of which `condition` chose one."""
-        for slot, (cells, key, _) in (yes[1] | no[1]).items():
-            local = cells is self.scope.cells and key is not RETURNS
-            sides = []
-            for ends, writes in (yes, no):
-                value = writes[slot][2] if slot in writes else cells.get(key)
-                if value is not None and ends and not (local and ends == RETURNS):
-                    sides.append(value)
-            if sides:
-                self.write(cells, key, self.either(condition, sides[0], sides[-1]))
-        return yes[0] | no[0]
+        (yes_ends, yes_writes), (no_ends, no_writes) = yes, no
+        for slot, (cells, key, _) in (yes_writes | no_writes).items():
+            old = cells.get(key)
+            lost = (0, RETURNS) if cells is self.scope.cells and key is not RETURNS else (0,)
+            first = None if yes_ends in lost else yes_writes[slot][2] if slot in yes_writes else old
+            second = None if no_ends in lost else no_writes[slot][2] if slot in no_writes else old
+            if merged := self.either(condition, first, second) if first and second else first or second:
+                self._journal.append((cells, key, old))
+                cells[key] = merged
+        return yes_ends | no_ends
 
-    def fork(self, condition: Value, yes: Callable[[], int], no: Callable[[], int], place: Place | None = None) -> int:
-        """Walk the arms that the condition leaves open."""
-        known = self.truth(condition)
+    def fork(
+        self, condition: Value, yes: Callable[[], int], no: Callable[[], int] | None, place: Place | None = None
+    ) -> int:
+        """Walk the arms that the condition leaves open. `no` is None for an `if` without `else`."""
+        known = logic.truth(condition, self.block.facts)
         if known is not None:
-            return (yes if known else no)()
+            return yes() if known else no() if no else FALLS
         first = self.attempt(self.arm(condition, True, place), yes)
-        second = self.attempt(self.arm(condition, False, place), no)
-        for taken, (stays, _), (leaves, _) in ((True, first, second), (False, second, first)):
-            if stays == FALLS and not leaves & FALLS:
-                self.continues_if = condition, taken
-                break
+        second = self.attempt(self.arm(condition, False, place), no) if no else (FALLS, {})
+        if first[0] == FALLS and not second[0] & FALLS:
+            self.continues_if = condition, True
         else:
-            self.continues_if = None
+            self.continues_if = (condition, False) if second[0] == FALLS and not first[0] & FALLS else None
         return self.merge(condition, first, second)

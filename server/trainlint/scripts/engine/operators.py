@@ -41,9 +41,11 @@ _WIDE_FORMAT = re.compile(r"%[^a-zA-Z%]*(?:\d{3}|\*)")
 
 def fold(m: Machine, name: str, function: Callable[..., object], operands: Sequence[Value]) -> Value | None:
     """The constant that a function gives for constant operands, else None."""
-    constants = [operand for operand in operands if isinstance(operand, Const)]
-    if len(constants) != len(operands):
-        return None
+    constants: list[Const] = []
+    for operand in operands:
+        if type(operand) is not Const:
+            return None
+        constants.append(operand)
     plain: list[Any] = [constant.value for constant in constants]
     if not all(map(_is_small, plain)) or _grows_unbounded(name, plain):
         return None
@@ -63,12 +65,12 @@ def fold(m: Machine, name: str, function: Callable[..., object], operands: Seque
 def _is_small(value: object) -> bool:
     if isinstance(value, str):
         return len(value) <= MAX_TEXT
-    return value is None or (isinstance(value, int | float) and abs(value) <= MAX_NUMBER)
+    return value is None or (isinstance(value, (int, float)) and abs(value) <= MAX_NUMBER)
 
 
 def _grows_unbounded(name: str, plain: list[Any]) -> bool:
     if name in ("Pow", "LShift"):
-        return not isinstance(plain[1], int | float) or abs(plain[1]) > MAX_EXPONENT
+        return not isinstance(plain[1], (int, float)) or abs(plain[1]) > MAX_EXPONENT
     if name == "Mod":
         return isinstance(plain[0], str) and _WIDE_FORMAT.search(plain[0]) is not None
     return name == "Mult" and any(isinstance(operand, str) for operand in plain)
@@ -77,7 +79,7 @@ def _grows_unbounded(name: str, plain: list[Any]) -> bool:
 def operate(m: Machine, name: str, *operands: Value) -> Value:
     if name in _NEGATIONS:
         return m.negate(operate(m, _NEGATIONS[name], *operands))
-    choices = [operand for operand in operands if isinstance(operand, Either)]
+    choices = [one for one in operands if type(one) is Either] if Either in map(type, operands) else ()
     if len(choices) == 1 and _folds_by_option(name, choices[0], operands):
         choice = choices[0]
         return m.each(choice, lambda option: _operate(m, name, [option if o is choice else o for o in operands]))

@@ -22,7 +22,7 @@ from trainlint.scripts.engine.values import (
     Value,
     options,
 )
-from trainlint.scripts.syntax.source import FunctionNode, statements_in, targets
+from trainlint.scripts.syntax.source import FunctionNode, statements_in
 
 MAX_UNROLLED = 12  # rounds of loops over short literal lists, nested ones multiplied
 _PLAIN_BASES = ("builtins.object", "abc.ABC")
@@ -55,25 +55,29 @@ def _run_unless_left(m: Machine, rest: Sequence[ast.stmt], left: int, guard: tup
 
 
 def assign(m: Machine, target: ast.expr, value: Value) -> None:
-    if isinstance(target, ast.Name):
+    if type(target) is ast.Name:
         access.write_name(m, target.id, value, target)
     elif isinstance(target, ast.Attribute):
         access.write_attribute(m, expressions.evaluate(m, target.value), target.attr, value, target)
     elif isinstance(target, ast.Subscript):
         base = expressions.evaluate(m, target.value)
         access.write_item(m, base, expressions.evaluate(m, target.slice), value, target)
-    elif isinstance(target, ast.Tuple | ast.List):
+    elif isinstance(target, (ast.Tuple, ast.List)):
         for part, member in zip(target.elts, access.unpack(m, value, target.elts), strict=True):
             assign(m, part, member)
     elif isinstance(target, ast.Starred):
         assign(m, target.value, value)
 
 
-def _assign(m: Machine, node: ast.Assign | ast.AnnAssign) -> None:
+def _assign(m: Machine, node: ast.Assign) -> None:
+    value = expressions.evaluate(m, node.value)
+    for target in node.targets:
+        assign(m, target, value)
+
+
+def _annotated(m: Machine, node: ast.AnnAssign) -> None:
     if node.value is not None:
-        value = expressions.evaluate(m, node.value)
-        for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
-            assign(m, target, value)
+        assign(m, node.target, expressions.evaluate(m, node.value))
 
 
 def _augmented(m: Machine, node: ast.AugAssign) -> None:
@@ -120,7 +124,9 @@ def _if(m: Machine, node: ast.If) -> int:
         m.record(Hole, node).text = m.scope.source.code(node)
         return FALLS
     condition = expressions.evaluate(m, node.test)
-    return m.fork(condition, lambda: run(m, node.body), lambda: run(m, node.orelse), m.place(node))
+    return m.fork(
+        condition, lambda: run(m, node.body), (lambda: run(m, node.orelse)) if node.orelse else None, m.place(node)
+    )
 
 
 def _one_of(m: Machine, bodies: Sequence[Callable[[], int]]) -> int:
@@ -211,10 +217,9 @@ def _loop(m: Machine, node: ast.For | ast.While, iterable: Value | None = None) 
     cells = m.scope.cells
 
     def one_round() -> int:
-        for inner in statements_in(node.body):
-            for name in (target.id for target in targets(inner) if isinstance(target, ast.Name)):
-                if (old := cells.get(name)) is not None and any(isinstance(one, Const) for one in options(old)):
-                    m.write(cells, name, m.each(old, lambda one: Carried(one, loop) if type(one) is Const else one))
+        for name in m.scope.source.assigned_in(node):
+            if (old := cells.get(name)) is not None and Const in map(type, options(old)):
+                m.write(cells, name, m.each(old, lambda one: Carried(one, loop) if type(one) is Const else one))
         if isinstance(node, ast.While):
             expressions.evaluate(m, node.test)
         elif iterable is not None:
@@ -267,7 +272,7 @@ def _outer_names(m: Machine, node: ast.Global | ast.Nonlocal) -> None:
 
 _HANDLERS: dict[type, Callable[[Machine, Any], int | None]] = {
     ast.Assign: _assign,
-    ast.AnnAssign: _assign,
+    ast.AnnAssign: _annotated,
     ast.AugAssign: _augmented,
     ast.Expr: _expression,
     ast.Return: _return,

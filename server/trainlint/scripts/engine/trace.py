@@ -19,26 +19,21 @@ class Block:
 
     def __init__(self, parent: Block | None) -> None:
         self.parent = parent
-        self.depth: int = parent.depth + 1 if parent else 0
+        self.path: tuple[Block, ...] = (*parent.path, parent) if parent else ()  # those around it, outermost first
+        self.depth = len(self.path)
         self.facts: Facts = parent.facts if parent else {}
         self.loops: tuple[Loop, ...] = parent.loops if parent else ()
         self.detached: Detached | None = parent.detached if parent else None
 
     def outward(self) -> Iterator[Block]:
-        block: Block | None = self
-        while block is not None:
-            yield block
-            block = block.parent
+        return reversed((*self.path, self))
 
     def around(self, kind: type[B]) -> list[B]:
         """This block and those around it that are of a kind, innermost first."""
         return [block for block in self.outward() if isinstance(block, kind)]
 
     def within(self, outer: Block) -> bool:
-        block = self
-        while block.depth > outer.depth and block.parent is not None:
-            block = block.parent
-        return block is outer
+        return self is outer or (self.depth > outer.depth and self.path[outer.depth] is outer)
 
 
 class Arm(Block):
@@ -134,6 +129,7 @@ class Call(Event):
     spread: tuple[Value, ...] = ()  # `*x` and `**x` whose contents are not known
     followed = False
     skipped: Function | None = None  # the project's function that a limit kept the walk out of
+    repeats_phase = False  # whether that is a long one which the trace has elsewhere
 
     @property
     def arguments(self) -> tuple[Value, ...]:

@@ -21,6 +21,8 @@ class Value:
     """`attrs` holds the attributes that were stored or read, and `inputs` what the value was computed from."""
 
     inputs: tuple[Value, ...] = ()
+    same: object = None  # what a fixed constant shares with every other of its value
+    unwrapped: Value | None = None  # kept here by `model.modules`, which asks for it often
     size = 1  # of an `Either`, how many values it is built from
     made_by: Call | None = None  # the outside call that returned it, or that initialised an instance's base class
 
@@ -61,6 +63,7 @@ class Const(Value):
         self.value = value
         self.origin = origin
         self.certain = certain
+        self.same = (type(value), value) if certain else None
         self.label = label
         self.inputs = inputs
 
@@ -87,7 +90,7 @@ class Result(Value):
     def __init__(self, call: Call) -> None:
         self.attrs = {}
         self.made_by = call
-        self.inputs = (call.receiver or call.callee, *call.arguments)
+        self.inputs = (call.receiver or call.callee, *call.args, *call.keywords.values(), *call.spread)
 
 
 class Attribute(Value):
@@ -149,7 +152,11 @@ class Either(Value):
         self.yes = yes
         self.no = no
         self.inputs = (yes, no)
-        self.options: tuple[Value, ...] = tuple(dict.fromkeys((*options(yes), *options(no))))
+        first = yes.options if type(yes) is Either else (yes,)
+        if type(no) is Either:
+            self.options: tuple[Value, ...] = tuple(dict.fromkeys(first + no.options))
+        else:
+            self.options = first if no in first else (*first, no)
         self.size = condition.size + yes.size + no.size
 
 
@@ -201,6 +208,7 @@ class Scope:
         self.cells: Cells = {}
         self.outer_names: dict[str, Scope] = {}  # from `global` and `nonlocal`
         self.stars: list[tuple[Value, bool]] = []  # modules behind `import *`, and whether under a condition
+        self.starred: dict[str, Value | None] = {}  # what those were found to bring
         self.yielded: Seq | None = None
 
 
@@ -217,7 +225,7 @@ class Function(Value):
         self.place = Place(scope.source, node)
 
     def decorated(self, *names: str) -> bool:
-        return any(isinstance(one, External) and one.name in names for one in self.decorators)
+        return bool(self.decorators) and any(type(one) is External and one.name in names for one in self.decorators)
 
 
 class Bound(Value):
@@ -275,23 +283,25 @@ class Super(Value):
 
 
 def options(value: Value) -> tuple[Value, ...]:
-    return value.options if isinstance(value, Either) else (value,)
+    return value.options if type(value) is Either else (value,)
 
 
 def objects(value: Value) -> list[Value]:
     """The options that something can be done with: all but None and the like."""
-    return [option for option in options(value) if not isinstance(option, Const)]
+    if type(value) is Either:
+        return [option for option in value.options if type(option) is not Const]
+    return [] if type(value) is Const else [value]
 
 
 def held(value: Value) -> list[Value]:
     """What a container, or an object of the project's own, holds or has held."""
-    if isinstance(value, Seq):
+    if type(value) is Seq:
         return [member for member, _ in value.added]
-    if isinstance(value, Mapping):
+    if type(value) is Mapping:
         return [*value.entries.values(), *value.others]
-    if isinstance(value, Instance):
+    if type(value) is Instance:
         return list(value.attrs.values())
-    return list(value.inputs) if isinstance(value, Either | Bound) else []
+    return list(value.inputs) if type(value) in (Either, Bound) else []
 
 
 def sources(value: Value) -> Iterator[Value]:
@@ -300,7 +310,7 @@ def sources(value: Value) -> Iterator[Value]:
     seen = {value}
     for current in found:
         yield current
-        for part in held(current) if isinstance(current, Seq | Mapping) else current.inputs:
+        for part in held(current) if type(current) in (Seq, Mapping) else current.inputs:
             if part not in seen:
                 seen.add(part)
                 found.append(part)

@@ -1,29 +1,69 @@
-"""One script as a program: first as Python would run it, then each of its functions that this did not reach."""
+"""One script as a program: first as Python would run it, then those of its functions that this did not reach."""
 
 import ast
-import re
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from trainlint.scripts.engine import calls, imports, instances, statements
 from trainlint.scripts.engine.machine import Library, Machine, Timeline, World
+from trainlint.scripts.engine.topics import Topic, names_called, profile_of
 from trainlint.scripts.engine.trace import Detached, Event, Trace
 from trainlint.scripts.engine.values import Class, Const, Function, Instance, Value
 from trainlint.scripts.syntax.source import FunctionNode, Source
 
+Wanted = Callable[[Source, FunctionNode], bool]
 
-def walk(main: Source, world: World, library: Library) -> Trace:
-    m = Machine(main, world, library)
-    timeline = m.timeline
-    module = m.modules[main.path] = imports.Module(main.path, timeline)
-    module.scope, module.started = m.scope, True
-    m.scope.cells["__name__"] = Const("__main__")
-    statements.run(m, main.tree.body)
-    _walk_unreached(m)
-    events = list(_flatten(timeline))
-    for index, event in enumerate(events):
-        event.index = index
-    return Trace(main, events, m.instances, m.reached)
+SMALL_REST = 40  # statements; so few are walked without asking what they are about
+
+
+class Walk:
+    """Of the functions that nothing calls, `trace` has at first those that can hold a fault.
+
+    They are the ones that have to do with training, and the `wanted` ones. `complete` adds the rest, any of which may
+    show that what looked like a fault is none.
+    """
+
+    def __init__(self, main: Source, world: World, library: Library, wanted: Wanted) -> None:
+        self._m = m = Machine(main, world, library)
+        self._selves: dict[Class, Instance] = {}
+        module = m.modules[main.path] = imports.Module(main.path, m.timeline)
+        module.scope, module.started = m.scope, True
+        m.scope.cells["__name__"] = Const("__main__")
+        statements.run(m, main.tree.body)
+        m.is_guessing = True
+        self._walk_unreached(_worth_walking(m, self._unreached(), wanted))
+        self.trace = self._trace()
+
+    def complete(self) -> bool:
+        """Returns whether that has changed the trace."""
+        walked = len(self._m.calls)
+        self._walk_unreached(self._unreached())
+        if changed := len(self._m.calls) > walked:
+            self.trace = self._trace()
+        return changed
+
+    def _trace(self) -> Trace:
+        events = list(_flatten(self._m.timeline))
+        for index, event in enumerate(events):
+            event.index = index
+        return Trace(self._m.main, events, self._m.instances, self._m.reached)
+
+    def _unreached(self) -> list[FunctionNode]:
+        return [node for node in self._m.main.functions if node not in self._m.calls]
+
+    def _walk_unreached(self, pending: list[FunctionNode]) -> None:
+        """Callers go before what they call, so that a helper is seen with its arguments."""
+        m = self._m
+        called = {node: _last_names(m.main, node) for node in pending}
+        is_called = set().union(*called.values()).__contains__
+        while ready := [node for node in pending if node in m.functions]:
+            pending = [node for node in pending if node not in m.functions]
+            names = {node.name for node in ready}
+            for node in sorted(ready, key=lambda node: (is_called(node.name), -len(called[node] & names))):
+                function = m.functions[node]
+                m.statement = node
+                receiver = _receiver(m, function, self._selves) if node not in m.calls else []
+                if node not in m.calls:
+                    calls.run_detached(m, function, receiver)
 
 
 def _flatten(timeline: Timeline) -> Iterator[Event]:
@@ -34,25 +74,34 @@ def _flatten(timeline: Timeline) -> Iterator[Event]:
             yield entry
 
 
-def _walk_unreached(m: Machine) -> None:
-    """Callers go before what they call, so that a helper is seen with its arguments."""
-    pending = [node for node in m.main.parents if isinstance(node, FunctionNode) and not m.calls[node]]
-    mentions = Counter(re.findall(r"\w+", m.main.text)) if pending else Counter()
-    selves: dict[Class, Instance] = {}
-    while ready := [node for node in pending if node in m.functions]:
-        pending = [node for node in pending if node not in m.functions]
-        for node in sorted(ready, key=lambda node: (mentions[node.name] > 1, -_callees(m, node, ready))):
-            function = m.functions[node]
-            m.statement = node
-            receiver = _receiver(m, function, selves) if not m.calls[node] else []
-            if not m.calls[node]:
-                calls.run_detached(m, function, receiver)
+def _last_names(source: Source, node: FunctionNode) -> set[str]:
+    return {name.rpartition(".")[2] for name in names_called(source, node)}
 
 
-def _callees(m: Machine, node: FunctionNode, others: list[FunctionNode]) -> int:
-    """How many of the other functions this one names."""
-    words = set(re.findall(r"\w+", "\n".join(m.main.lines[node.lineno : node.end_lineno])))
-    return sum(other.name in words for other in others)
+def _worth_walking(m: Machine, unreached: list[FunctionNode], wanted: Wanted) -> list[FunctionNode]:
+    """With the functions that lead to those, in the order of the text."""
+    source = m.main
+    profiles = {node: profile_of(m.library.vocabulary, source, node) for node in unreached}
+    if sum(profile.statements for profile in profiles.values()) <= SMALL_REST:
+        return unreached
+    pending = [node for node in unreached if profiles[node].topic >= Topic.SETTING_UP]
+    found = set(pending)
+    callers: dict[str, list[FunctionNode]] = {}
+    for node in unreached if pending else ():
+        for name in _last_names(source, node):
+            callers.setdefault(name, []).append(node)
+    for node in pending:
+        owner = source.parents[node]
+        name = owner.name if node.name == "__init__" and isinstance(owner, ast.ClassDef) else node.name
+        fresh = [caller for caller in callers.pop(name, ()) if caller not in found]
+        found.update(fresh)
+        pending += fresh
+    for node in unreached:
+        leads_there = profiles[node].topic is Topic.LEADS_THERE and not node.name.startswith("test_")
+        if node not in found and (leads_there or wanted(source, node)):
+            found.add(node)
+    found.update(outer for node in list(found) for outer in source.ancestors(node) if isinstance(outer, FunctionNode))
+    return [node for node in unreached if node in found]
 
 
 def _receiver(m: Machine, method: Function, selves: dict[Class, Instance]) -> list[Value]:

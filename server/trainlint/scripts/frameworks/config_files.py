@@ -59,6 +59,6 @@ def _convert(m: Machine, data: object, file: str, keys: tuple[str, ...], budget:
     if isinstance(data, list) and len(data) <= MAX_MEMBERS:
         items = {i: _convert(m, value, file, (*keys, str(i)), budget) for i, value in enumerate(data)}
         return Mapping(dict(items.items()), m.block, is_open=True)
-    if data is None or isinstance(data, int | float) or (isinstance(data, str) and "${" not in data):
+    if data is None or isinstance(data, (int, float)) or (isinstance(data, str) and "${" not in data):
         return Const(data, certain=False, label=f"`{'.'.join(keys)}` in {file}")
     return Unknown(".".join(keys))

@@ -58,7 +58,7 @@ def _vars(m: Machine, call: Call) -> Value | None:
 
 
 def _filter_or_map(m: Machine, call: Call) -> Value | None:
-    if len(call.args) != 2 or not isinstance(call.args[0], Function | Bound):
+    if len(call.args) != 2 or not isinstance(call.args[0], (Function, Bound)):
         return None
     function, iterable = call.args
     made, outer = m.seq("generator", (), exact=False), m.block

@@ -150,7 +150,7 @@ def _isinstance(m: Machine, call: Call) -> Value | None:
             return m.true
         if isinstance(value, Seq) and value.kind in ("list", "tuple"):
             return m.true if m.external(f"builtins.{value.kind}") in kinds else m.false
-        if isinstance(value, Instance | Function) and all(_is_container_type(m, kind) for kind in kinds):
+        if isinstance(value, (Instance, Function)) and all(_is_container_type(m, kind) for kind in kinds):
             return m.false
         return m.intern(call.name, (value, *kinds), lambda: Result(call))
 
@@ -167,7 +167,7 @@ def _partial(m: Machine, call: Call) -> Value | None:
 
 def run_elsewhere(m: Machine, call: Call, target: Value | None, args: Value | None, first: list[Value]) -> Value | None:
     """`target(*first, *args)` in another process or thread."""
-    if not isinstance(target, Function | Bound):
+    if not isinstance(target, (Function, Bound)):
         return None
     known = [] if args is None else iteration.members(m, args)
     spread = [args] if known is None and args else []

@@ -1,5 +1,7 @@
 """PyTorch's names, and what its calls return."""
 
+from functools import lru_cache
+
 from trainlint.scripts.engine import access
 from trainlint.scripts.engine.logic import text_of
 from trainlint.scripts.engine.machine import Machine, Summary
@@ -86,6 +88,7 @@ def is_module(value: Value) -> bool:
     return isinstance(value, Result) and _makes_module(value.made_by.name)
 
 
+@lru_cache(maxsize=4096)
 def _makes_module(name: str) -> bool:
     package, _, last = name.rpartition(".")
     if name in _MODULE_MAKERS or (".models" in package and name.startswith(_MODULE_PACKAGES)):

@@ -1,6 +1,5 @@
 """Backward passes, what feeds them, and where gradients are on and off."""
 
-import re
 from typing import NamedTuple
 
 from trainlint.scripts.engine.logic import truth
@@ -44,8 +43,7 @@ def _scales(program: Program, call: Call | None) -> bool:
 @once
 def gradient_sources(program: Program) -> list[Call]:
     """Every call that may compute gradients, whatever its form."""
-    words = re.compile(r"backward|autograd\.grad|paddle\.grad|func\.grad")
-    return [call for call in program.calls if not call.followed and words.search(call.name or call.method)]
+    return [call for call in program.matching(r"backward|autograd\.grad|paddle\.grad|func\.grad") if not call.followed]
 
 
 def backwards_of(program: Program, step: Call) -> list[Backward]:
@@ -68,7 +66,7 @@ def _changes_in(optimizer: Value, loop: Loop) -> bool:
     """Whether each round has an optimizer of its own, built in it or taken from a list."""
     if loop.element is not None and any(may_be_same(optimizer, one) for one in (loop.element, *held(loop.element))):
         return True
-    while isinstance(optimizer, Attribute | Item):
+    while isinstance(optimizer, (Attribute, Item)):
         if isinstance(optimizer, Item) and order.varies(optimizer.key, loop):
             return True
         optimizer = optimizer.base

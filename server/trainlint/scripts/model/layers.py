@@ -46,5 +46,5 @@ def weights(program: Program, module: Value, at: Event) -> Iterator[Value]:
             yield one
         elif one.made_by and one.made_by.name in _PADDLE_CONTAINERS:
             for given in one.made_by.arguments:
-                for layer in held(given) if isinstance(given, Seq | Mapping) else [given]:
+                for layer in held(given) if isinstance(given, (Seq, Mapping)) else [given]:
                     yield from weights(program, layer, one.made_by)

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from trainlint.scripts.engine.logic import truth
 from trainlint.scripts.engine.trace import Call, Invocation, Loop
-from trainlint.scripts.engine.values import Instance, Parameter, Value, objects
+from trainlint.scripts.engine.values import Attribute, Instance, Parameter, Value, objects
 from trainlint.scripts.frameworks import torch
-from trainlint.scripts.model.escapes import reachable, touched_unseen
+from trainlint.scripts.model.escapes import gets_whole, touched_unseen
 from trainlint.scripts.model.gradients import backwards, feeding_calls, gradient_sources
-from trainlint.scripts.model.modules import identities, is_fully_seen, roots, same_module, tree, unwrapped
-from trainlint.scripts.model.program import Program, once
+from trainlint.scripts.model.modules import identities, is_fully_seen, roots, same_module, tree
+from trainlint.scripts.model.program import Program, once, skipped_says
 from trainlint.scripts.syntax.source import Place
 from trainlint.scripts.syntax.tokens import code_only
 
@@ -53,7 +53,9 @@ def forwards(program: Program) -> list[Forward]:
     found = []
     for call in program.calls:
         module = call.receiver if call.method == "forward" else None if call.name else call.callee
-        if module is None or not any(torch.is_module(one) or one in switched for one in identities(module)):
+        if module is None or (type(module) is Attribute and module.name != "module" and module not in switched):
+            continue
+        if not any(torch.is_module(one) or one in switched for one in identities(module)):
             continue
         if not any(block.function.name == "forward" for block in call.block.around(Invocation)):
             found.append(Forward(call, module))
@@ -92,14 +94,15 @@ def switched_unseen(program: Program, module: Value) -> list[Call]:
     """The calls out of sight that may change a network's mode. Making or running it, or one of its layers, does not."""
 
     def may_switch_it(call: Call) -> bool:
-        if call.skipped and re.search(r"\.(?:train|eval)\(", call.skipped.place.code):
+        if skipped_says(call, r"\.(?:train|eval)\("):
             return True
         if call.skipped and (call.skipped.name in ("forward", "__init__") or call.receiver):
             return False
-        given = [*call.arguments, *([call.receiver] if call.receiver else [])]
-        return not identities(module).isdisjoint(map(unwrapped, reachable(given)))
+        return gets_whole(program, call, module)
 
-    return [call for call in touched_unseen(program, module) if may_switch_it(call)]
+    return program.remember(
+        (switched_unseen, module), lambda: list(filter(may_switch_it, touched_unseen(program, module)))
+    )
 
 
 def _is_run(program: Program, module: Value) -> bool:
@@ -113,12 +116,16 @@ def mode_matters(program: Program, module: Value, at: Call) -> bool | None:
         return True
     for one in inside:
         words = r"self\.training\b" + ("" if is_fully_seen(program, one) else r"|\bnn\.BatchNorm")
-        if isinstance(one, Instance) and re.search(words, code_only(one.cls.place.code)):
+        if isinstance(one, Instance) and _class_says(one.cls.place, words):
             return True
     seen = (is_fully_seen(program, one) if isinstance(one, Instance) else _is_plain_layer(one) for one in inside)
     is_own = all(isinstance(one, Instance) for one in identities(module))
     is_possible = not is_own or program.mentions(r"(?i)drop|batch_?norm|\.training\b|transformer|vision\.models|timm")
     return None if is_possible and not all(seen) else False
+
+
+def _class_says(place: Place, pattern: str) -> bool:
+    return place.source.remember((place.node, pattern), lambda: re.search(pattern, code_only(place.code)) is not None)
 
 
 def _is_idle(layer: Call) -> bool:

@@ -51,6 +51,12 @@ class Part(NamedTuple):
 
 def unwrapped(value: Value) -> Value:
     """The module itself, without `DistributedDataParallel` around it or `.to(device)` after it."""
+    if value.unwrapped is None:
+        value.unwrapped = _unwrap(value)
+    return value.unwrapped
+
+
+def _unwrap(value: Value) -> Value:
     while isinstance(value, Result):
         call = value.made_by
         inner = value.wraps or (call.receiver if call.method in torch.RETURN_THE_MODULE else None)
@@ -71,6 +77,8 @@ def unwrapped(value: Value) -> Value:
 
 def identities(value: Value) -> set[Value]:
     """The modules that a value may be."""
+    if type(value) is not Either:
+        return set(objects(unwrapped(value)))
     return {inner for one in objects(value) for inner in objects(unwrapped(one))}
 
 
@@ -78,10 +86,18 @@ def same_module(one: Value, other: Value) -> bool:
     return not identities(one).isdisjoint(identities(other))
 
 
+def root_of(value: Value) -> Value:
+    """What `part_of` starts from."""
+    value = unwrapped(value)
+    while (type(value) is Attribute or type(value) is Item) and type(value.base) is not Instance:
+        value = unwrapped(value.base)
+    return value
+
+
 def part_of(value: Value) -> Part:
     path: list[object] = []
     value = unwrapped(value)
-    while isinstance(value, Attribute | Item) and not isinstance(value.base, Instance):
+    while isinstance(value, (Attribute, Item)) and not isinstance(value.base, Instance):
         key = value.name if isinstance(value, Attribute) else getattr(value.key, "value", value.key)
         path.insert(0, key)
         value = unwrapped(value.base)
@@ -92,9 +108,9 @@ def part_of(value: Value) -> Part:
 def _stores_by_module(program: Program) -> dict[Value, list[Store]]:
     found: dict[Value, list[Store]] = {}
     for store in program.stores:
-        if not isinstance(store.value, Const | Function):
+        if not isinstance(store.value, (Const, Function)):
             for base in objects(store.base):
-                found.setdefault(part_of(base).root, []).append(store)
+                found.setdefault(root_of(base), []).append(store)
     return found
 
 
@@ -113,7 +129,7 @@ def attachments(program: Program, module: Value) -> list[Store]:
 
 def _may_have_parameters(value: Value) -> bool:
     return any(
-        torch.is_module(one) if isinstance(one, Instance) else not isinstance(one, Const | Operation | Seq | Mapping)
+        torch.is_module(one) if isinstance(one, Instance) else not isinstance(one, (Const, Operation, Seq, Mapping))
         for one in objects(value)
     )
 
@@ -125,7 +141,7 @@ def _layers_in(value: Value) -> list[Value] | None:
         return None
     layers = []
     for argument in call.arguments:
-        layers += held(argument) if isinstance(argument, Seq | Mapping) else [argument]
+        layers += held(argument) if isinstance(argument, (Seq, Mapping)) else [argument]
     return layers
 
 
@@ -149,7 +165,7 @@ def tree(program: Program, module: Value, at: Event) -> list[Value]:
 def roots(program: Program, module: Value) -> set[Value]:
     """What all parts that a module ever has lie in."""
     last = program.events[-1]
-    return program.remember((roots, module), lambda: {part_of(one).root for one in tree(program, module, last)})
+    return program.remember((roots, module), lambda: set(map(root_of, tree(program, module, last))))
 
 
 def parts(program: Program, module: Value, at: Event) -> set[Part]:
@@ -228,7 +244,7 @@ def _selected_by_call(call: Call, at: Event, block: Block, depth: int) -> list[S
     if call.name in python.ITERATES_ARGUMENT or call.name == "itertools.chain":
         return [one for argument in call.arguments for one in selections(argument, at, block, depth + 1)]
     if call.method in (*PARAMETER_METHODS, *_SUBMODULE_METHODS) and call.receiver is not None:
-        if isinstance(call.receiver, Element | Item):
+        if isinstance(call.receiver, (Element, Item)):
             inner = selections(call.receiver, call, block, depth + 1)
         else:
             inner = [Selection(call.receiver, call)]
@@ -250,7 +266,7 @@ def is_ever_run(program: Program, module: Value) -> bool:
             continue
         used = [call.receiver or call.callee, *(() if call.followed else call.arguments)]
         if not call.name.startswith(("torch.optim.", *torch.CLIPS)) and any(
-            part_of(one).root in inside for value in used if not _is_optimizer(value) for one in sources(value)
+            root_of(one) in inside for value in used if not _is_optimizer(value) for one in sources(value)
         ):
             return True
     return False

@@ -9,7 +9,7 @@ from trainlint.scripts.engine.values import Attribute, Const, Instance, Item, Va
 from trainlint.scripts.frameworks import torch
 from trainlint.scripts.model.escapes import handed_over
 from trainlint.scripts.model.modules import Part, Selection, parts, selections
-from trainlint.scripts.model.program import Program, made_by, may_be_same, once
+from trainlint.scripts.model.program import Program, made_by, may_be_same, once, skipped_says
 
 _OPTIMIZER_PACKAGES = ("torch.optim.", "paddle.optimizer.", "paddle.fluid.optimizer.")
 _NOT_OPTIMIZERS = (".lr_scheduler.", ".swa_utils.", ".lr.")
@@ -22,6 +22,11 @@ def builds_optimizer(call: Call) -> bool:
     name = call.name
     in_package = name.startswith(_OPTIMIZER_PACKAGES) and not any(part in name for part in _NOT_OPTIMIZERS)
     return in_package and name.rpartition(".")[2][:1].isupper()
+
+
+@once
+def optimizers_built(program: Program) -> list[Call]:
+    return list(filter(builds_optimizer, program.named_under(*_OPTIMIZER_PACKAGES)))
 
 
 def constructions(optimizer: Value) -> list[Call] | None:
@@ -61,7 +66,7 @@ def are_different(program: Program, one: Value, other: Value) -> bool:
         return False
     if constructions(one) and constructions(other):
         return True
-    if any(isinstance(v, Attribute | Item) and may_be_same(v.base, w) for v, w in ((one, other), (other, one))):
+    if any(isinstance(v, (Attribute, Item)) and may_be_same(v.base, w) for v, w in ((one, other), (other, one))):
         return False  # a wrapper, and the optimizer in it
     stepped = [step.optimizer for step in steps(program)]
     return one in stepped and other in stepped
@@ -73,8 +78,10 @@ def lent_out(program: Program, value: Value) -> list[Call]:
 
 
 def _may_drive(program: Program, call: Call) -> bool:
+    if call.skipped and _ONLY_READS_AN_OPTIMIZER.search(call.skipped.name):
+        return skipped_says(call, r"step\w*\(|_grad\w*\(|scaler\w*\.update|unscale")
     if call.skipped:
-        return re.search(r"step|grad|update|optim|scaler|train", call.skipped.place.code) is not None
+        return skipped_says(call, r"step|grad|update|optim|scaler|train")
     if call.method in ("step", "unscale_") and call.receiver and is_scaler(program, call.receiver):
         return False
     return not _ONLY_READS_AN_OPTIMIZER.search(call.name or call.method)

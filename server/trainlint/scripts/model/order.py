@@ -58,7 +58,7 @@ def varies(value: Value, loop: Loop) -> bool:
     """Whether a value can differ from one round of a loop to the next."""
     pending, seen = [value], {value}
     for one in pending:
-        if isinstance(one, Element | Carried):
+        if isinstance(one, (Element, Carried)):
             if one.loop.within(loop):
                 return True
         elif one.made_by is not None and one.made_by.block.within(loop):

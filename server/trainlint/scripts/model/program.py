@@ -3,15 +3,15 @@
 import ast
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, wraps
+from operator import attrgetter
 from typing import TypeVar, cast
 
 from trainlint.scripts.engine.trace import Assign, Block, Call, Event, Hole, Store, Trace
-from trainlint.scripts.engine.values import Instance, Value, objects
+from trainlint.scripts.engine.values import Attribute, Bound, Class, Function, Instance, Value, objects
 from trainlint.scripts.syntax.source import Source
-from trainlint.scripts.syntax.tokens import code_only
 
 T = TypeVar("T")
 E = TypeVar("E", bound=Event)
@@ -23,17 +23,17 @@ class Options:
 
 
 class Program:
-    def __init__(self, trace: Trace, options: Options, texts: Callable[[], Iterable[str]]) -> None:
+    def __init__(self, trace: Trace, options: Options, mentions: Callable[[str], bool]) -> None:
         self.main: Source = trace.main
         self.events = trace.events
         self.reached = trace.reached
         self.instances: list[Instance] = trace.instances
         self.options = options
         self._answers: dict[object, object] = {}
-        self._texts = texts
-        self.calls = [event for event in self.events if isinstance(event, Call)]
-        self.stores = [event for event in self.events if isinstance(event, Store)]
-        self.assigns = [event for event in self.events if isinstance(event, Assign)]
+        self._mentions = mentions
+        self.calls = [event for event in self.events if type(event) is Call]
+        self.stores = [event for event in self.events if type(event) is Store]
+        self.assigns = [event for event in self.events if type(event) is Assign]
         self._by_name: defaultdict[str, list[Call]] = defaultdict(list)
         self._by_method: defaultdict[str, list[Call]] = defaultdict(list)
         for call in self.calls:
@@ -47,14 +47,20 @@ class Program:
 
     def named(self, *names: str) -> list[Call]:
         """The calls of these outside functions or classes, in order."""
-        return sorted((call for name in names for call in self._by_name.get(name, ())), key=lambda call: call.index)
+        return _listed(self._by_name, names)
 
     def named_under(self, *prefixes: str) -> list[Call]:
         return self.named(*(name for name in self._by_name if name.startswith(prefixes)))
 
     def methods(self, *names: str) -> list[Call]:
         """The calls of these methods on anything, in order."""
-        return sorted((call for name in names for call in self._by_method.get(name, ())), key=lambda call: call.index)
+        return _listed(self._by_method, names)
+
+    def matching(self, pattern: str) -> list[Call]:
+        """The calls whose outside name, or else whose method's name, matches a pattern, in order."""
+        search = re.compile(pattern).search
+        methods = (call for call in self.methods(*filter(search, self._by_method)) if not call.name)
+        return sorted((*self.named(*filter(search, self._by_name)), *methods), key=attrgetter("index"))
 
     def methods_on(self, value: Value, *names: str) -> list[Call]:
         """The calls of these methods on what may be that value."""
@@ -65,19 +71,30 @@ class Program:
 
         For staying silent about something that may be done in code that the walk did not enter.
         """
-        found = re.compile(pattern)
-        return self.remember(
-            found, lambda: any(found.search(text) and found.search(code_only(text)) for text in self._texts())
-        )
+        return self.remember(pattern, lambda: self._mentions(pattern))
 
     @cached_property
-    def _unseen(self) -> list[tuple[Event, str]]:
-        holes: list[tuple[Event, str]] = [(event, event.text) for event in self.events if isinstance(event, Hole)]
-        return holes + [(call, call.skipped.place.code) for call in self.calls if call.skipped]
+    def _holes(self) -> list[Hole]:
+        return [event for event in self.events if type(event) is Hole]
+
+    @cached_property
+    def object_calls(self) -> list[Call]:
+        """The calls of what may be a layer or a loss: of objects, and not of functions or methods."""
+        kinds = (Attribute, Bound, Function, Class)
+        calls = self._by_name.get("", ())
+        return [call for call in calls if type(call.callee) not in kinds or call.method in ("", "module")]
+
+    @cached_property
+    def skipping(self) -> list[Call]:
+        """The calls of the project's functions that a limit kept the walk out of."""
+        return [call for call in self.calls if call.skipped]
 
     def unseen(self, pattern: str, within: Block | None = None) -> bool:
         """Whether a line that did not parse, or a function that a limit kept the walk out of, matches a pattern."""
-        return any((not within or at.block.within(within)) and re.search(pattern, text) for at, text in self._unseen)
+        found: list[Event] = [hole for hole in self._holes if re.search(pattern, hole.text)]
+        skipping = self.remember((Hole, pattern), lambda: [one for one in self.skipping if skipped_says(one, pattern)])
+        found += [call for call in skipping if within or not call.repeats_phase]
+        return any(not within or event.block.within(within) for event in found)
 
     def names_for(self, value: Value, at: Event) -> Iterator[str]:
         """The variables and `self.` attributes that hold a value just before an event, in the event's own code."""
@@ -100,6 +117,14 @@ class Program:
         return next(self.names_for(value, at), None)
 
 
+def _listed(index: Mapping[str, list[Call]], names: tuple[str, ...]) -> list[Call]:
+    found: list[Call] = []
+    for name in names:
+        if name in index:
+            found += index[name]
+    return sorted(found, key=attrgetter("index")) if len(names) > 1 and found else found
+
+
 def once(question: Callable[[Program], T]) -> Callable[[Program], T]:
     """Answer a question once for each program."""
 
@@ -108,6 +133,14 @@ def once(question: Callable[[Program], T]) -> Callable[[Program], T]:
         return program.remember(question, lambda: question(program))
 
     return remembered
+
+
+def skipped_says(call: Call, pattern: str) -> bool:
+    """Whether a call was not followed into a function whose text matches a pattern."""
+    if call.skipped is None:
+        return False
+    place = call.skipped.place
+    return place.source.remember((place.node, pattern), lambda: re.search(pattern, place.code) is not None)
 
 
 def may_be_same(one: Value, other: Value) -> bool:

@@ -75,7 +75,7 @@ class Rank:
     def _is_own_number(self, value: Value) -> bool:
         if isinstance(value, Const) and not value.operator:
             return any(map(self._is_own_number, value.inputs))
-        if isinstance(value, Unknown | Attribute) and _RANK_NAME.fullmatch(value.name):
+        if isinstance(value, (Unknown, Attribute)) and _RANK_NAME.fullmatch(value.name):
             return True
         if isinstance(value, Result) and value.made_by.name == distributed.GET_RANK:
             return not value.made_by.arguments
@@ -95,7 +95,7 @@ class Rank:
             return yes if yes == no else None
         if isinstance(value, Const) and value.certain:
             return value.value if isinstance(value.value, int) else None
-        if isinstance(value, Const | Operation):
+        if isinstance(value, (Const, Operation)):
             return self._apply(value.operator, list(value.inputs), depth)
         if isinstance(value, Result):
             call = value.made_by
@@ -116,7 +116,7 @@ class Rank:
 @once
 def ranks(program: Program) -> list[Rank]:
     told = (call.argument(4, "rank") for call in program.named(distributed.INIT_PROCESS_GROUP))
-    given = {value for value in told if value is not None and not isinstance(value, Const | Either)}
+    given = {value for value in told if value is not None and not isinstance(value, (Const, Either))}
     return [Rank(number, given) for number in SAMPLE_RANKS]
 
 

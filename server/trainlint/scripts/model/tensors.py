@@ -1,10 +1,12 @@
 """Which values are tensors, and which activation a loss's input came out of."""
 
 import ast
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from trainlint.scripts.engine.logic import possible
+from trainlint.scripts.engine.topics import names_called
 from trainlint.scripts.engine.trace import Call, Facts
 from trainlint.scripts.engine.values import (
     Attribute,
@@ -22,7 +24,7 @@ from trainlint.scripts.frameworks import torch
 from trainlint.scripts.model.layers import maker_name
 from trainlint.scripts.model.modules import attachments, unwrapped
 from trainlint.scripts.model.program import Program, made_by
-from trainlint.scripts.syntax.source import Place
+from trainlint.scripts.syntax.source import FunctionNode, Place, Source
 
 MAX_STEPS = 12
 FUNCTIONAL = ("torch.nn.functional.", "paddle.nn.functional.")
@@ -43,6 +45,7 @@ _TENSOR_FUNCTIONS = frozenset(
     f"{top}.{name}" for top in ("torch", "paddle") for name in (*_FACTORIES, *_RETURN_A_TENSOR)
 )
 _ARITHMETIC = ("Add", "Sub", "Mult", "Div", "MatMult", "Pow", "USub")
+_LOSS_NAME = re.compile(r"(?i)entropy|loss|criteri|\b(?:bce|ce)\b")
 _HEADS = ("fc", "classifier", "head", "heads")
 
 
@@ -94,7 +97,7 @@ class Activation(NamedTuple):
         given = self.call.receiver_place if self.call.receiver else self.call.argument_place(0, "input", "x")
         if given is None or self.call.keywords.keys() & {"dtype", "out"}:
             return None
-        is_tight = isinstance(given.node, ast.Name | ast.Attribute | ast.Call | ast.Subscript)
+        is_tight = isinstance(given.node, (ast.Name, ast.Attribute, ast.Call, ast.Subscript))
         return given.code if is_tight else f"({given.code})"
 
 
@@ -111,11 +114,17 @@ class ActivatedLoss(NamedTuple):
         return written.quote if written else "The input"
 
 
+def computes_loss_near(source: Source, function: FunctionNode, *words: str) -> bool:
+    """Whether a function computes a loss, in a file that has one of these words in any case."""
+    is_named = source.remember(words, lambda: any(map(source.text.lower().__contains__, words)))
+    return is_named and any(map(_LOSS_NAME.search, names_called(source, function)))
+
+
 def activated_losses(program: Program, losses: tuple[str, ...], function: str) -> Iterator[ActivatedLoss]:
     """The uses of these loss functions and classes whose input comes out of `softmax` or `sigmoid` on every path."""
     if not program.named(*losses):
         return
-    for call in program.calls:
+    for call in sorted((*program.named(*losses), *program.object_calls), key=lambda call: call.index):
         makers = [call] if call.name else [unwrapped(one).made_by for one in possible(call.callee, call.block.facts)]
         given = call.argument(0, "input", "logit", "logits")
         if given is None or call.followed or call.skipped or call.name.endswith("Loss") or len(makers) != 1:
@@ -148,7 +157,7 @@ def _activations(
 
 def _rearranged(value: Value) -> Value | None:
     """The tensor whose numbers a value has, in another shape or type."""
-    if isinstance(value, Item) and not isinstance(value.base, Seq | Mapping):
+    if isinstance(value, Item) and not isinstance(value.base, (Seq, Mapping)):
         return value.base
     if not isinstance(value, Result):
         return None
@@ -176,7 +185,7 @@ def _applied(program: Program, call: Call, function: str) -> Activation | None:
 def _takes_no_tensor(call: Call) -> bool:
     """`x.softmax(1)`, and not `self.softmax(x)` of an object that is not known."""
     written = call.node.args if isinstance(call.node, ast.Call) else []
-    return not isinstance(call.receiver, Instance) and all(isinstance(n, ast.Constant | ast.UnaryOp) for n in written)
+    return not isinstance(call.receiver, Instance) and all(isinstance(n, (ast.Constant, ast.UnaryOp)) for n in written)
 
 
 def _last_layer(program: Program, module: Value, at: Call) -> Value:

@@ -1,4 +1,8 @@
-"""One file a rule. Its name is the rule's, its docstring is the rule's page, and `check` asks the model."""
+"""One file a rule. Its name is the rule's, its docstring is the rule's page, and `check` asks the model.
+
+A function that nothing calls is walked if it has to do with training. A rule whose fault can lie in any other says with
+`looks_at` which of those it needs.
+"""
 
 import importlib
 import pkgutil
@@ -9,7 +13,7 @@ from functools import cache
 from trainlint.findings import Fix, RuleInfo, Severity
 from trainlint.scripts.engine.trace import Event
 from trainlint.scripts.model.program import Program
-from trainlint.scripts.syntax.source import Place
+from trainlint.scripts.syntax.source import FunctionNode, Place, Source
 
 
 @dataclass(frozen=True)
@@ -24,10 +28,11 @@ class Report:
     place: Place | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Rule:
     info: RuleInfo
     check: Callable[[Program], Iterable[Report]]
+    looks_at: Callable[[Source, FunctionNode], bool] | None
 
 
 @cache
@@ -37,5 +42,9 @@ def all_rules() -> tuple[Rule, ...]:
         module = importlib.import_module(f"{__name__}.{entry.name}")
         page = (module.__doc__ or "").strip()
         info = RuleInfo(entry.name.replace("_", "-"), "script", page.partition("\n")[0], "\n## Fix" in page, page)
-        found.append(Rule(info, module.check))
+        found.append(Rule(info, module.check, getattr(module, "looks_at", None)))
     return tuple(found)
+
+
+def is_wanted(source: Source, function: FunctionNode) -> bool:
+    return any(rule.looks_at(source, function) for rule in all_rules() if rule.looks_at)

@@ -34,6 +34,7 @@ from collections.abc import Iterator
 
 from trainlint.findings import Fix, Severity
 from trainlint.scripts.engine.logic import possible, text_of, truth
+from trainlint.scripts.engine.topics import names_called
 from trainlint.scripts.engine.trace import Call, With
 from trainlint.scripts.engine.values import (
     objects,
@@ -45,12 +46,19 @@ from trainlint.scripts.model.gradients import (
 from trainlint.scripts.model.program import Program, made_by
 from trainlint.scripts.rules import Report
 from trainlint.scripts.syntax import edits
+from trainlint.scripts.syntax.source import FunctionNode, Source
 
 _FUNCTION = "torch.nn.functional.binary_cross_entropy"
 
 
+def looks_at(source: Source, function: FunctionNode) -> bool:
+    return any("autocast" in name for name in names_called(source, function)) or any(
+        "autocast" in source.code(one) for one in function.decorator_list
+    )
+
+
 def check(program: Program) -> Iterator[Report]:
-    if not program.named(*torch.AUTOCASTS):
+    if not program.named(*torch.AUTOCASTS) or not program.named(_FUNCTION, "torch.nn.BCELoss"):
         return
     for call in program.calls:
         is_layer = (

@@ -65,15 +65,20 @@ _COMPARISONS = ("Lt", "LtE", "Gt", "GtE")
 
 def check(program: Program) -> Iterator[Report]:
     for call in program.methods("state_dict"):
-        if call.receiver is None or call.followed or call.skipped or not (updates := _updates(program, call.receiver)):
+        if call.receiver is None or call.followed or call.skipped or not _may_be_kept(program, call):
             continue
-        if use := _late_use(program, call, call.receiver, updates):
+        if (updates := _updates(program, call.receiver)) and (use := _late_use(program, call, call.receiver, updates)):
             yield _report(call, call.place, "holds the model's own tensors", use)
     for one in program.assigns:
         statement = one.statement
-        if "best" not in one.name.lower() or not isinstance(statement, ast.Assign) or statement.targets != [one.node]:
+        if (
+            not one.block.loops
+            or "best" not in one.name.lower()
+            or not isinstance(statement, ast.Assign)
+            or statement.targets != [one.node]
+        ):
             continue
-        if isinstance(statement.value, ast.Name | ast.Attribute) and _is_trained(program, one.value):
+        if isinstance(statement.value, (ast.Name, ast.Attribute)) and _is_trained(program, one.value):
             loop = _choosing_loop(one, _updates(program, one.value))
             if loop and (use := _read_after(one, loop)):
                 yield _report(one, Place(one.source, statement.value), "is the model itself", use)
@@ -88,6 +93,13 @@ def _report(event: Event, kept: Place, what: str, use: Place) -> Report:
         [(use, "used here, after more training")],
         [edits.fix("Keep a deep copy", *imports, edits.replace(kept, f"{name}({kept.code})"))],
         kept,
+    )
+
+
+def _may_be_kept(program: Program, taken: Call) -> bool:
+    """Whether a state is taken when a score is beaten, or is put back."""
+    return any(arm.loops and _compares_scores(arm.condition) for arm in taken.block.around(Arm)) or any(
+        use.args and _shares(use.args[0], taken.result) for use in program.methods(*RESTORES)
     )
 
 
@@ -135,7 +147,7 @@ def _late_use(program: Program, taken: Call, module: Value, updates: list[Call])
 def _shares(value: Value, state: Value, depth: int = 4) -> bool:
     """Whether a value may be, or hold, the tensors of a state."""
     for one in objects(value) if depth else ():
-        inner = held(one) if isinstance(one, Seq | Mapping) else []
+        inner = held(one) if isinstance(one, (Seq, Mapping)) else []
         if isinstance(one, Result) and (one.made_by.name in _SHALLOW_COPIES or one.made_by.method == "copy"):
             inner = [one.made_by.receiver] if one.made_by.receiver else one.made_by.args
         if one is state or any(_shares(part, state, depth - 1) for part in inner):
@@ -146,14 +158,14 @@ def _shares(value: Value, state: Value, depth: int = 4) -> bool:
 def _choosing_loop(kept: Event, updates: list[Call]) -> Loop | None:
     """The training loop that keeps something only in the rounds that beat a score, and then goes on."""
     loop = next((one for one in reversed(kept.block.loops) if any(step.block.within(one) for step in updates)), None)
-    if loop is None or any(isinstance(one, ast.Break | ast.Return) for one in _rest_of_branch(kept)):
+    if loop is None or any(isinstance(one, (ast.Break, ast.Return)) for one in _rest_of_branch(kept)):
         return None
     return loop if any(_compares_scores(arm.condition) for arm in kept.block.around(Arm) if arm.within(loop)) else None
 
 
 def _rest_of_branch(event: Event) -> list[ast.stmt]:
     """What follows in the event's block, where that lies inside a loop of its own function."""
-    in_loop = any(isinstance(one, ast.For | ast.While) for one in event.source.ancestors(event.statement))
+    in_loop = any(isinstance(one, (ast.For, ast.While)) for one in event.source.ancestors(event.statement))
     return event.source.siblings(event.statement) if in_loop else []
 
 

@@ -63,8 +63,11 @@ def check(program: Program) -> Iterator[Report]:
         ]
         if not scaled or any(order.between(one.call, clip, step.call) for one in steps(program)):
             continue
-        undoing = [*program.methods("unscale_"), *lent_out(program, step.scaler)]
-        if any(order.between(call, scaled[-1], clip) for call in undoing) or program.unseen("unscale"):
+        if any(order.between(call, scaled[-1], clip) for call in program.methods("unscale_")):
+            continue
+        if any(order.between(call, scaled[-1], clip) for call in lent_out(program, step.scaler)):
+            continue
+        if program.unseen("unscale"):
             continue
         if _allows_for_scale(program, scaled[-1], clip):
             continue

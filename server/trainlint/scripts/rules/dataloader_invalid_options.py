@@ -119,8 +119,8 @@ def _mend(loader: Call, name: str, *, is_certain: bool) -> Fix | None:
     if keyword is None or value is None or not isinstance(loader.node, ast.Call):
         return None
     count = loader.argument_place(_POSITIONS["num_workers"], "num_workers")
-    if name in _NEED_WORKERS and count and isinstance(count.node, ast.Name | ast.Attribute | ast.Subscript):
-        if not isinstance(value.node, ast.Constant | ast.Name | ast.Attribute):
+    if name in _NEED_WORKERS and count and isinstance(count.node, (ast.Name, ast.Attribute, ast.Subscript)):
+        if not isinstance(value.node, (ast.Constant, ast.Name, ast.Attribute)):
             return None
         test = f"{count.code} > 0"
         text = f"{value.code} if {test} else None" if name == "prefetch_factor" else f"{value.code} and {test}"

@@ -57,15 +57,17 @@ _HARM = (
 
 
 def check(program: Program) -> Iterator[Report]:
-    yield from _appended(program)
-    yield from _listed(program)
+    if any(map(sure_workers, program.named(torch.DATA_LOADER))):
+        yield from _appended(program)
+        yield from _listed(program)
 
 
 def _listed(program: Program) -> Iterator[Report]:
     """`list(loader)`, and comprehensions."""
     for assign in program.assigns:
         kept, statement = assign.value, assign.statement
-        if not isinstance(statement, ast.Assign) or assign.node not in statement.targets:
+        is_list = type(kept) is Seq or (kept.made_by and kept.made_by.name == "builtins.list")
+        if not is_list or not isinstance(statement, ast.Assign) or assign.node not in statement.targets:
             continue
         written, call = Place(assign.source, statement.value), kept.made_by
         if call and call.name == "builtins.list" and call.node is written.node:

@@ -52,13 +52,14 @@ from trainlint.scripts.syntax import edits
 def check(program: Program) -> Iterator[Report]:
     for made in program.named(torch.DDP):
         wrapper = made.result
-        if not isinstance(wrapper, Result) or wrapper.wraps is None or not _is_left_to_ddp(program, wrapper):
+        if not isinstance(wrapper, Result) or wrapper.wraps is None:
             continue
         for backward in backwards(program):
             if not order.precedes(made, backward.call) or _is_called(program, wrapper, backward.call):
                 continue
             feeding = sorted(feeding_calls(backward.loss), key=lambda call: call.index)
-            if call := next((one for one in feeding if _runs_inner(one, made, wrapper.wraps)), None):
+            call = next((one for one in feeding if _runs_inner(one, made, wrapper.wraps)), None)
+            if call and _is_left_to_ddp(program, wrapper):
                 yield Report(
                     call,
                     Severity.WARNING,
@@ -100,7 +101,7 @@ def _is_called(program: Program, wrapper: Result, backward: Call) -> bool:
         (region is None or call.block.within(region))
         and any(_may_run(one, wrappers) for one in options(_target(call)))
         and _has_gradients(call)
-        for call in program.calls
+        for call in (*program.object_calls, *program.methods("forward", "__call__"))
     )
 
 

@@ -43,13 +43,20 @@ from trainlint.scripts.model.program import Program
 from trainlint.scripts.model.tensors import COMPUTATIONS, CONVERSIONS, FUNCTIONAL, RESHAPES, is_tensor
 from trainlint.scripts.rules import Report
 from trainlint.scripts.syntax import edits
-from trainlint.scripts.syntax.source import FunctionNode, Place, last_line
+from trainlint.scripts.syntax.source import FunctionNode, Place, Source, last_line, statements_in
 
 _MOVES = ("to", "cuda", "cpu")
 _FUNCTIONS = (
     *(f"{top}.{name}" for top in ("torch", "paddle") for name in (*RESHAPES, *COMPUTATIONS)),
     *(top + name for top in FUNCTIONAL for name in ("relu", "gelu", "softmax", "log_softmax", "normalize", "dropout")),
 )
+_NAMES = frozenset((*CONVERSIONS, *(name.rpartition(".")[2] for name in _FUNCTIONS)))
+
+
+def looks_at(source: Source, function: FunctionNode) -> bool:
+    bare = (one.value for one in statements_in(function.body) if type(one) is ast.Expr)
+    callees = (one.func for one in bare if type(one) is ast.Call)
+    return any(getattr(one, "attr", getattr(one, "id", "")) in _NAMES for one in callees)
 
 
 def check(program: Program) -> Iterator[Report]:
@@ -58,13 +65,13 @@ def check(program: Program) -> Iterator[Report]:
             continue
         tensor = call.receiver or call.argument(0)
         written = call.receiver_place if call.receiver else call.argument_place(0)
-        if tensor is None or written is None or _is_a_probe(call) or not _is_used_later(call, written):
+        if tensor is None or written is None or _is_a_probe(call):
             continue
         if call.method in _MOVES and all(maker_name(one) == torch.PARAMETER for one in objects(tensor)):
             continue  # a parameter moves with its module, so nothing is lost
-        if _is_moved_again(program, call, tensor):
+        if not (call.name or is_tensor(tensor) or _is_given_to_a_loss(program, tensor)):
             continue
-        if call.name or is_tensor(tensor) or _is_given_to_a_loss(program, tensor):
+        if _is_used_later(call, written) and not _is_moved_again(program, call, tensor):
             message = f"{call.place.quote} returns a new tensor, which is thrown away: {written.quote} stays as it was."
             severity = Severity.INFO if call.method in RESHAPES else Severity.WARNING
             yield Report(call, severity, message, fixes=[_assign(call, tensor, written)])
@@ -86,7 +93,7 @@ def _may_write_in_place(call: Call) -> bool:
 def _is_a_probe(call: Call) -> bool:
     """Whether the call is made to see if it raises, or to time it."""
     parent = call.source.parents.get(call.statement)
-    if isinstance(parent, ast.Try | ast.With | ast.For) and parent.body == [call.statement]:
+    if isinstance(parent, (ast.Try, ast.With, ast.For)) and parent.body == [call.statement]:
         return not isinstance(parent, ast.For) or call.source.code(parent.iter).startswith("range(")
     return call.source.path.name.startswith("test_")
 
@@ -95,7 +102,7 @@ def _is_used_later(call: Call, written: Place) -> bool:
     """Whether the variable is read afterwards. An attribute or a parameter outlives the function."""
     node = written.node
     if not isinstance(node, ast.Name):
-        return isinstance(node, ast.Attribute | ast.Subscript)
+        return isinstance(node, (ast.Attribute, ast.Subscript))
     if call.receiver is not None and isinstance(call.receiver, Element):
         return True
     around = (one for one in call.source.ancestors(call.statement) if isinstance(one, FunctionNode))
@@ -119,7 +126,7 @@ def _is_given_to_a_loss(program: Program, value: Value) -> bool:
 def _assign(call: Call, tensor: Value, written: Place) -> Fix | None:
     for one in objects(tensor):
         is_leaf = maker_name(one) == torch.PARAMETER or (one.made_by and "requires_grad" in one.made_by.keywords)
-        if is_leaf or isinstance(one, Attribute | Element):
+        if is_leaf or isinstance(one, (Attribute, Element)):
             return None
     if isinstance(written.node, ast.Subscript):
         return None

@@ -36,6 +36,7 @@ from collections.abc import Iterator
 
 from trainlint.findings import Fix, Severity
 from trainlint.scripts.engine.logic import is_const, truth
+from trainlint.scripts.engine.topics import names_called
 from trainlint.scripts.engine.trace import Arm, Call, Invocation
 from trainlint.scripts.engine.values import Const, Either, Function, Parameter, Value, objects
 from trainlint.scripts.model.layers import is_module_class
@@ -43,7 +44,7 @@ from trainlint.scripts.model.order import statements_to
 from trainlint.scripts.model.program import Program
 from trainlint.scripts.rules import Report
 from trainlint.scripts.syntax import edits
-from trainlint.scripts.syntax.source import Place
+from trainlint.scripts.syntax.source import FunctionNode, Place, Source
 
 # Each with the position of its `training`.
 _FUNCTIONS = {
@@ -57,7 +58,19 @@ _LAYERS = tuple(
 _ATTENTION = "torch.nn.functional.scaled_dot_product_attention"
 _SPEAKS_OF_MODE = re.compile(r"(?i)train|eval|test|infer|phase|\bmode\b|determin")
 _MEANT = re.compile(r"MC(?![a-z]{2})|(?i:\bmc_|monte|bayes|always|uncertain)")
+_SUSPECT = re.compile(r"dropout(?<!self\.dropout)(?:(?:[123]d)?\(|_p ?=).*")
 _HARM = "so it stays on after `eval()` and predictions are random"
+
+
+def looks_at(source: Source, function: FunctionNode) -> bool:
+    """A `forward` in a file that may have the fault: the call can stand in a helper."""
+    return function.name in ("forward", "__call__") and source.remember(_SUSPECT, lambda: _has_suspect(source))
+
+
+def _has_suspect(source: Source) -> bool:
+    return any("training" not in found[0] for found in _SUSPECT.finditer(source.text)) or any(
+        "Dropout" in name for node in source.functions if node.name == "forward" for name in names_called(source, node)
+    )
 
 
 def check(program: Program) -> Iterator[Report]:
@@ -99,7 +112,7 @@ def _tests_around(place: Place) -> Iterator[str]:
     """The conditions as they are written: one that an argument decides leaves no arm in the trace."""
     source, node = place
     around = [one for one in source.ancestors(node) if isinstance(one, ast.If)] if isinstance(node, ast.stmt) else []
-    yield from (source.code(one.test) for one in (*around, *ast.walk(node)) if isinstance(one, ast.If | ast.IfExp))
+    yield from (source.code(one.test) for one in (*around, *ast.walk(node)) if isinstance(one, (ast.If, ast.IfExp)))
 
 
 def _follows_mode(value: Value) -> bool:

@@ -77,11 +77,11 @@ from trainlint.scripts.syntax.source import Place
 
 def check(program: Program) -> Iterator[Report]:
     for switch in mode_switches(program):
-        if switch.training is not False or mode_matters(program, switch.module, switch.call) is False:
+        if switch.training is not False:
             continue
         runs = [one for one in training_forwards(program) if same_module(one.module, switch.module)]
         run = next((one for one in runs if _stays_on(program, switch, one)), None)
-        if run is not None and _is_trained(program, run):
+        if run and mode_matters(program, switch.module, switch.call) is not False and _is_trained(program, run):
             yield Report(
                 switch.call,
                 Severity.WARNING,
@@ -96,7 +96,11 @@ def _stays_on(program: Program, switch: ModeSwitch, run: Forward) -> bool:
     """Whether training follows an evaluation in the same loop, or one before the loop."""
     evaluation, training = switch.call, run.call
     related = [one for one in mode_switches(program) if may_switch(program, one, run.module)]
-    back = [one.call for one in related if one.training is not False] + switched_unseen(program, run.module)
+
+    def back() -> Iterator[Call]:
+        yield from (one.call for one in related if one.training is not False)
+        yield from switched_unseen(program, run.module)
+
     evaluated = any(
         same_module(one.module, run.module)
         and one not in training_forwards(program)
@@ -110,12 +114,12 @@ def _stays_on(program: Program, switch: ModeSwitch, run: Forward) -> bool:
         own = [one for one in related if same_module(one.module, run.module)]
         deliberate = any(one.training is False and _opens(one.call, training, loops[-1]) for one in own)
         exclusive = order.exclusive_for_good(evaluation, training, loops[-1])
-        restored = any(call.block.within(loops[-1]) for call in back) or program.unseen(r"\.train\(", loops[-1])
+        restored = any(call.block.within(loops[-1]) for call in back()) or program.unseen(r"\.train\(", loops[-1])
         return not (deliberate or exclusive or restored)
     return (
         order.surely_precedes(evaluation, training)
         and any(one.training and order.precedes(one.call, evaluation) for one in related)
-        and not any(call.index > evaluation.index and order.may_precede(call, training) for call in back)
+        and not any(call.index > evaluation.index and order.may_precede(call, training) for call in back())
         and not program.unseen(r"\.train\(")
     )
 

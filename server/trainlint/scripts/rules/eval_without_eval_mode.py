@@ -51,7 +51,7 @@ import re
 from collections.abc import Iterator
 
 from trainlint.findings import Fix, Severity
-from trainlint.scripts.engine.trace import Invocation, Loop
+from trainlint.scripts.engine.trace import Call, Invocation, Loop
 from trainlint.scripts.engine.values import (
     Element,
     Instance,
@@ -92,7 +92,7 @@ def check(program: Program) -> Iterator[Report]:
             continue
         if not all(torch.is_module(one) for one in identities(run.module)) or not _is_the_model(program, run):
             continue
-        if mode_matters(program, run.module, run.call) and _is_in_training_mode(program, run, loop):
+        if _is_in_training_mode(program, run, loop) and mode_matters(program, run.module, run.call):
             source, node = loop.place if loop else run.call.place
             yield Report(
                 run.call,
@@ -106,8 +106,8 @@ def check(program: Program) -> Iterator[Report]:
 
 def _is_held_out(loop: Loop, run: Forward) -> bool:
     source, node = loop.place
-    clause = node.generators[0] if isinstance(node, ast.ListComp | ast.GeneratorExp) else node
-    if not isinstance(clause, ast.For | ast.comprehension):
+    clause = node.generators[0] if isinstance(node, (ast.ListComp, ast.GeneratorExp)) else node
+    if not isinstance(clause, (ast.For, ast.comprehension)):
         return False
     data = source.code(clause.iter)
     functions = [one.function.name for one in loop.around(Invocation)[:1] if not one.function.name.startswith("test_")]
@@ -140,22 +140,26 @@ def _is_in_training_mode(program: Program, run: Forward, loop: Loop | None) -> b
     trains = [one.call for one in related if one.training and order.surely_precedes(one.call, run.call)]
     if trains and not any(order.between(one.call, trains[-1], run.call) for one in training_forwards(program)):
         return False  # switched to training mode for this very loop
-    others = [one.call for one in related if not one.training] + switched_unseen(program, run.module)
-    if trains and same_module(trains[-1].receiver or run.module, run.module):
-        others = [call for call in others if trains[-1].index < call.index and order.may_precede(call, run.call)]
-        others = [call for call in others if call.index < run.call.index or (loop and call.block.within(loop))]
-    else:
-        others = [call for call in others if order.may_precede(call, run.call)]
+    since = trains[-1] if trains and same_module(trains[-1].receiver or run.module, run.module) else None
+
+    def may_hold(call: Call) -> bool:
+        is_near = call.index < run.call.index or (loop is not None and call.block.within(loop))
+        return (since is None or (since.index < call.index and is_near)) and order.may_precede(call, run.call)
+
+    if any(may_hold(one.call) for one in related if not one.training):
+        return False
+    if any(map(may_hold, switched_unseen(program, run.module))):
+        return False
     if run.call.block.detached and not trains:
         made = [one.created if isinstance(one, Instance) else one.made_by for one in identities(run.module)]
         if not all(call and call.block.within(run.call.block.detached) for call in made):
             return False  # the caller, who is not known, may have switched
-    return not others and not program.unseen(r"\.eval\(") and not program.mentions(r"\.training\s*=[^=]")
+    return not program.unseen(r"\.eval\(") and not program.mentions(r"\.training\s*=[^=]")
 
 
 def _switch(program: Program, run: Forward, source: Source, loop: ast.stmt) -> Fix | None:
     name = program.name_for(run.module, program.first_event(loop, run.call))
-    if name is None or isinstance(loop, ast.Return | ast.If | ast.While):
+    if name is None or isinstance(loop, (ast.Return, ast.If, ast.While)):
         return None
     changes = [edits.insert_before(source, loop, f"{name}.eval()")]
     back = [one.call for one in mode_switches(program) if one.training and same_module(one.module, run.module)]

@@ -55,11 +55,9 @@ _FLAG, _NEW_FLAG = "--local_rank", "--local-rank"
 
 
 def check(program: Program) -> Iterator[Report]:
-    declared = program.methods("add_argument")
+    declared = program.methods("add_argument") if program.named(distributed.INIT_PROCESS_GROUP) else []
     flags = [call for call in declared if _FLAG in flags_of(call)]
-    if not flags or any(_NEW_FLAG in flags_of(call) for call in declared):
-        return
-    if not program.named(distributed.INIT_PROCESS_GROUP) or _has_another_source(program):
+    if not flags or any(_NEW_FLAG in flags_of(call) for call in declared) or _has_another_source(program):
         return
     for flag in flags:
         use = next((call for call, value in _rank_arguments(program) if _is_flag(value)), None)

@@ -65,7 +65,7 @@ from trainlint.scripts.model.gradients import (
 from trainlint.scripts.model.optimizers import (
     steps,
 )
-from trainlint.scripts.model.program import Program
+from trainlint.scripts.model.program import Program, once
 from trainlint.scripts.rules import Report
 from trainlint.scripts.syntax import edits
 from trainlint.scripts.syntax.source import Place
@@ -123,30 +123,39 @@ def _without_revival(program: Program, loss: Value) -> tuple[Value, bool]:
 def _is_leaf(program: Program, value: Value) -> bool:
     if value.made_by and value.made_by.keywords.keys() & {"requires_grad", "stop_gradient"}:
         return True
-    stores = (store for store in program.stores if store.name in ("requires_grad", "stop_gradient"))
-    return any(store.base is value for store in stores) or bool(program.methods_on(value, "requires_grad_"))
+    return value in _switched(program) or bool(program.methods_on(value, "requires_grad_"))
+
+
+@once
+def _switched(program: Program) -> set[Value]:
+    return {store.base for store in program.stores if store.name in ("requires_grad", "stop_gradient")}
 
 
 def _cuts(program: Program, value: Value, depth: int) -> Cuts | None:
     """Where the graph of a value ends. Empty for plain data, and None where a gradient may flow."""
     if not depth or (depth < _MAX_DEPTH and _is_leaf(program, value)):
         return None
-    if isinstance(value, Const | Carried):
+    if isinstance(value, (Const, Carried)):
         return [] if isinstance(value, Const) or isinstance(value.initial, Const) else None
     if isinstance(value, Attribute):
         return [value] if value.name == "data" and value.base.made_by else None
     if isinstance(value, Either):
         sides = [_cuts(program, one, depth - 1) for one in objects(value)]
         return [cut for side in sides for cut in side or ()] if all(sides) else None
-    if isinstance(value, Operation | Seq):
+    if isinstance(value, (Operation, Seq)):
         return _all(program, held(value) if isinstance(value, Seq) else list(value.inputs), depth)
     return _cuts_of_call(program, value, depth) if isinstance(value, Result) else None
 
 
+@once
+def _changed_in_place(program: Program) -> set[Value | None]:
+    return {call.receiver for call in program.calls if call.args and call.method.endswith("_")}
+
+
 def _cuts_of_call(program: Program, value: Result, depth: int) -> Cuts | None:
     call = value.made_by
-    if any(other.method.endswith("_") and other.args and other.receiver is value for other in program.calls):
-        return None  # changed in place
+    if value in _changed_in_place(program):
+        return None
     if call.method in _CUTTING_METHODS or call.name in _CUTTING_FUNCTIONS:
         computed = any(isinstance(one, Result) and one is not value for one in sources(value))
         return [value] if computed else []
@@ -196,5 +205,5 @@ def _reconnect(program: Program, cut: Value, backward: Call) -> Fix | None:
         inner = call.argument_place(0) if is_torch else None
     if inner is None or _is_leaf(program, cut) != ("requires_grad" in call.keywords):
         return None
-    tight = isinstance(inner.node, ast.Name | ast.Attribute | ast.Call | ast.Subscript)
+    tight = isinstance(inner.node, (ast.Name, ast.Attribute, ast.Call, ast.Subscript))
     return edits.fix("Keep the graph", edits.replace(call.place, inner.code if tight else f"({inner.code})"))

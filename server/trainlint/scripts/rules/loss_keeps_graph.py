@@ -62,7 +62,7 @@ from trainlint.scripts.model.gradients import (
 from trainlint.scripts.model.optimizers import (
     steps,
 )
-from trainlint.scripts.model.program import Program
+from trainlint.scripts.model.program import Program, once
 from trainlint.scripts.rules import Report
 from trainlint.scripts.syntax import edits
 from trainlint.scripts.syntax.source import Place
@@ -71,12 +71,11 @@ _ARITHMETIC = ("Add", "Sub", "Mult", "Div")
 
 
 def check(program: Program) -> Iterator[Report]:
-    differentiated = {value for one in backwards(program) for value in sources(one.loss)}
     for step in steps(program):
         loop = training_loop(program, step.call)
         for one in backwards_of(program, step.call) if loop else ():
             for event, what in _keepers(program, one.loss, loop) if loop else ():
-                if getattr(event, "value", None) in differentiated or grad_enabled(event) is not True:
+                if getattr(event, "value", None) in _differentiated(program) or grad_enabled(event) is not True:
                     continue
                 at, written = _written(program, event, one)
                 yield Report(
@@ -91,6 +90,18 @@ def check(program: Program) -> Iterator[Report]:
                 )
 
 
+@once
+def _differentiated(program: Program) -> set[Value]:
+    return {value for one in backwards(program) for value in sources(one.loss)}
+
+
+@once
+def _sums(program: Program) -> list[Assign | Store]:
+    writes: list[Assign | Store] = [*program.assigns, *program.stores]
+    sums = (one for one in writes if type(one.value) is Operation and one.block.loops and _accumulates(one))
+    return sorted(sums, key=lambda one: one.index)
+
+
 def _holds(value: Value, loss: Value, depth: int = 6) -> bool:
     if value is loss:
         return True
@@ -100,10 +111,13 @@ def _holds(value: Value, loss: Value, depth: int = 6) -> bool:
 
 def _keepers(program: Program, loss: Value, loop: Loop) -> Iterator[tuple[Event, str]]:
     """The sums and lists that take the loss in, and outlive a round of the loop."""
-    writes = [event for event in program.events if isinstance(event, Assign | Store) and event.block.within(loop)]
-    for event in writes:
-        if _accumulates(event) and _holds(event.value, loss) and event.value is not loss:
-            resets = (other for other in writes if _same_target(other, event) and not _accumulates(other))
+
+    def writes() -> Iterator[Assign | Store]:
+        return (one for one in program.events if isinstance(one, (Assign, Store)) and one.block.within(loop))
+
+    for event in _sums(program):
+        if event.block.within(loop) and _holds(event.value, loss) and event.value is not loss:
+            resets = (other for other in writes() if _same_target(other, event) and not _accumulates(other))
             if not any(resets) and _is_older(event, loop):
                 yield event, event.place.quote
     for call in program.methods("append"):
@@ -111,7 +125,7 @@ def _keepers(program: Program, loss: Value, loop: Loop) -> Iterator[tuple[Event,
         if not (isinstance(kept, Seq) and call.block.within(loop) and call.args and _holds(call.args[0], loss)):
             continue
         emptied = program.methods_on(kept, "clear", "pop") or any(
-            e.place.code == call.receiver_place.code for e in writes
+            e.place.code == call.receiver_place.code for e in writes()
         )
         if not kept.block.within(loop) and not emptied and not any(kept in sources(b.loss) for b in backwards(program)):
             yield call, call.receiver_place.quote
@@ -140,7 +154,7 @@ def _is_older(event: Assign | Store, loop: Loop) -> bool:
         return True
     base = event.base
     made = base.created if isinstance(base, Instance) else base.made_by
-    block = base.block if isinstance(base, Mapping | Seq) else made.block if made else None
+    block = base.block if isinstance(base, (Mapping, Seq)) else made.block if made else None
     return block is None or not block.within(loop)
 
 
@@ -153,5 +167,5 @@ def _written(program: Program, event: Event, backward: Backward) -> tuple[Event,
             if position is not None:
                 return call, call.argument_place(position)
     names = set(program.names_for(backward.loss, event))
-    named = (n for n in ast.walk(event.statement) if isinstance(n, ast.Name | ast.Attribute) and n is not event.node)
+    named = (n for n in ast.walk(event.statement) if isinstance(n, (ast.Name, ast.Attribute)) and n is not event.node)
     return event, next((Place(event.source, node) for node in named if event.source.code(node) in names), None)

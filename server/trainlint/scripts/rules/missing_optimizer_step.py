@@ -46,19 +46,28 @@ from trainlint.scripts.model.gradients import Backward, backwards, code_within
 from trainlint.scripts.model.modules import is_ever_run
 from trainlint.scripts.model.optimizers import (
     CLEARS,
-    builds_optimizer,
     constructions,
     given_parameters,
     held_parts,
     is_optimizer,
     lent_out,
+    optimizers_built,
     steps,
 )
 from trainlint.scripts.model.program import Program, may_be_same
 from trainlint.scripts.rules import Report
 from trainlint.scripts.syntax import edits
 
-_TAKE_NO_STEP = (*CLEARS, "state_dict", "load_state_dict", "set_state_dict", "get_lr", "set_lr", "add_param_group")
+_TAKE_NO_STEP = (
+    *CLEARS,
+    "state_dict",
+    "load_state_dict",
+    "set_state_dict",
+    "get_lr",
+    "set_lr",
+    "add_param_group",
+    "__init__",
+)
 
 
 def check(program: Program) -> Iterator[Report]:
@@ -91,7 +100,7 @@ def _candidates(program: Program) -> Iterator[tuple[Value, str, Loop, Call | Non
         if call.receiver and call.block.loops and is_optimizer(program, call.receiver, call.receiver_place.code):
             cleared = True
             yield call.receiver, call.receiver_place.code, call.block.loops[-1], call
-    built = [call for call in program.calls if builds_optimizer(call)]
+    built = optimizers_built(program)
     if not cleared and len(built) == 1:
         for one in backwards(program):
             name = program.name_for(built[0].result, one.call)
@@ -101,15 +110,15 @@ def _candidates(program: Program) -> Iterator[tuple[Value, str, Loop, Call | Non
 
 
 def _may_step(program: Program, optimizer: Value, loop: Loop, backward: Call) -> bool:
+    for call in (*program.methods("step", "minimize"), *program.calls):
+        is_own = call.receiver and call.method not in _TAKE_NO_STEP and may_be_same(call.receiver, optimizer)
+        is_given = call.method in ("step", "minimize") and any(may_be_same(one, optimizer) for one in call.arguments)
+        if (is_own or is_given) and not (
+            call.block.within(loop) and order.exclusive_for_good(call, backward, loop.loops[0])
+        ):
+            return True
     if program.unseen(r"\bstep\b", loop.loops[0]) or lent_out(program, optimizer):
         return True
-    for call in program.calls:
-        if call.block.within(loop) and order.exclusive_for_good(call, backward, loop.loops[0]):
-            continue
-        if call.receiver and may_be_same(call.receiver, optimizer) and call.method not in (*_TAKE_NO_STEP, "__init__"):
-            return True
-        if call.method in ("step", "minimize") and any(may_be_same(one, optimizer) for one in call.arguments):
-            return True
     others = [step for step in steps(program) if not may_be_same(step.optimizer, optimizer)]
     is_known = bool(constructions(optimizer))
     return any(

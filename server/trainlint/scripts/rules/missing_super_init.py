@@ -41,9 +41,23 @@ from trainlint.scripts.model.layers import is_layer, is_module_class
 from trainlint.scripts.model.program import Program
 from trainlint.scripts.rules import Report
 from trainlint.scripts.syntax import edits
-from trainlint.scripts.syntax.source import names_in
+from trainlint.scripts.syntax.source import FunctionNode, Source, names_in
 
 _REGISTERS = ("register_buffer", "register_parameter", "add_module", "add_sublayer", "add_parameter")
+
+
+def looks_at(source: Source, function: FunctionNode) -> bool:
+    """An `__init__` that has not called another before its first store."""
+    owner = source.parents[function]
+    if not isinstance(owner, ast.ClassDef) or not owner.bases or function.name != "__init__":
+        return False
+    for node in function.body:
+        value = getattr(node, "value", None)
+        if isinstance(value, ast.Call) and getattr(value.func, "attr", "") == "__init__":
+            return False
+        if not isinstance(value, (ast.Name, ast.Constant)) and "self." in source.code(node):
+            break
+    return True
 
 
 def check(program: Program) -> Iterator[Report]:

@@ -95,14 +95,14 @@ def _is_paddle(program: Program, optimizer: Value) -> bool:
 
 
 def _may_be_cleared(program: Program, optimizer: Value, loop: Loop) -> bool:
+    for call in (call for call in (*program.methods(*CLEARS), *program.calls) if call.block.within(loop)):
+        name = call.method or call.name or getattr(call.callee, "name", "")
+        if _CLEARING.search(name) and not call.followed and not _clears_others(program, call, optimizer):
+            return True
     if program.unseen(f"{_CLEARING.pattern}|{_IN_PLACE}|[.]grad =", loop) or any(
         call.block.within(loop) for call in lent_out(program, optimizer)
     ):
         return True
-    for call in (call for call in program.calls if call.block.within(loop)):
-        name = call.method or call.name or getattr(call.callee, "name", "")
-        if _CLEARING.search(name) and not call.followed and not _clears_others(program, call, optimizer):
-            return True
     by_hand = (store for store in program.stores if store.block.within(loop) and _replaces_gradients(store))
     return any(by_hand) or re.search(_IN_PLACE, code_within(program, loop)) is not None
 

@@ -52,7 +52,7 @@ from trainlint.scripts.model.modules import (
     same_module,
     tree,
 )
-from trainlint.scripts.model.optimizers import Step, builds_optimizer, constructions, given_parameters, steps
+from trainlint.scripts.model.optimizers import Step, constructions, given_parameters, optimizers_built, steps
 from trainlint.scripts.model.program import Program
 from trainlint.scripts.rules import Report
 from trainlint.scripts.rules.scaler_frozen_params import build_after
@@ -114,7 +114,7 @@ def _is_left_out(program: Program, layer: Value, put_in: Event, step: Step) -> b
         return False
     new = set(weights(program, layer, step.call))
     new |= {one for one in identities(layer) if (made := creation(one)) and ".models." in made.name}
-    for call in filter(builds_optimizer, program.calls) if new else ():
+    for call in optimizers_built(program) if new else ():
         if call.index > put_in.index and not order.precedes(step.call, call):
             return False
         if call.index < put_in.index:

@@ -56,7 +56,7 @@ _SUBMODULES = ("children", "modules", "named_children", "named_modules", "sublay
 
 
 def check(program: Program) -> Iterator[Report]:
-    for store in program.stores:
+    for store in (one for one in program.stores if "g" in one.name or "G" in one.name):
         meant = next((name for name, pattern in _SPELLINGS.items() if pattern.fullmatch(store.name)), None)
         targets = objects(store.base)
         if meant is None or not targets or not isinstance(store.node, ast.Attribute):
@@ -102,7 +102,7 @@ def _is_picked(store: Store) -> bool:
 
 
 def _is_meant_for_a_tensor(store: Store) -> bool:
-    if any(isinstance(one, Instance | Class | Mapping | External) for one in objects(store.base)):
+    if any(isinstance(one, (Instance, Class, Mapping, External)) for one in objects(store.base)):
         return False
     return is_tensor(store.base) or _is_picked(store) or is_const(store.value, True, False)
 

@@ -199,7 +199,7 @@ def build_after(head: Store, construction: Call) -> Fix | None:
     if (
         replaced in moved
         or is_left
-        or not all(isinstance(statement, ast.Assign | ast.AnnAssign) for statement in moved)
+        or not all(isinstance(statement, (ast.Assign, ast.AnnAssign)) for statement in moved)
     ):
         return None
     return edits.fix("Build the optimizer after the new head", *edits.move(source, moved, replaced, after=True))

@@ -84,13 +84,12 @@ def _is_never_updated(program: Program, step: ScalerStep) -> bool:
         return False  # a new scaler in every round
     region = loop and (loop if order.in_every_round(call, loop) else loop.loops[0])
     updates = [one for one in program.methods("update") if one.receiver and _may_be(one, step.scaler)]
-    others = (*updates, *lent_out(program, step.scaler))
-    if program.unseen(r"scaler\w*\.upd", region):
+    if any(region is None or one.block.within(region) for one in updates) or program.unseen(r"scaler\w*\.upd", region):
         return False
-    return not any(region is None or one.block.within(region) for one in others)
+    return not any(region is None or one.block.within(region) for one in lent_out(program, step.scaler))
 
 
 def _may_be(update: Call, scaler: Value) -> bool:
     receiver = update.receiver or scaler
-    is_unknown = not all(one.made_by or isinstance(one, Instance | Mapping) for one in objects(receiver))
+    is_unknown = not all(one.made_by or isinstance(one, (Instance, Mapping)) for one in objects(receiver))
     return may_be_same(receiver, scaler) or (is_unknown and "scaler" in update.receiver_place.code.lower())

@@ -29,9 +29,10 @@ from collections.abc import Iterator
 
 from trainlint.findings import Severity
 from trainlint.scripts.model.program import Program
-from trainlint.scripts.model.tensors import activated_losses
+from trainlint.scripts.model.tensors import activated_losses, computes_loss_near
 from trainlint.scripts.rules import Report
 from trainlint.scripts.syntax import edits
+from trainlint.scripts.syntax.source import FunctionNode, Source
 
 _LOSSES = (
     *("torch.nn.BCEWithLogitsLoss", "torch.nn.functional.binary_cross_entropy_with_logits"),
@@ -39,6 +40,10 @@ _LOSSES = (
     *("paddle.nn.BCEWithLogitsLoss", "paddle.nn.functional.binary_cross_entropy_with_logits"),
     *("torchvision.ops.sigmoid_focal_loss", "paddle.nn.functional.sigmoid_focal_loss"),
 )
+
+
+def looks_at(source: Source, function: FunctionNode) -> bool:
+    return computes_loss_near(source, function, "sigmoid", "withlogits", "with_logits")
 
 
 def check(program: Program) -> Iterator[Report]:

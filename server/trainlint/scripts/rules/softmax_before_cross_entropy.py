@@ -32,15 +32,20 @@ from collections.abc import Iterator
 from trainlint.findings import Severity
 from trainlint.scripts.engine.logic import is_const
 from trainlint.scripts.model.program import Program
-from trainlint.scripts.model.tensors import activated_losses
+from trainlint.scripts.model.tensors import activated_losses, computes_loss_near
 from trainlint.scripts.rules import Report
 from trainlint.scripts.syntax import edits
+from trainlint.scripts.syntax.source import FunctionNode, Source
 
 _LOSSES = (
     *("torch.nn.CrossEntropyLoss", "torch.nn.functional.cross_entropy"),
     *("paddle.nn.CrossEntropyLoss", "paddle.nn.functional.cross_entropy"),
     "paddle.nn.functional.softmax_with_cross_entropy",
 )
+
+
+def looks_at(source: Source, function: FunctionNode) -> bool:
+    return computes_loss_near(source, function, "softmax", "crossentropy", "cross_entropy")
 
 
 def check(program: Program) -> Iterator[Report]:

@@ -46,6 +46,8 @@ _WRAPPERS = (torch.DDP, torch.DATA_PARALLEL)
 
 
 def check(program: Program) -> Iterator[Report]:
+    if not program.named(*_WRAPPERS):
+        return
     loads = {call: _taken_from(program, call) for call in program.methods("load_state_dict")}
     for load, taken in loads.items():
         wrapped = _is_wrapped(load)

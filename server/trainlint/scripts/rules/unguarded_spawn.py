@@ -104,10 +104,10 @@ def _guard(program: Program, first: ast.stmt) -> Fix | None:
                 return None
             first = min(first, setting.statement, key=lambda statement: statement.lineno)
     rest = list(statements_in(body[body.index(first) :]))
-    if any(isinstance(one, FunctionNode | ast.ClassDef | ast.Import | ast.ImportFrom) for one in rest):
+    if any(isinstance(one, (FunctionNode, ast.ClassDef, ast.Import, ast.ImportFrom)) for one in rest):
         return None
     bound = {one.name for one in program.assigns if one.statement in rest and one.scope.parent is None}
-    definitions = [one for one in body if isinstance(one, FunctionNode | ast.ClassDef)]
+    definitions = [one for one in body if isinstance(one, (FunctionNode, ast.ClassDef))]
     local = {one.name for one in program.assigns if one.source is source and one.scope.function}
     if not (bound - local).isdisjoint(names_in(*definitions)):
         return None

@@ -126,9 +126,9 @@ def _name_lambda(call: Call, place: Place, argument: str) -> Fix | None:
     known = {*dir(builtins), *(one.arg for one in ast.walk(node) if isinstance(one, ast.arg))}
     known |= {one.id for one in ast.walk(node) if isinstance(one, ast.Name) and isinstance(one.ctx, ast.Store)}
     for statement in source.tree.body:
-        if isinstance(statement, ast.Import | ast.ImportFrom):
+        if isinstance(statement, (ast.Import, ast.ImportFrom)):
             known |= {(alias.asname or alias.name).partition(".")[0] for alias in statement.names}
-        elif isinstance(statement, FunctionNode | ast.ClassDef):
+        elif isinstance(statement, (FunctionNode, ast.ClassDef)):
             known.add(statement.name)
     name = "_transform" if argument == "dataset" else f"_{argument}"
     if re.search(rf"\b{name}\b", source.text) or not names_in(node) <= known:

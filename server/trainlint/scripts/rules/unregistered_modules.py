@@ -42,20 +42,56 @@ from trainlint.scripts.model.layers import CONTAINERS, creation, is_layer, is_mo
 from trainlint.scripts.model.program import Program
 from trainlint.scripts.rules import Report
 from trainlint.scripts.syntax import edits
-from trainlint.scripts.syntax.source import Place
+from trainlint.scripts.syntax.source import FunctionNode, Place, Source, statements_in, targets
 
 _BY_HAND = ("parameters", "named_parameters", "state_dict", "_apply", "__setattr__")
 _ONLY_LOOKS = (
     *(f"builtins.{name}" for name in ("len", "enumerate", "zip", "reversed", "print", "isinstance", "list", "tuple")),
     *("builtins.dict", "collections.OrderedDict", "torch.nn.init."),
 )
+_RETURNED = (ast.Name, ast.List, ast.Tuple, ast.Dict, ast.ListComp, ast.DictComp)
 _ONLY_USES = ("to", "cuda", "cpu", "float", "double", "half", "forward", "apply", "reset_parameters")
+
+
+def looks_at(source: Source, function: FunctionNode) -> bool:
+    """A method that keeps a list or a dict, its own or one that a function of its file returns."""
+    if not isinstance(source.parents[function], ast.ClassDef):
+        return False
+    assignments = [one for one in statements_in(function.body) if isinstance(one, (ast.Assign, ast.AnnAssign))]
+    plain = [target for one in assignments if one.value and _may_be_plain(source, one.value) for target in targets(one)]
+    if not plain:
+        return False
+    names = {target.id for target in plain if isinstance(target, ast.Name)}
+    plain += [target for one in assignments if getattr(one.value, "id", "") in names for target in targets(one)]
+    return any(isinstance(target, ast.Attribute) for target in plain)
+
+
+def _may_be_plain(source: Source, value: ast.expr) -> bool:
+    if isinstance(value, ast.Call):
+        name = getattr(value.func, "attr", getattr(value.func, "id", ""))
+        return name in ("list", "tuple", "dict", "OrderedDict") or name in source.remember(
+            _builders, lambda: _builders(source)
+        )
+    if isinstance(value, (ast.List, ast.Tuple)):
+        return not value.elts or not all(isinstance(one, ast.Constant) for one in value.elts)
+    if isinstance(value, ast.BinOp):
+        return isinstance(value.op, (ast.Add, ast.Mult)) and any(
+            isinstance(one, (ast.List, ast.ListComp)) for one in (value.left, value.right)
+        )
+    return isinstance(value, (ast.Dict, ast.ListComp, ast.DictComp))
+
+
+def _builders(source: Source) -> set[str]:
+    """The file's functions that return a variable, a list or a dict."""
+    returns = (node for node in source.parents if isinstance(node, ast.Return) and isinstance(node.value, _RETURNED))
+    around = (next((one for one in source.ancestors(node) if isinstance(one, FunctionNode)), None) for node in returns)
+    return {function.name for function in around if function}
 
 
 def check(program: Program) -> Iterator[Report]:
     for store in program.stores:
         owner, container = store.base, store.value
-        if not (store.name and isinstance(owner, Instance) and isinstance(container, Seq | Mapping)):
+        if not (store.name and isinstance(owner, Instance) and isinstance(container, (Seq, Mapping))):
             continue
         if not is_module_class(owner.cls) or any(map(owner.cls.lookup, _BY_HAND)) or _is_hiding_place(container):
             continue
@@ -79,7 +115,7 @@ def _members(value: Value, depth: int = 3) -> list[Value]:
     """What a value may be or, if it is a container, may hold."""
     found = []
     for one in objects(value):
-        inside = isinstance(one, Seq | Mapping) and depth > 0
+        inside = isinstance(one, (Seq, Mapping)) and depth > 0
         found += [inner for part in held(one) for inner in _members(part, depth - 1)] if inside else [one]
     return found
 
@@ -113,7 +149,7 @@ def _is_lost(program: Program, layer: Value, store: Store, groups: tuple[Call, .
 def _is_managed(program: Program, layer: Value, store: Store, groups: tuple[Call, ...]) -> bool:
     """Whether a layer is also registered, or is handed to anything that may register, train or freeze it."""
     for other in program.stores:
-        if layer in objects(other.value) and not isinstance(other.base, Seq | Mapping):
+        if layer in objects(other.value) and not isinstance(other.base, (Seq, Mapping)):
             return True
         if other.name in ("requires_grad", "stop_gradient") and layer in sources(other.base):
             return True
@@ -121,7 +157,7 @@ def _is_managed(program: Program, layer: Value, store: Store, groups: tuple[Call
 
 
 def _takes_over(call: Call, layer: Value, container: Value) -> bool:
-    if call.name.startswith(_ONLY_LOOKS) or isinstance(call.receiver, Seq | Mapping) or call.method in _ONLY_USES:
+    if call.name.startswith(_ONLY_LOOKS) or isinstance(call.receiver, (Seq, Mapping)) or call.method in _ONLY_USES:
         return False
     if call.receiver is not None and layer in objects(call.receiver):
         return True

@@ -41,7 +41,7 @@ from trainlint.scripts.engine.values import Value, objects
 from trainlint.scripts.frameworks import torch
 from trainlint.scripts.model.order import may_precede
 from trainlint.scripts.model.paths import is_stream, same_path
-from trainlint.scripts.model.program import Program, made_by
+from trainlint.scripts.model.program import Program, made_by, once
 from trainlint.scripts.rules import Report
 from trainlint.scripts.syntax import edits
 from trainlint.scripts.syntax.source import Place, Source
@@ -112,14 +112,25 @@ def _is_handled(load: Call) -> bool:
 
 def _is_checked(program: Program, load: Call, path: Value) -> bool:
     hashes = any(may_precede(call, load) for call in program.named_under("hashlib.", "zlib.crc32"))
-    for call in program.calls[: program.calls.index(load)]:
-        reads = hashes and (call.name == "builtins.open" or call.method in ("open", "read_bytes"))
-        name = call.skipped.name if call.skipped else call.name or call.method or getattr(call.callee, "name", "")
-        if reads or (not call.followed and _CHECKS.search(name)):
-            given = (*call.arguments, *(objects(call.receiver) if call.receiver else ()))
-            if any(same_path(one, path) for one in given):
-                return True
-    return False
+    reads = [*program.named("builtins.open"), *program.methods("open", "read_bytes")] if hashes else []
+    return any(
+        same_path(one, path)
+        for call in (*reads, *_checks(program))
+        if call.index < load.index
+        for one in (*call.arguments, *(objects(call.receiver) if call.receiver else ()))
+    )
+
+
+@once
+def _checks(program: Program) -> list[Call]:
+    """The calls that were not followed, and whose names speak of checking."""
+    names = {
+        call: call.skipped.name if call.skipped else call.name or call.method or getattr(call.callee, "name", "")
+        for call in program.calls
+        if not call.followed
+    }
+    checking = set(filter(_CHECKS.search, set(names.values())))
+    return [call for call, name in names.items() if name in checking]
 
 
 def load_through_helper(load: Call) -> Fix | None:
@@ -139,7 +150,7 @@ def load_through_helper(load: Call) -> Fix | None:
 
 
 def _helper(source: Source, name: str) -> Edit:
-    others = (node for node in source.tree.body if not isinstance(node, ast.Import | ast.ImportFrom))
+    others = (node for node in source.tree.body if not isinstance(node, (ast.Import, ast.ImportFrom)))
     first_use = next((node.lineno for node in others if re.search(r"load\w*\s*\(", source.code(node))), None)
     line = edits.line_after_imports(source, first_use or len(source.lines))
     loader = edits.imported_name(source, torch.LOAD, line)

@@ -28,7 +28,7 @@ def replace(place: Place, text: str) -> Edit:
 
 def append(place: Place, suffix: str) -> Edit:
     """Add `.method()` to an expression, in brackets where it needs them."""
-    tight = isinstance(place.node, ast.Name | ast.Attribute | ast.Call | ast.Subscript)
+    tight = isinstance(place.node, (ast.Name, ast.Attribute, ast.Call, ast.Subscript))
     return replace(place, (place.code if tight else f"({place.code})") + suffix)
 
 
@@ -113,7 +113,7 @@ def _lines_of(source: Source, first: ast.stmt, last: ast.stmt) -> list[str] | No
     """Whole statements without their common indentation. None where a string in them spans lines."""
     start, end, indent = _first_line(first), last_line(last), indent_of(source, first)
     nodes = (node for one in source.siblings(first) if start <= one.lineno <= end for node in ast.walk(one))
-    if any(isinstance(node, ast.Constant | ast.JoinedStr) and node.lineno != last_line(node) for node in nodes):
+    if any(isinstance(node, (ast.Constant, ast.JoinedStr)) and node.lineno != last_line(node) for node in nodes):
         return None
     if not (_owns_its_lines(source, first) and _owns_its_lines(source, last)):
         return None
@@ -143,13 +143,13 @@ def wrap(source: Source, first: ast.stmt, last: ast.stmt, header: str) -> Edit |
 
 def _is_preamble(statement: ast.stmt) -> bool:
     """Whether a statement can stand among a file's imports: a docstring, a path tweak, a guarded import."""
-    return not isinstance(statement, ast.ClassDef | FunctionNode | ast.For | ast.While | ast.With)
+    return not isinstance(statement, (ast.ClassDef, FunctionNode, ast.For, ast.While, ast.With))
 
 
 def _imports(statement: ast.stmt) -> bool:
     if isinstance(statement, ast.Try):
-        return all(isinstance(inner, ast.Import | ast.ImportFrom) for inner in statement.body)
-    return isinstance(statement, ast.Import | ast.ImportFrom)
+        return all(isinstance(inner, (ast.Import, ast.ImportFrom)) for inner in statement.body)
+    return isinstance(statement, (ast.Import, ast.ImportFrom))
 
 
 def line_after_imports(source: Source, before: int) -> int:
@@ -201,6 +201,6 @@ def reads_from(reader: ast.stmt, writers: Sequence[ast.stmt]) -> bool:
 
     def spelled(statements: Sequence[ast.stmt], context: type[ast.expr_context]) -> set[str]:
         nodes = (node for statement in statements for node in ast.walk(statement))
-        return {ast.unparse(n) for n in nodes if isinstance(n, ast.Name | ast.Attribute) and type(n.ctx) is context}
+        return {ast.unparse(n) for n in nodes if isinstance(n, (ast.Name, ast.Attribute)) and type(n.ctx) is context}
 
     return not spelled([reader], ast.Load).isdisjoint(spelled(writers, ast.Store))

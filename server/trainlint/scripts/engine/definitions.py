@@ -1,0 +1,53 @@
+"""Which statements of an imported module can wait until their name is asked for.
+
+A library's file is mostly imports, definitions and tables, of which one program needs a few.
+"""
+
+import ast
+from collections import Counter
+from typing import NamedTuple
+
+from trainlint.scripts.engine.values import Cells, Value
+from trainlint.scripts.syntax.source import FunctionNode, Source, last_line, statements_in, targets
+
+LONG_TABLE = 10  # lines
+
+
+class Deferred(Value):
+    """Stands in a module for the names of a statement that has not been walked. It is shared between walks."""
+
+    def __init__(self, statement: ast.stmt, names: list[str]) -> None:
+        self.statement = statement
+        self.names = names
+
+
+class Plan(NamedTuple):
+    deferred: Cells
+    at_once: list[ast.stmt]
+
+
+def plan(source: Source) -> Plan:
+    bindings = Counter(name for node in statements_in(source.tree.body) for name in _bound_by(node))
+    bindings.update(source.changing_attributes)
+    made = Plan({}, [])
+    for node in source.tree.body:
+        names = _bound_by(node) if _can_wait(node) and node.lineno not in source.holes else []
+        if names and "*" not in names and all(bindings[name] == 1 for name in names):
+            made.deferred.update(dict.fromkeys(names, Deferred(node, names)))
+        else:
+            made.at_once.append(node)
+    return made
+
+
+def _bound_by(node: ast.stmt) -> list[str]:
+    if isinstance(node, (ast.Import, ast.ImportFrom)):
+        return [alias.asname or alias.name.partition(".")[0] for alias in node.names]
+    if isinstance(node, (FunctionNode, ast.ClassDef)):
+        return [node.name]
+    return [target.id for target in targets(node) if isinstance(target, ast.Name)]
+
+
+def _can_wait(node: ast.stmt) -> bool:
+    if isinstance(node, (ast.Assign, ast.AnnAssign)):
+        return last_line(node) - node.lineno >= LONG_TABLE and all(type(one) is ast.Name for one in targets(node))
+    return isinstance(node, (ast.Import, ast.ImportFrom, FunctionNode, ast.ClassDef))
