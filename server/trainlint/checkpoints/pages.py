@@ -25,7 +25,7 @@ the repository.""",
 A download from a page's address, or from behind a sign-in, saves the page. A safetensors file under a `.pt` name fails
 with `Weights only load failed`, which misleads. The message says what the file is. A whole file of a format that some
 other loader reads is a warning.""",
-    "checkpoint-checksum": """A checkpoint has its full length, and some of its bytes have changed.
+    "checkpoint-checksum": """A checkpoint runs to its end, and some of its bytes have changed, or were lost or added.
 
 PyTorch writes a CRC for each record and does not verify it, so a changed byte in a tensor loads without an error, with
 wrong weights. Get the file again, and suspect the disk or the copy if it recurs.

@@ -41,6 +41,9 @@ def check_shell(file: LaunchFile, scripts: Scripts) -> list[Finding]:
 
 
 def _findings(file: LaunchFile, scripts: Scripts) -> Iterator[Finding]:
+    if unreadable := broken_continuation.one_line(file):
+        yield unreadable
+        return
     yield from islice(sbatch_ignored.check(file), MAX_FINDINGS)
     breaks, broken = broken_continuation.check(file)
     yield from breaks[:MAX_FINDINGS]

@@ -17,7 +17,7 @@ from trainlint.logs.progress import BANNER, STEP
 from trainlint.logs.scanning import Passage
 
 FEWEST_COPIES = 16  # fewer are parsed one by one
-MOST_CHARACTERS = 12_000_000  # that are compared at a time
+MOST_CHARACTERS, MOST_LINES = 12_000_000, 200_000  # that are compared at a time
 _HEADER = "Traceback (most recent call last):"
 _ADDRESS = Lazy(r"0x[0-9a-f]++")
 _TELLING_WORDS = (", line ", "ignal", "code", "status", "-- Process")
@@ -34,7 +34,8 @@ class Echoes:
         self._size = 0
 
     def add(self, passage: Passage) -> Iterator[tuple[Passage, Echo]]:
-        if passage.skipped or passage.column > 1 or self._size > MOST_CHARACTERS:
+        is_full = bool(self._held) and (self._size > MOST_CHARACTERS or passage.line - self._held[0].line > MOST_LINES)
+        if is_full or passage.skipped or passage.column > 1:
             yield from self.finish()
         is_first = not self._held
         self._held.append(passage)
@@ -152,7 +153,7 @@ def _sort_out(rows: _Rows, start: int, end: int) -> tuple[bytearray, dict[int, E
 
 
 def _alike(rows: _Rows, start: int, end: int) -> list[list[list[int]]]:
-    """Groups of copies, each in the order of their errors. A copy is the rows of one process from its first traceback on."""
+    """Groups of copies, in the order of their errors. A copy is a process's rows from its first traceback on."""
     rows_of: defaultdict[object, list[int]] = defaultdict(list)
     deque(map(list.append, map(rows_of.__getitem__, rows.labels[start:end]), range(start, end)), 0)
     rows_of.pop(None, None)

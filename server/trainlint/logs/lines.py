@@ -2,7 +2,8 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, pairwise
+from itertools import accumulate, compress, pairwise
+from operator import or_
 
 from trainlint.findings import Span
 from trainlint.logs.patterns import Lazy, shape_of
@@ -85,9 +86,10 @@ class Text:
 
 def lines_of(passage: Passage) -> Iterator[Text]:
     rows = passage.text.removesuffix("\n").split("\n")
-    # Of empty rows only the first after a full one is kept: it may end a line that was wrapped.
-    numbered = enumerate(pairwise([" ", *rows]), passage.line)
-    texts = [Text(row.removesuffix("\r"), number, 1) for number, (before, row) in numbered if row or before]
+    # Of blank rows only the first after a full one is kept: it may end a line that was wrapped.
+    full = [row != "" and (len(row) >= _NARROWEST or not row.isspace()) for row in rows]
+    numbered = compress(enumerate(rows, passage.line), map(or_, full, [True, *full]))
+    texts = [Text(row.removesuffix("\r"), number, 1) for number, row in numbered]
     texts[0].column = passage.column
     if "\xa0" in passage.text:
         texts = [text.respelt(text.text.replace("\xa0", " ")) for text in texts]

@@ -52,7 +52,7 @@ class Scanner:
             if len(data) < room:
                 return
             data = data[room:]
-            self._scan(self._boundary(len(self._buffer) - 1))
+            self._scan(self._boundary(len(self._buffer) - 1, AFTER - BEFORE))
             # The last bytes stay: they may be the log's end, or stand before a word that is yet to come.
             limit = len(self._buffer) - AFTER
             if self._wanted and self._wanted[-1][1] > limit and limit - self._wanted[-1][0] < _LONGEST_PASSAGE:
@@ -70,7 +70,7 @@ class Scanner:
             self._reach = AFTER
         found: list[tuple[int, int]] = []
         while (start := self._scanned) < end:
-            self._scanned = end if start + _PIECE + BEFORE >= end else self._boundary(start + _PIECE)
+            self._scanned = end if start + _PIECE + BEFORE >= end else self._boundary(start + _PIECE, _PIECE // 2)
             if start and self._buffer[start - 1] not in b"\r\n":
                 start = max(0, start - _LONGEST_WORD)
             found += self._around_words(start, self._buffer[start : self._scanned])
@@ -116,12 +116,12 @@ class Scanner:
         self._news = [at - limit for at in self._news if at >= limit]
         self._wanted = [(max(0, start - limit), end - limit) for start, end in self._wanted if end > limit]
 
-    def _boundary(self, at: int) -> int:
+    def _boundary(self, at: int, within: int = BEFORE) -> int:
         """A place at or shortly before `at` that cuts no line, or failing that no word, or no character."""
         if at <= 0 or at >= len(self._buffer):
             return max(0, min(at, len(self._buffer)))
         for separator in (b"\n", b"\r", b" "):
-            if (found := self._buffer.rfind(separator, max(0, at - BEFORE), at)) >= 0:
+            if (found := self._buffer.rfind(separator, max(0, at - within), at)) >= 0:
                 return found + 1
         return next((i for i in range(at, max(0, at - 4), -1) if self._buffer[i] & 0xC0 != 0x80), at)
 
@@ -166,4 +166,7 @@ class Scanner:
 
 
 def _count(byte: bytes, data: bytes) -> int:
-    return len(data) - len(data.replace(byte, b""))  # a few times faster than `count`
+    """`replace` is a few times faster than `count`, unless the byte is very common."""
+    if data.count(byte, 0, 512) > 32:
+        return data.count(byte)
+    return len(data) - len(data.replace(byte, b""))

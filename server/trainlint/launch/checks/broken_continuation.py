@@ -6,6 +6,7 @@ says `command not found` only when it is over. Without a space before the `\` or
 arguments become one. A `\` after the last line makes the next command into arguments.
 
 Windows line ends break every continuation under Linux. That is a note, as Git may have made them on checkout only.
+A file whose lines end with a carriage return alone is one line to the shell, and gets a note and no other finding.
 
 ## Wrong
 ```sh
@@ -197,6 +198,16 @@ def _glued(file: LaunchFile, command: Command) -> list[Finding]:
             at = Argument("", found.start(), found.start() + 1)
             findings.append(file.finding(RULE, Severity.ERROR, at, message, fix=fix))
     return findings
+
+
+def one_line(file: LaunchFile) -> Finding | None:
+    at = file.text.rstrip().find("\r")
+    if at < 0 or "\n" in file.text.rstrip():
+        return None
+    message = (
+        "The lines of this file end with a carriage return alone, so the shell reads them as one: save it with LF."
+    )
+    return file.finding(RULE, Severity.INFO, Argument("", at, at + 1), message)
 
 
 def _windows_line_ends(file: LaunchFile) -> list[Finding]:

@@ -5,7 +5,8 @@ reader, with `cannot unpack non-iterable NoneType object`. PaddleRec 1.8 also re
 CPUs, parameter servers on GPUs, and GPUs or collective mode on MPI.
 
 The runner is the one that `mode` names in the configuration: the file after `-m` in `start_cmd`, else `config.yaml`,
-beside the backend file. Only a runner of the class `cluster_train` is judged.
+beside the backend file. Only a runner of the class `cluster_train` is judged. Where either file is no valid YAML, a
+note says so.
 
 ## Wrong
 ```yaml
@@ -37,7 +38,7 @@ from trainlint.text import LineIndex
 
 RULE = "paddlerec-k8s-config"
 
-_PADDLECLOUD = re.compile(r"^backend:[ \t]*+[\"']?paddlecloud", re.IGNORECASE | re.MULTILINE)
+_PADDLECLOUD = re.compile(r"^backend[:：][ \t\xa0]*+[\"']?paddlecloud", re.IGNORECASE | re.MULTILINE)
 _CONFIGURATION = re.compile(r"\s(?:-m|--model)[ =]++([^\s\0]{1,500}\.ya?ml)")
 
 
