@@ -8,6 +8,7 @@ from pathlib import Path
 
 MAX_CALLERS = 6  # scripts through which one imported file is analysed, nearest first
 
+_FEW_QUESTIONS = 4
 _ALWAYS_OUTSIDE = ("torch", "paddle", "numpy", "torchvision")
 _STANDARD = sys.stdlib_module_names
 _IMPORT = re.compile(
@@ -28,12 +29,13 @@ class ImportGraph:
         self.scripts = frozenset(scripts)
         self._root = str(root)
         self._read = read
-        self._paths = {str(path): path for path in self.scripts}
+        self._paths = {str(path): path for path in sorted(self.scripts, key=lambda path: _parts(str(path)))}
         self._folders = {above for folder in set(map(os.path.dirname, self._paths)) for above in _upward(folder)}
         self._bases: dict[str, list[str]] = {}
         self._found: dict[tuple[str, str, int], Path | None] = {}
         self._imports: dict[str, list[str]] = {}
-        self._importers: dict[str, list[str]] | None = None
+        self._importers: dict[str, list[str]] = {}
+        self._knows_all = False
         self._closures: dict[Path, frozenset[Path]] = {}
         self._callers: dict[Path, list[Path]] = {}
         self._guarded: dict[str, bool] = {}
@@ -41,10 +43,14 @@ class ImportGraph:
     def refresh(self, path: Path) -> bool:
         """Read a file again, and say whether that changes who imports whom."""
         file = str(path)
-        changed = file in self._imports and self._imports.pop(file) != self._imported_by(file)
+        before = self._imports.pop(file, None)
+        if before is None:  # it was passed over for not naming any of the files that were asked about
+            changed = bool(self._importers) and not self._importers.keys().isdisjoint(self._imported_by(file))
+        else:
+            changed = before != self._imported_by(file)
         changed |= file in self._guarded and self._guarded.pop(file) != self._has_main(file)
         if changed:
-            self._importers = None
+            self._importers, self._knows_all = {}, False
             self._closures.clear()
             self._callers.clear()
         return changed
@@ -62,9 +68,8 @@ class ImportGraph:
     def callers(self, path: Path) -> list[Path]:
         """The scripts that import a file, at any depth."""
         if path not in self._callers:
-            importers = self._all_importers()
-            found = _spread(str(path), lambda one: importers.get(one, []))[1:]
-            scripts = [self._paths[one] for one in found if one not in importers or self._has_main(one)]
+            found = _spread(str(path), self._importers_of)[1:]
+            scripts = [self._paths[one] for one in found if not self._importers_of(one) or self._has_main(one)]
             scripts.sort(key=lambda one: one.name.startswith("test"))
             self._callers[path] = [one for one in scripts if one.name != "__init__.py"][:MAX_CALLERS]
         return self._callers[path]
@@ -78,14 +83,24 @@ class ImportGraph:
             self._guarded[file] = "__main__" in self._read(self._paths[file])
         return self._guarded[file]
 
-    def _all_importers(self) -> dict[str, list[str]]:
-        if self._importers is None:
-            importers: dict[str, list[str]] = {}
-            for script in sorted(self._paths, key=_parts):
-                for imported in self._imported_by(script):
-                    importers.setdefault(imported, []).append(script)
-            self._importers = importers
-        return self._importers
+    def _importers_of(self, file: str) -> list[str]:
+        """For the first few files that are asked about, only the scripts that name them are looked at."""
+        if file not in self._importers and not self._knows_all:
+            if len(self._importers) < _FEW_QUESTIONS:
+                self._importers[file] = [one for one in self._may_import(file) if file in self._imported_by(one)]
+            else:
+                self._importers, self._knows_all = {}, True
+                for script in self._paths:
+                    for imported in self._imported_by(script):
+                        self._importers.setdefault(imported, []).append(script)
+        return self._importers.get(file, [])
+
+    def _may_import(self, file: str) -> list[str]:
+        folder, name = os.path.split(file)
+        name = os.path.splitext(name)[0]
+        inside = folder + os.sep if name == "__init__" else "\0"  # those can reach it with dots alone
+        name = os.path.basename(folder) if name == "__init__" else name
+        return [one for one, path in self._paths.items() if one.startswith(inside) or name in self._read(path)]
 
     def _imported_by(self, file: str) -> list[str]:
         if file not in self._imports:

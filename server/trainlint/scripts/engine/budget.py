@@ -26,13 +26,14 @@ ALLOWANCES = {
     Topic.ENTRUSTED: 300,
     Topic.NETWORK: 400,
     Topic.SHORT: 400,
-    Topic.OTHER: 200,
+    Topic.OTHER: 250,
 }
 # How much dearer they are for a script that does not speak of training, and from a function that nothing calls.
 IDLE_PRICE, UNCALLED_PRICE = 3, 8
 
 # A function is followed again until its calls add up to this many statements.
 OWN_STATEMENTS = 200  # the script's own, where it has to do with training
+BUSY_STATEMENTS = 150  # another file's, where it trains or is short
 OTHER_STATEMENTS = 60
 UNCALLED_STATEMENTS = 20  # the script's other functions, from one that nothing calls
 PHASE_CALLS = 2
@@ -58,7 +59,7 @@ def admit(m: Machine, function: Function, arguments: Sequence[Value]) -> Topic |
         return Topic.TRAINING if calls * size < most else None
     if m.is_guessing and getattr(m.stack[0] if m.stack else node, "name", "").startswith("test_"):
         return None
-    if calls * size >= (OWN_STATEMENTS // 2 if topic is Topic.TRAINING else OTHER_STATEMENTS):
+    if calls * size >= (BUSY_STATEMENTS if topic is Topic.TRAINING or size <= SHORT_FUNCTION else OTHER_STATEMENTS):
         return None
     for account in (topic, Topic.SHORT, Topic.ENTRUSTED):
         price = size * (UNCALLED_PRICE if m.is_guessing else 1 if m.trains or account is Topic.TRAINING else IDLE_PRICE)

@@ -9,7 +9,7 @@ from trainlint.scripts.engine.machine import (
     RETURNS,
     Machine,
 )
-from trainlint.scripts.engine.topics import Topic
+from trainlint.scripts.engine.topics import Topic, names_stored
 from trainlint.scripts.engine.trace import Call, Detached, Invocation, With
 from trainlint.scripts.engine.values import (
     Attribute,
@@ -195,6 +195,7 @@ def follow(
     if (topic := budget.admit(m, function, event.arguments if event else ())) is None:
         if event is not None:
             event.skipped, event.repeats_phase = function, budget.repeats_phase(m, function)
+        _forget_stored(m, function, (*args, *keywords.values()))
         return None
     node = function.node
     m.world.checkpoint()
@@ -225,6 +226,19 @@ def follow(
     m.settle(scope.cells, mark)
     m.scope, m.block, m.statement, m.detour = outer
     return scope.yielded or result
+
+
+def _forget_stored(m: Machine, skipped: Function, arguments: Sequence[Value]) -> None:
+    """A function that is not followed may set what it is handed, as `init_distributed(args)` sets `args.rank`."""
+    holders = [one for argument in arguments for one in options(argument) if type(one) in (Mapping, Instance)]
+    if not holders or isinstance(skipped.node, ast.Lambda):
+        return
+    stored = names_stored(skipped.scope.source, skipped.node)
+    for holder in holders:
+        cells = holder.entries if isinstance(holder, Mapping) else holder.attrs
+        for name in stored:
+            if (old := cells.get(name)) is not None and Const in map(type, options(old)):
+                m.write(cells, name, Unknown(name, (old,)))
 
 
 def _bind_parameters(m: Machine, function: Function, args: list[Value], keywords: dict[str, Value], more: bool) -> None:

@@ -7,7 +7,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from trainlint.scripts.engine.values import Value
-from trainlint.scripts.syntax.source import FunctionNode, Source, last_line, statements_in
+from trainlint.scripts.syntax.source import FunctionNode, Source, last_line, statements_in, targets
 
 _CALLED = re.compile(r"(?<![\w.])[\w.]++(?=\()")
 _GRADIENT_FLAG = re.compile(r"\.(?=\w*[gG](?:ra|ar|a|r)d)\w++(?= ?=[^=])")
@@ -57,6 +57,18 @@ def names_called(source: Source, node: FunctionNode) -> frozenset[str]:
         return frozenset(names).union(map(aliases.__getitem__, aliases.keys() & names))
 
     return source.remember((names_called, node), find)
+
+
+def names_stored(source: Source, node: FunctionNode) -> list[str]:
+    """The attributes, and the keys that are written out, to which a function assigns."""
+
+    def find() -> list[str]:
+        stores = [one for statement in statements_in(node.body) for one in targets(statement)]
+        keys = (getattr(one.slice, "value", None) for one in stores if isinstance(one, ast.Subscript))
+        names = [one.attr for one in stores if isinstance(one, ast.Attribute)]
+        return list(dict.fromkeys((*names, *(key for key in keys if isinstance(key, str)))))
+
+    return source.remember((names_stored, node), find)
 
 
 def _aliases(source: Source) -> dict[str, str]:

@@ -1,0 +1,94 @@
+"""What the walk leaves out to be quick, and that leaving it out raises no false finding."""
+
+import pytest
+
+from tests.scripts.casefile import ROOT, MemoryFiles, all_cases, check, name_of
+from trainlint.scripts import Options, Project
+from trainlint.scripts.engine import budget, walk
+from trainlint.scripts.engine.topics import Topic
+
+WORKERS = "dataloader-sharing-strategy"
+HEAD = "from torch.utils.data import DataLoader\n"
+FILLER = "".join(f"    v{i} = {i}\n" for i in range(budget.ALLOWANCES[Topic.OTHER]))
+
+# The fault lies in another file than the uncalled function, in which nothing points to it.
+NEED_EVERY_FUNCTION = {
+    ("dropout-ignores-eval", "a helper in another file"),
+    ("missing-super-init", "the base class in another file forgets it"),
+}
+
+
+def test_the_cases_hold_in_a_file_too_long_for_every_function_to_be_walked(monkeypatch):
+    monkeypatch.setattr(walk, "SMALL_REST", 0)
+    differing = {
+        (case.rule, case.title)
+        for case in all_cases()
+        if [(name_of(f.path), f.span.line) for f in check(case.files, case.rule)] != [w[:2] for w in case.wanted]
+    }
+    assert differing == NEED_EVERY_FUNCTION
+
+
+def test_a_function_that_was_passed_over_can_still_clear_a_finding():
+    model = (
+        "from torch import nn\nclass Net(nn.Module):\n    def __init__(self):\n        super().__init__()\n"
+        "        self.blocks = [nn.Linear(2, 2) for _ in range(3)]\n"
+        f"    def describe(self):\n{FILLER.replace('    ', '        ')}"
+    )
+    assert check(model, "unregistered-modules")
+    assert not check(model + "        register(self.blocks)\n", "unregistered-modules")
+
+
+@pytest.mark.parametrize(("store", "count"), [("cfg.workers = 0", 0), ("cfg['workers'] = 0", 0), ("cfg.seed = 0", 1)])
+def test_a_function_that_is_not_followed_may_set_what_it_is_handed(store, count):
+    script = "import lib\nfrom argparse import Namespace\ncfg = Namespace(workers=16)\nlib.tune(cfg)\n"
+    files = {
+        "train.py": f"{HEAD}{script}DataLoader([], num_workers=cfg.workers)\n",
+        "lib.py": f"def tune(cfg):\n{FILLER}    {store}\n",
+    }
+    assert len(check(files, WORKERS)) == count
+
+
+def test_plotting_does_not_use_up_what_training_needs():
+    plots = "".join(f"def plot{i}():\n{FILLER[:400].rpartition('    ')[0]}" for i in range(200))
+    files = {
+        "train.py": "import lib\n" + "".join(f"lib.plot{i}()\n" for i in range(200)) + "lib.make(16)\n",
+        "lib.py": f"{HEAD}{plots}def make(n):\n    return DataLoader([], num_workers=n)\n",
+    }
+    assert [name_of(finding.path) for finding in check(files, WORKERS)] == ["lib.py"]
+
+
+@pytest.mark.parametrize(
+    "library",
+    [
+        "from base import make as build\ndef make(n):\n    return build(n)\n",
+        "import base\ndef make(n):\n    pass\ndef make(n):\n    return base.make(n)\n",
+        "from unrelated import *\nfrom base import *\n",
+        "import base\nTABLE = {\n" + "    1: 1,\n" * 12 + "}\nTABLE['k'] = base.make\nmake = TABLE['k']\n",
+        "import base\nclass A:\n    make = staticmethod(print)\nclass B(A):\n    make = base.make\nmake = B.make\n",
+    ],
+)
+def test_an_imported_module_defines_its_names_when_they_are_needed(library):
+    files = {
+        "train.py": "from lib import make\nmake(16)\n",
+        "lib.py": library,
+        "unrelated.py": "other = 1\n",
+        "base.py": f"{HEAD}def make(n):\n    return DataLoader([], num_workers=n)\n",
+    }
+    assert [name_of(finding.path) for finding in check(files, WORKERS)] == ["base.py"]
+
+
+def test_a_check_that_was_stopped_leaves_the_project_fit_for_use():
+    class Stop(BaseException):
+        pass
+
+    def checkpoint():
+        if next(stops, False):
+            raise Stop
+
+    files = MemoryFiles({"train.py": f"{HEAD}def make(n):\n    return DataLoader([], num_workers=n)\nmake(16)\n"})
+    for quiet in range(4):
+        stops = iter([False] * quiet + [True])
+        project = Project(ROOT, files, Options(), checkpoint=checkpoint)
+        with pytest.raises(Stop):
+            project.check([ROOT / "train.py"])
+        assert [finding.rule for finding in project.check([ROOT / "train.py"])] == [WORKERS]
