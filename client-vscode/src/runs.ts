@@ -37,6 +37,10 @@ export class Tail {
   private kept = "";
   private cut = false;
 
+  get isEmpty(): boolean {
+    return this.kept === "";
+  }
+
   add(data: string): void {
     this.kept += data;
     if (this.kept.length > 2 * MAX_OUTPUT_CHARACTERS) {

@@ -4,8 +4,49 @@ import type { Checks } from "./checks";
 import type { Reports } from "./reports";
 import { hasFailed, isRun, Tail } from "./runs";
 
+// A wrong call and a program that is not found, whose one line needs no diagnosis.
+const PLAIN_CODES = [2, 126, 127];
+
 export function watchTerminals(checks: Checks, reports: Reports): vscode.Disposable {
-  const outputs = new WeakMap<vscode.TerminalShellExecution, Promise<string>>();
+  const outputs = new WeakMap<vscode.TerminalShellExecution, Promise<Tail>>();
+
+  /** The clipboard is the only other way to a terminal's text, so this is never done unasked. */
+  async function diagnoseLast(): Promise<void> {
+    await vscode.env.clipboard.writeText("");
+    await vscode.commands.executeCommand("workbench.action.terminal.copyLastCommandOutput");
+    const output = await vscode.env.clipboard.readText();
+    if (output.trim() === "") {
+      void vscode.window.showInformationMessage("The terminal has no output of a last command.");
+      return;
+    }
+    const diagnosis = await checks.ofText(output, "terminal", folderOf(vscode.window.activeTerminal?.shellIntegration?.cwd));
+    if (diagnosis !== undefined) {
+      void reports.announce(diagnosis);
+    }
+  }
+
+  async function ended({ execution, exitCode, terminal }: vscode.TerminalShellExecutionEndEvent): Promise<void> {
+    const tail = await outputs.get(execution);
+    outputs.delete(execution);
+    const { value } = execution.commandLine;
+    if (tail === undefined || !enabled() || !isRun(value) || !hasFailed(value, exitCode, tail.text())) {
+      return;
+    }
+    if (!tail.isEmpty) {
+      const diagnosis = await checks.ofOutput(tail.text(), folderOf(execution.cwd));
+      if (diagnosis?.cause) {
+        await reports.announce(diagnosis);
+      }
+    } else if (!PLAIN_CODES.includes(exitCode ?? 0)) {
+      // `read()` starts to listen a microtask late, and so misses output that comes in one batch with the run's start.
+      const message = "The run failed so quickly that VS Code did not pass on its output.";
+      if (await vscode.window.showInformationMessage(message, "Copy and diagnose it")) {
+        terminal.show();
+        await diagnoseLast();
+      }
+    }
+  }
+
   return vscode.Disposable.from(
     vscode.window.onDidStartTerminalShellExecution(({ execution }) => {
       // Unless the shell itself has told it, the command line is read off the screen, and may be right only at the end.
@@ -14,17 +55,8 @@ export function watchTerminals(checks: Checks, reports: Reports): vscode.Disposa
         outputs.set(execution, read(execution));
       }
     }),
-    vscode.window.onDidEndTerminalShellExecution(async ({ execution, exitCode }) => {
-      const output = await outputs.get(execution);
-      outputs.delete(execution);
-      const { value } = execution.commandLine;
-      if (output !== undefined && enabled() && isRun(value) && hasFailed(value, exitCode, output)) {
-        const diagnosis = await checks.ofOutput(output, folderOf(execution));
-        if (diagnosis?.cause) {
-          await reports.announce(diagnosis);
-        }
-      }
-    }),
+    vscode.window.onDidEndTerminalShellExecution(ended),
+    vscode.commands.registerCommand("trainlint.diagnoseTerminal", diagnoseLast),
   );
 }
 
@@ -32,16 +64,16 @@ function enabled(): boolean {
   return vscode.workspace.getConfiguration("trainlint").get("terminal.enabled", true);
 }
 
-async function read(execution: vscode.TerminalShellExecution): Promise<string> {
+async function read(execution: vscode.TerminalShellExecution): Promise<Tail> {
   const tail = new Tail();
   for await (const data of execution.read()) {
     tail.add(data);
   }
-  return tail.text();
+  return tail;
 }
 
 /** Where the run's source is looked for: the workspace folder that it ran in, or else its own folder. */
-function folderOf({ cwd }: vscode.TerminalShellExecution): vscode.Uri | undefined {
+function folderOf(cwd: vscode.Uri | undefined): vscode.Uri | undefined {
   const here = cwd && vscode.Uri.file(cwd.fsPath);
   return here && (vscode.workspace.getWorkspaceFolder(here)?.uri ?? here);
 }

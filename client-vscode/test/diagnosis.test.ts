@@ -1,6 +1,6 @@
 // Diagnoses on request and from the terminal, in the real editor with a light theme.
 import assert from "node:assert/strict";
-import { cpSync, existsSync, mkdirSync, readFileSync, rmSync, truncateSync, writeFileSync } from "node:fs";
+import { appendFileSync, cpSync, existsSync, mkdirSync, readFileSync, rmSync, truncateSync, writeFileSync } from "node:fs";
 import * as path from "node:path";
 import { after, afterEach, before, describe, it } from "node:test";
 import type { Locator } from "playwright-core";
@@ -8,16 +8,15 @@ import { Editor, ROOT } from "./editor";
 
 const CAUSE = "amp-no-inf-checks";
 const LOG = readFileSync(path.join(ROOT, "examples/train.log"), "utf8");
-const REPEAT_MS = 15_000;
 const TOKEN = `hf_${"a1B2".repeat(8)}`;
 const MARKUP = "[click](command:workbench.action.quit) <img src=x> **bold**";
 
-// Stands in for a training run: it takes a moment to start, prints a file, and then fails or waits to be interrupted.
+// Stands in for a training run: it prints a file, and then fails at once or waits to be interrupted.
 const TORCHRUN = `#!/bin/bash
 case "$1" in
-  train.py) read -rt 0.5; cat .outputs/train ;;
+  train.py) cat .outputs/train ;;
   wait) trap 'exit 1' INT; cat .outputs/unseen; echo waiting; read -r ;;
-  *) read -rt 0.5; cat ".outputs/$1" ;;
+  *) cat ".outputs/$1" ;;
 esac
 exit 1
 `;
@@ -35,16 +34,15 @@ describe("a diagnosis in VS Code", () => {
   let commands = 0;
 
   /** Notices fade, but stay in their list, which closes whenever its last one goes. */
-  async function notice(text: string, meanwhile?: () => Promise<void>): Promise<Locator> {
+  async function notice(text: string | RegExp): Promise<Locator> {
     const list = editor.page.locator(".notifications-center.visible");
     const row = list.locator(".monaco-list-row", { hasText: text });
     await editor.until(async () => {
-      await meanwhile?.();
       if (!(await list.isVisible())) {
         await editor.command("Notifications: Show Notifications");
       }
       return (await row.count()) > 0;
-    }, text);
+    }, String(text));
     return row;
   }
 
@@ -64,15 +62,15 @@ describe("a diagnosis in VS Code", () => {
     await prompt();
   }
 
-  /** On a loaded machine a run this short can go unnoticed, so it is repeated until its notice comes. */
-  function fail(commandLine: string, text: string): Promise<Locator> {
-    let due = 0;
-    return notice(text, async () => {
-      if (Date.now() >= due) {
-        await run(commandLine);
-        due = Date.now() + REPEAT_MS;
-      }
-    });
+  /** The output of a run this short may not reach the extension, whose notice then offers to fetch it. */
+  async function fail(commandLine: string, text: string): Promise<Locator> {
+    await run(commandLine);
+    const first = await notice(new RegExp(`${text.replace(/\W/g, "\\$&")}|did not pass on`));
+    const offer = first.getByRole("button", { name: "Copy and diagnose it" });
+    if (await offer.isVisible()) {
+      await offer.click();
+    }
+    return notice(text);
   }
 
   before(async () => {
@@ -138,6 +136,12 @@ describe("a diagnosis in VS Code", () => {
     await fail("torchrun last", "the last one");
     assert.equal(await editor.page.locator(".notifications-center .monaco-list-row", { hasText: "unseen" }).count(), 0);
     editor.configure({});
+  });
+
+  it("diagnoses the terminal's last output on request", async () => {
+    await run("cat .outputs/unseen");
+    await editor.command("trainlint: Copy and diagnose the terminal's last output");
+    await notice("ValueError: unseen");
     await editor.command("View: Focus Problems");
   });
 
@@ -187,12 +191,15 @@ describe("a diagnosis in VS Code", () => {
     await editor.problem(CAUSE).waitFor({ state: "detached" });
   });
 
-  it("reads a log of over 50 MB from disk", async () => {
+  it("follows a log of over 50 MB on disk", async () => {
     const steps = 270_000;
     writeFileSync(file("large.log"), `step 1 ${"-".repeat(192)}\n`.repeat(steps) + failure("at the very end"));
     await editor.page.locator(".explorer-folders-view").getByRole("treeitem", { name: "large.log" }).click();
     await editor.problem("at the very end").filter({ hasText: `Ln ${String(steps + 4)},` }).waitFor();
-    await (await notice("at the very end")).getByRole("button", { name: "Details" }).click();
+    await notice("at the very end");
+    appendFileSync(file("large.log"), `step 1\n${failure("in the next run")}`);
+    await editor.problem("in the next run").filter({ hasText: `Ln ${String(steps + 9)},` }).waitFor();
+    await (await notice("in the next run")).getByRole("button", { name: "Details" }).click();
     await shown("/home/ann/fit.py:3").waitFor();
     await editor.screenshot("large-log");
     await editor.command("trainlint: Clear findings of closed files");
@@ -212,5 +219,21 @@ describe("a diagnosis in VS Code", () => {
     await shown("Traceback").waitFor();
     await editor.problem(CAUSE).waitFor();
     assert.equal(existsSync(file("train.log")), false);
+  });
+
+  it("keeps each folder's settings apart in a workspace of two", async () => {
+    const folders = ["strict", "lax"];
+    for (const name of folders) {
+      mkdirSync(path.join(editor.scratch, name, ".vscode"), { recursive: true });
+      writeFileSync(path.join(editor.scratch, name, `${name}.py`), "import torch\ntorch.load('a.pt')\n");
+    }
+    writeFileSync(path.join(editor.scratch, "lax/.vscode/settings.json"), '{"trainlint.ignore": ["unvalidated-load"]}');
+    const workspace = path.join(editor.scratch, "two.code-workspace");
+    writeFileSync(workspace, JSON.stringify({ folders: folders.map((name) => ({ path: name })) }));
+    await editor.page.goto(editor.page.url().replace(/\?.*/, `?workspace=${encodeURIComponent(workspace)}`));
+    await editor.page.locator(".explorer-folders-view").getByRole("treeitem", { name: "lax" }).first().waitFor();
+    await editor.command("trainlint: Check workspace");
+    await notice("Checked 2 files: 1 note");
+    await editor.problem("strict.py").waitFor();
   });
 });

@@ -139,7 +139,8 @@ export class Editor {
 
   async open(name: string): Promise<void> {
     await this.page.locator(".explorer-folders-view").getByRole("treeitem", { name, exact: true }).dblclick();
-    await this.page.locator(`.monaco-editor.focused[data-uri$="/${encodeURIComponent(name)}"]`).waitFor();
+    const text = this.page.locator(`.monaco-editor.focused[data-uri$="/${encodeURIComponent(name)}"]`);
+    await (name.endsWith(".ipynb") ? this.page.locator(".tab.active", { hasText: name }) : text).waitFor();
   }
 
   /** An open palette does not show a command that is registered later, and closes when something takes the focus. */
@@ -163,9 +164,9 @@ export class Editor {
   async firstFix(problem: Locator): Promise<Locator> {
     await problem.click();
     await this.command("View: Focus Active Editor Group");
-    await this.page.locator(".editor-instance .monaco-editor.focused").waitFor();
+    await this.page.locator(":is(.editor-instance, .notebookOverlay) .monaco-editor.focused").waitFor();
     await this.page.keyboard.press("ArrowLeft");
-    await this.page.locator(".monaco-editor .lightBulbWidget, .monaco-editor [class*=gutter-lightbulb]").first().click();
+    await this.page.locator(".monaco-editor .lightBulbWidget, .monaco-editor [class*=gutter-lightbulb]").filter({ visible: true }).first().click();
     const fix = this.page.locator(".action-widget .monaco-list-row.action").first();
     await fix.waitFor();
     return fix;
@@ -181,6 +182,18 @@ export class Editor {
 
   notice(text: string): Locator {
     return this.page.locator(".notification-toast", { hasText: text });
+  }
+
+  /** What is in view in the theme of the test, and with BOTH_THEMES set, in the light one too. */
+  async picture(name: string): Promise<void> {
+    await this.screenshot(name);
+    if (process.env.BOTH_THEMES) {
+      this.configure({ "workbench.colorTheme": "Default Light Modern" });
+      await this.page.locator(".monaco-workbench.vs").waitFor();
+      await this.screenshot(`${name}-light`);
+      this.configure({});
+      await this.page.locator(".monaco-workbench.vs-dark").waitFor();
+    }
   }
 
   async screenshot(name: string): Promise<void> {

@@ -56,7 +56,7 @@ async def test_an_action_edits_the_right_cell(editor, title, cell):
 
 async def test_fix_all_for_a_cell_and_for_the_notebook(editor):
     await editor.start()
-    book = Book(editor, "untitled:Untitled-1.ipynb", "md:a", "import torch", *["a = torch.load('a.pt')"] * 3)
+    book = Book(editor, "untitled:Untitled-1.ipynb", "md:a", "import torch", *(f"torch.load('{n}.pt')" for n in "abc"))
     book.apply(*await editor.actions(book.cells[2], 0, only=["source.fixAll"]))
     assert await codes(editor, book) == [[], [], [], [LOAD], [LOAD]]
     book.apply(*await editor.actions(book.cells[0], 0, only=["notebook.source.fixAll"]))

@@ -45,7 +45,7 @@ def test_related_places_have_their_cell_and_imports_are_followed(shell):
         (["import torch.multiprocessing as mp\ndef f(rank): pass", "mp.spawn(f, nprocs=2)"], []),
         ([MODEL, LOOP], ["missing-zero-grad"]),
         ([MODEL, "s = '''half typed", "f(", LOOP, "'''text'''"], ["missing-zero-grad"]),
-        ([MODEL, "%run helpers.py", LOOP], []),
+        ([TENSOR, "%run helpers.py", "x.half();", "x + 1"], []),
         (["%run setup.ipynb", LOADER], []),
         ([f"%%writefile a.py\n{LOADER}", f"md:{LOADER}"], []),
         ([IMPORT, "workers = 16", "workers = !nproc", BUILD], []),

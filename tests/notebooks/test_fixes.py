@@ -27,7 +27,9 @@ def respelled(text, style):
         "jupyter": text,
         "windows": "\ufeff" + text.replace("\n", "\r\n"),
         "one line": json.dumps(document),
-        "colab": json.dumps(document, indent=2, ensure_ascii=False).replace("<", "\\u003c"),
+        "colab": json.dumps(document, indent=2, ensure_ascii=False)
+        .replace("数 <", "数 \\u003c")
+        .replace("%m", "\\u0025m"),
         "whole sources": json.dumps(document, indent="\t", ensure_ascii=False),
     }[style].encode()
 
@@ -58,13 +60,14 @@ def test_edits_are_given_in_their_cells(shell):
 
 
 def test_no_fix_moves_code_between_cells_or_rewrites_a_magic(shell):
-    head = "model = torch.nn.Sequential(torch.nn.Linear(1, 1))\nopt = torch.optim.SGD(model.parameters(), lr=0.1)"
-    rest = "model = torch.nn.Linear(1, 1)\nfor _ in range(2):\n    opt.zero_grad()\n"
+    imports = "import torch\nfrom torchvision.models import resnet18"
+    head = "model = resnet18()\nopt = torch.optim.SGD(model.parameters(), lr=0.1)"
+    rest = "model.fc = torch.nn.Linear(1, 1)\nfor _ in range(2):\n    opt.zero_grad()\n"
     rest += "    model(torch.ones(1)).backward()\n    opt.step()"
     loop = "model.eval()\nfor x in loader:\n    print(model(x).argmax())\n"
     data = "loader = torch.utils.data.DataLoader(range(9))"
     for fixable, unfixable in (
-        (["import torch", f"{head}\n{rest}"], ["import torch", head, rest]),
+        ([imports, f"{head}\n{rest}"], [imports, head, rest]),
         ([MODEL, data, loop], [MODEL, data, f"{loop}    !date"]),
     ):
         shell.write({"a.ipynb": notebook(*fixable), "b.ipynb": notebook(*unfixable)})

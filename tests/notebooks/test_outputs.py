@@ -79,6 +79,11 @@ def test_a_timed_cell_and_a_syntax_error(shell):
     assert [(one["cell"], one["line"]) for one in findings] == [(1, 4), (2, 2)]
 
 
+def test_a_timed_cell_whose_own_frame_is_left_out(shell):
+    outputs = raised("<timed exec> in <module>\n", f"<ipython-input-2-3d4e5f> in step(batch)\n{STEP_QUOTE}")
+    assert [(one["cell"], one["line"]) for one in found(shell, STEP, (f"%%time\n{CELL}", outputs))] == [(2, 1)]
+
+
 def test_a_program_that_a_cell_starts(shell):
     shell.write({"train.py": "def main():\n    loss.backward()\n"})
     (one,) = found(shell, ("!nvidia-smi\n!python train.py\n!python other.py", printed(failed_run())))

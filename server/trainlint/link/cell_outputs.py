@@ -62,7 +62,7 @@ class CellOutputs:
         chain = tracebacks.parse(output.traceback, output.error)
         root = _root_of(tracebacks.as_python_prints(chain)) if chain[-1].message else None
         frames = chain[-1].frames
-        top = next((frame for frame in frames if frame.is_cell), None)
+        top = next((frame for frame in frames if frame.is_cell or frame.is_timed), None)
         if root is None or root.log is None or (top and top.code and line_in(cells, index, top) is None):
             return None  # the cell has been edited since it ran
         own = {frame.file for frame, _ in root.log.stack}

@@ -24,9 +24,8 @@ def hover_at(result: Result, position: types.Position, markdown: bool, is_told: 
     if not any(pages):
         return None
     kind = types.MarkupKind.Markdown if markdown else types.MarkupKind.PlainText
-    return types.Hover(
-        types.MarkupContent(kind, "\n\n---\n\n".join(filter(None, pages))), next(iter(under.values()))[1]
-    )
+    place = result.document.shown(next(iter(under.values()))[1])[1]
+    return types.Hover(types.MarkupContent(kind, "\n\n---\n\n".join(filter(None, pages))), place)
 
 
 def escaped(text: str) -> str:

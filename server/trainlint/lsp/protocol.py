@@ -1,9 +1,10 @@
-"""Where we depart from pygls's handling of documents and of cancelling."""
+"""Where we depart from pygls's handling of documents, of cancelling, and of messages that come out of turn."""
 
 from collections.abc import Callable, Generator
 from typing import Any
 
 from lsprotocol import types
+from pygls.exceptions import JsonRpcInvalidRequest, JsonRpcServerNotInitialized
 from pygls.protocol import LanguageServerProtocol, lsp_method
 
 
@@ -16,6 +17,16 @@ class Protocol(LanguageServerProtocol):
     @property
     def was_shut_down(self) -> bool:
         return self._shutdown
+
+    def handle_message(self, message: Any) -> None:
+        """LSP wants an error for a request before `initialize` or after `shutdown`. pygls leaves the latter waiting."""
+        method = getattr(message, "method", None)
+        is_early = self._workspace is None and method != types.INITIALIZE
+        if method in (None, types.EXIT) or not (is_early or self._shutdown):
+            super().handle_message(message)
+        elif hasattr(message, "id"):
+            error = JsonRpcServerNotInitialized() if is_early else JsonRpcInvalidRequest()
+            self._send_response(message.id, error=error.to_response_error())
 
     def when_answered(self, callback: Callable[[], None]) -> None:
         """For the request in hand. pygls answers a cancelled command at once, but lets its handler run on."""

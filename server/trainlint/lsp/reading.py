@@ -43,7 +43,8 @@ class Reading:
 
         @server.command(SHOW_CAUSE)
         async def show_cause(uri: str) -> None:
-            if (cause := await self._cause(uri)) is not None:
+            window = server.client_capabilities.window
+            if window and window.show_document and window.show_document.support and (cause := await self._cause(uri)):
                 place = types.Range(cause[1].start, cause[1].start)
                 await server.window_show_document_async(types.ShowDocumentParams(uri, take_focus=True, selection=place))
 

@@ -40,7 +40,7 @@ class Server(LanguageServer):
         self.reading = Reading(self, self.session)
         self.pushed_settings: object = None  # from a client that cannot be asked for them
         self._asking = asyncio.Lock()
-        self._marked_cells: dict[Path, set[str]] = {}  # those of each notebook that show diagnostics
+        self.shown_cells: dict[str, dict[str, types.PublishDiagnosticsParams]] = {}  # of each open notebook
 
     @property
     def workspace_capabilities(self) -> types.WorkspaceClientCapabilities:
@@ -78,12 +78,12 @@ class Server(LanguageServer):
 
     def _publish(self, result: Result) -> None:
         publications = result.publications()
-        if result.document.cells is not None:  # a cell that is gone would keep its diagnostics
-            marked = self._marked_cells.pop(result.document.path, set())
-            gone = marked - {one.uri for one in publications}
-            publications += [types.PublishDiagnosticsParams(uri, []) for uri in sorted(gone)]
-            if result.diagnostics:
-                self._marked_cells[result.document.path] = {one.uri for one in publications if one.diagnostics}
+        if result.document.cells is not None:
+            before = self.shown_cells.get(result.document.uri, {})
+            now = self.shown_cells[result.document.uri] = {one.uri: one for one in publications}
+            publications = [one for one in publications if one != before.get(one.uri)]
+            # A cell that is gone would keep its diagnostics.
+            publications += [types.PublishDiagnosticsParams(uri, []) for uri in before if uri not in now]
         for publication in publications:
             self.text_document_publish_diagnostics(publication)
 
@@ -172,6 +172,7 @@ def notebook_saved(params: types.DidSaveNotebookDocumentParams) -> None:
 @server.feature(types.NOTEBOOK_DOCUMENT_DID_CLOSE)
 def notebook_closed(params: types.DidCloseNotebookDocumentParams) -> None:
     server.session.close_notebook(params.notebook_document.uri)
+    server.shown_cells.pop(params.notebook_document.uri, None)
 
 
 @server.feature(types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions(ACTION_KINDS))

@@ -1,4 +1,4 @@
-"""IPython's tracebacks, of versions 5 to 9: their frames with the code that they quote, and Python's own form."""
+"""IPython's tracebacks, old and new: their frames with the code that they quote, and Python's own form."""
 
 import re
 from dataclasses import dataclass, field
