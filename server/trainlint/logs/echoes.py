@@ -5,6 +5,7 @@ line is done by the standard library's loops: a line that is parsed costs fifty 
 """
 
 import re
+import sys
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, chain, compress, groupby, pairwise
@@ -17,7 +18,7 @@ from trainlint.logs.progress import BANNER, STEP
 from trainlint.logs.scanning import Passage
 
 FEWEST_COPIES = 16  # fewer are parsed one by one
-MOST_CHARACTERS, MOST_LINES = 12_000_000, 200_000  # that are compared at a time
+MOST_BYTES, MOST_LINES = 10_000_000, 200_000  # that are compared at a time
 _HEADER = "Traceback (most recent call last):"
 _ADDRESS = Lazy(r"0x[0-9a-f]++")
 _TELLING_WORDS = (", line ", "ignal", "code", "status", "-- Process")
@@ -34,12 +35,12 @@ class Echoes:
         self._size = 0
 
     def add(self, passage: Passage) -> Iterator[tuple[Passage, Echo]]:
-        is_full = bool(self._held) and (self._size > MOST_CHARACTERS or passage.line - self._held[0].line > MOST_LINES)
+        is_full = bool(self._held) and (self._size > MOST_BYTES or passage.line - self._held[0].line > MOST_LINES)
         if is_full or passage.skipped or passage.column > 1:
             yield from self.finish()
         is_first = not self._held
         self._held.append(passage)
-        self._size += len(passage.text)
+        self._size += sys.getsizeof(passage.text)
         if is_first and _label_of_last_header(passage.text) is None:
             yield from self.finish()
 
