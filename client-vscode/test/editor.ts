@@ -184,7 +184,7 @@ export class Editor {
     return this.page.locator(".notification-toast", { hasText: text });
   }
 
-  /** What is in view in the theme of the test, and with BOTH_THEMES set, in the light one too. */
+  /** In a window with the dark theme. With BOTH_THEMES set, there is a second picture in the light one. */
   async picture(name: string): Promise<void> {
     await this.screenshot(name);
     if (process.env.BOTH_THEMES) {

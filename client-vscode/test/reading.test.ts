@@ -134,7 +134,7 @@ describe("writing and reading in VS Code", () => {
     await editor.picture("notebook");
     await choose("Set the sharing strategy", WORKERS, "notebook-fix");
     const [, imports, use] = sources(await saved("book.ipynb"));
-    assert.match(imports ?? "", /^%matplotlib inline\n[^]*\nimport torch\n[^]*set_sharing_strategy/);
+    assert.match(imports ?? "", /^%matplotlib inline\n[^]*\nimport torch[^]*set_sharing_strategy/);
     assert.equal(use, sources(BOOK)[2]);
   });
 
@@ -154,7 +154,7 @@ describe("writing and reading in VS Code", () => {
   it("fixes a whole notebook on saving", async () => {
     await editor.open("loads.ipynb");
     await editor.problem(LOAD).waitFor();
-    await line("import torch").click();
+    await line("b.pt").click();
     await editor.page.keyboard.type(" ");
     const [, imports, ...uses] = sources(await saved("loads.ipynb"));
     assert.equal(imports?.match(/^def /gm)?.length, 1);

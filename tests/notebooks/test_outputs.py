@@ -84,6 +84,21 @@ def test_a_timed_cell_whose_own_frame_is_left_out(shell):
     assert [(one["cell"], one["line"]) for one in found(shell, STEP, (f"%%time\n{CELL}", outputs))] == [(2, 1)]
 
 
+def test_a_workers_error_leads_to_the_dataset(shell):
+    error = (
+        "KeyError: Caught KeyError in DataLoader worker process 0.\nOriginal Traceback (most recent call last):\n"
+        '  File "/tmp/ipykernel_41/456.py", line 2, in step\n    return batch.cuda()\nKeyError: 3\n'
+    )
+    (one,) = found(shell, STEP, (CELL, raised(TOP, LIBRARY, error=error)))
+    assert (one["cell"], one["line"], one["source"]) == (2, 3, {"path": "a.ipynb", "cell": 1, "line": 2})
+
+
+def test_a_script_that_fails_under_run(shell):
+    shell.write({"steps.py": STEP})
+    (one,) = found(shell, ("x = 1\n%run steps.py", raised(f"File ~/steps.py:2, in step(batch)\n{STEP_QUOTE}")))
+    assert (one["line"], one["source"]) == (2, {"path": "steps.py", "line": 2})
+
+
 def test_a_program_that_a_cell_starts(shell):
     shell.write({"train.py": "def main():\n    loss.backward()\n"})
     (one,) = found(shell, ("!nvidia-smi\n!python train.py\n!python other.py", printed(failed_run())))

@@ -12,8 +12,9 @@ from trainlint.link.frames import is_inside, locate
 from trainlint.notebooks import tracebacks
 from trainlint.notebooks.cells import Cells
 from trainlint.notebooks.locating import line_anywhere, line_in
-from trainlint.notebooks.magics import program_lines
+from trainlint.notebooks.magics import program_lines, python_cell
 from trainlint.notebooks.outputs import Output, still_standing
+from trainlint.notebooks.tracebacks import QuotedFrame
 
 if TYPE_CHECKING:
     from trainlint.scripts import Project
@@ -65,6 +66,10 @@ class CellOutputs:
         top = next((frame for frame in frames if frame.is_cell or frame.is_timed), None)
         if root is None or root.log is None or (top and top.code and line_in(cells, index, top) is None):
             return None  # the cell has been edited since it ran
+        # A DataLoader worker's frames stand in the error's message.
+        seen = {(frame.file, frame.line) for traceback in chain for frame in traceback.frames}
+        inner = ((one, text) for one, text in root.log.stack if (one.file, one.line) not in seen)
+        frames = frames + [QuotedFrame(one.file, one.line, one.function, {one.line: text}) for one, text in inner]
         own = {frame.file for frame, _ in root.log.stack}
         stack: list[SourceLine | None] = []
         is_outdated = False
@@ -76,7 +81,8 @@ class CellOutputs:
             elif frame.file in own:
                 stack.append(self._in_project(Frame(frame.file, frame.line, frame.function), frame.code))
         here = [one.line for one in stack if one and one.path == self._path and cells.index_at(one.line) == index]
-        first = next((n for n, text in enumerate(output.source.split("\n")) if text.strip()[:1] not in ("", "#")), 0)
+        code = (n for n, text in enumerate(output.source.split("\n")) if text.strip()[:1] not in ("", "#"))
+        first = next(iter(python_cell(output.source).runs_code or code), 0)  # `%run` leaves the cell's frame out
         found = self._placed(_for_a_cell(root), here[-1] if here else cells.first_lines[index] + first, stack)
         if is_outdated:
             message = f"Code that this cell calls has changed since it ran. {found.message}"

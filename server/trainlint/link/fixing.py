@@ -94,7 +94,7 @@ class _Batch:
         before = self._workspace.text(path)
         try:
             after = apply_edits(before, [*self._edits[path], *edits])
-            source.encode(after)
+            after.encode(source.encoding)
         except UnicodeError as error:
             raise InputError(f"not fixed: the fix for {rule} cannot be written in {source.encoding}", path) from error
         except ValueError as error:
