@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from tests.scripts.casefile import ROOT, MemoryFiles, check, name_of
-from trainlint.scripts import Options, Project, project
+from trainlint.scripts import Options, Project, outcomes
 from trainlint.scripts.engine import budget
 
 RULE = "dataloader-sharing-strategy"
@@ -113,8 +113,8 @@ def test_work_is_bounded(code):
 
 
 def test_a_rule_that_crashes_is_logged_and_the_others_still_report(monkeypatch, caplog):
-    rules = [replace(rule, check=lambda _: 1 / 0) if rule.info.name == RULE else rule for rule in project.all_rules()]
-    monkeypatch.setattr(project, "all_rules", lambda: rules)
+    rules = [replace(rule, check=lambda _: 1 / 0) if rule.info.name == RULE else rule for rule in outcomes.all_rules()]
+    monkeypatch.setattr(outcomes, "all_rules", lambda: rules)
     findings = check(HEAD + "import torch\nDataLoader([], num_workers=8)\ntorch.load('a.pt')\n")
     assert [finding.rule for finding in findings] == ["unvalidated-load"]
     assert f"the rule {RULE} failed" in caplog.text

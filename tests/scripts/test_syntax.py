@@ -4,9 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.scripts.casefile import MAIN, all_cases, check, fixed
+from tests.scripts.casefile import MAIN, ROOT, MemoryFiles, all_cases, check, fixed
 from trainlint.findings import Span
-from trainlint.scripts import syntax_errors
+from trainlint.scripts import Options, Project, syntax_errors
+from trainlint.scripts.syntax import recovery
 
 RULE = "dataloader-sharing-strategy"
 SCRIPT = """\
@@ -68,6 +69,52 @@ def test_the_body_under_a_half_typed_header_is_still_checked(header):
 )
 def test_syntax_of_other_pythons(code):
     assert len(check(SCRIPT.format(code), RULE)) == 3
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "print >>sys.stderr, 'step'",
+        "exec 'x = 1'",
+        "if a: x = 0777 + 10L if a <> `b` else ur'x'",
+        "try: pass\n    except A, B: pass",
+        "try: pass\n    except (A, B), error: pass",
+        "print(t'{data}')",
+        "type Batch[T] = list[T]",
+        "x\xa0=\u3000'\xa0'",
+    ],
+)
+def test_a_spelling_of_another_python_is_no_broken_place_however_often_it_stands(code):
+    text = SCRIPT.format("\n".join([f"    {code}"] * (recovery.MAX_REPAIRS + 1)))
+    assert syntax_errors(text) == 0
+    assert len(check(text, RULE)) == 3
+
+
+def test_a_rewritten_spelling_leaves_strings_alone():
+    text = "import torch\nif 1 <> 2: torch.load('a<>0777.pt')\n"
+    assert [load.files[0].name for load in project_of(text).loads(ROOT / MAIN)] == ["a<>0777.pt"]
+
+
+@pytest.mark.parametrize(
+    ("code", "reason"),
+    [
+        ("x = 1\n" * 400_000, "it is longer than 2,000,000 characters"),
+        ("x = = 1\n" * 100, "it has too many places that are not Python, the first on line 2"),
+        ("x = a" + ".b" * 50_000, "its code is nested too deeply"),
+        ("x = " + " and ".join("a" * 5_000), "its code is nested too deeply"),
+        ("".join(" " * depth + "if a:\n" for depth in range(150)), "its code is nested too deeply"),
+        ("loss.backward()\n" * 201, "it calls `backward()` in more than 200 places"),
+    ],
+    ids=range(6),
+)
+def test_past_a_limit_a_script_is_refused_with_the_reason(code, reason):
+    assert project_of(f"import torch\n{code}\n").refusal(ROOT / MAIN) == reason
+
+
+def project_of(text):
+    project = Project(ROOT, MemoryFiles({MAIN: text}), Options())
+    project.check([ROOT / MAIN])
+    return project
 
 
 def test_broken_places_are_counted():

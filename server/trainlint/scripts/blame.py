@@ -8,6 +8,7 @@ from trainlint.findings import Fix, Severity, SourceLine
 from trainlint.scripts.engine.logic import is_const, possible
 from trainlint.scripts.engine.trace import Assign, Call, Event, Invocation, Loop
 from trainlint.scripts.engine.values import Const, Value, sources
+from trainlint.scripts.fixes import set_strategy
 from trainlint.scripts.frameworks import torch
 from trainlint.scripts.model import order
 from trainlint.scripts.model.gradients import backwards_of
@@ -17,7 +18,6 @@ from trainlint.scripts.model.optimizers import scaler_steps
 from trainlint.scripts.model.program import Program
 from trainlint.scripts.model.static_graph import needs, runs
 from trainlint.scripts.rules import Report, all_rules
-from trainlint.scripts.rules.dataloader_sharing_strategy import set_strategy
 from trainlint.scripts.syntax.source import Place, last_line
 
 MAX_REPORTS = 5

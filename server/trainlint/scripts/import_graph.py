@@ -9,6 +9,7 @@ from pathlib import Path
 MAX_CALLERS = 6  # scripts through which one imported file is analysed, nearest first
 
 _FEW_QUESTIONS = 4
+_LONGEST_NAME = 500
 _ALWAYS_OUTSIDE = ("torch", "paddle", "numpy", "torchvision")
 _STANDARD = sys.stdlib_module_names
 _IMPORT = re.compile(
@@ -111,7 +112,8 @@ class ImportGraph:
                 if not dots and module.partition(".")[0] in _ALWAYS_OUTSIDE:
                     continue
                 listed = list(filter(None, _LISTED.findall(members or modules)))
-                for name in listed if modules else [module, *(f"{module}.{one}".lstrip(".") for one in listed)]:
+                names = listed if modules else [module, *(f"{module}.{one}".lstrip(".") for one in listed)]
+                for name in (name for name in names if len(name) <= _LONGEST_NAME):
                     wanted.add((name, len(dots)))
                     while name := name.rpartition(".")[0]:
                         wanted.add((name, len(dots)))

@@ -1,40 +1,23 @@
 """A project's scripts: walked once for each program, and walked again only when a file of it changes."""
 
-import gc
-import logging
-from collections.abc import Callable, Container, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field
-from functools import partial
-from itertools import chain
+from collections.abc import Callable, Container, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from trainlint.findings import Finding, Fix, Frame, Related, Severity, SourceLine, Span
 from trainlint.scripts.blame import RULES_BEHIND, culprits, events_at
 from trainlint.scripts.engine.runs import Run
-from trainlint.scripts.engine.trace import Detached
-from trainlint.scripts.engine.walk import Walk
-from trainlint.scripts.frameworks import LIBRARY
 from trainlint.scripts.interface import Accepted, Busiest, accepted, busiest
-from trainlint.scripts.loads import Load, loads
+from trainlint.scripts.loads import Load
 from trainlint.scripts.locating import find_line
 from trainlint.scripts.model.program import Options, Program
-from trainlint.scripts.rules import Report, Rule, all_rules, is_wanted
+from trainlint.scripts.outcomes import Outcome, analyse, whole_program
+from trainlint.scripts.rules import as_related
 from trainlint.scripts.sources import Files, Sources, View
 from trainlint.scripts.syntax.ignores import Ignores
-from trainlint.scripts.syntax.source import Place, Source
+from trainlint.scripts.syntax.source import Source
 
-_log = logging.getLogger(__name__)
 _TRAINS = ("torch", "paddle", "backward")
-
-_Line = tuple[Path, int]  # where a function starts
-
-
-class _Found(NamedTuple):
-    finding: Finding
-    statement: Span
-    assumed_uncalled: tuple[_Line, ...]  # it was found with these functions' callers taken as unknown
 
 
 class Blame(NamedTuple):
@@ -46,16 +29,6 @@ class Blame(NamedTuple):
     rule: str | None = None
     span: Span | None = None
     cleared: str = ""  # a word for a usual suspect that the script clears
-
-
-@dataclass
-class _Outcome:
-    """What is kept of one program."""
-
-    view: View
-    found: list[_Found] = field(default_factory=list)
-    reached: set[_Line] = field(default_factory=set)
-    loads: list[Load] = field(default_factory=list)
 
 
 class Project:
@@ -75,17 +48,37 @@ class Project:
         self._runs = runs
         self._sources = Sources(root, files)
         self._options = options
-        self._outcomes: dict[Path, _Outcome] = {}
+        self._outcomes: dict[Path, Outcome] = {}
+        self._views: dict[Path, View] = {}  # what each outcome rests on; one that was adopted has none
         self._accepted: dict[Path, Accepted | None] = {}
         self._busiest: dict[tuple[Path, Run], Busiest | None] = {}
         self._blames: dict[object, Blame] = {}
 
     def check(self, paths: Sequence[Path], rules: Container[str] | None = None) -> list[Finding]:
         """The findings in these files, each as its own program and as a part of the scripts that import it."""
-        if self._sources.include(paths):
-            self._outcomes.clear()
+        self._include(paths)
         findings = (finding for path in paths for finding in self._check_one(path))
         return [finding for finding in findings if rules is None or finding.rule in rules]
+
+    def unanalysed(self, paths: Sequence[Path]) -> list[Path]:
+        """The programs that a check of these files would walk. `export` and `adopt` let other processes do that."""
+        self._include(paths)
+        mains = (main for path in paths for main in (path, *self._sources.graph.callers(path)))
+        return [main for main in dict.fromkeys(mains) if main not in self._outcomes]
+
+    def export(self, main: Path) -> object:
+        return self._outcome(main).pack()
+
+    def adopt(self, main: Path, exported: object) -> None:
+        self._outcomes.setdefault(main, Outcome.unpack(exported))
+
+    def refusal(self, path: Path) -> str:
+        """Why a checked file was not analysed, if it was not."""
+        return self._outcome(path).refusal
+
+    def broken_places(self, path: Path) -> list[int]:
+        """The lines from which statements of a checked file were left out, as they do not parse."""
+        return self._outcome(path).holes
 
     def invalidate(self, path: Path) -> None:
         """A file was changed, created or deleted."""
@@ -93,15 +86,12 @@ class Project:
         self._busiest.clear()
         if path.suffix in (".py", ".pyw"):
             self._accepted.clear()
-        self._outcomes = {main: outcome for main, outcome in self._outcomes.items() if path not in outcome.view.read}
-        if self._sources.invalidate(path):
-            self._outcomes.clear()
+        imports_changed = self._sources.invalidate(path)
+        self._keep(lambda main, view: not imports_changed and path not in view.read)
 
     def launches_changed(self) -> None:
         """A launch file was changed, created or deleted."""
-        for main, outcome in list(self._outcomes.items()):
-            if outcome.view.given is not None and outcome.view.given != self._runs(main):
-                del self._outcomes[main]
+        self._keep(lambda main, view: view.given is None or view.given == self._runs(main))
 
     def source(self, path: Path) -> Source | None:
         return self._sources.source(path)
@@ -130,7 +120,7 @@ class Project:
     def dependencies(self, path: Path) -> frozenset[Path]:
         """The files on which the findings of a file rest."""
         mains = [path, *self._sources.graph.callers(path)]
-        read = (self._outcomes[main].view.read if main in self._outcomes else () for main in mains)
+        read = (self._views[main].read if main in self._views else () for main in mains)
         return frozenset().union(*read, *map(self._sources.graph.closure, mains))
 
     def loads(self, path: Path) -> list[Load]:
@@ -171,8 +161,18 @@ class Project:
                 found = culprits(program, cause, here)
                 span = found.place.source.span(found.place.node) if found.place else None
                 fixes = tuple(dict.fromkeys(filter(None, found.fixes)))
-                return Blame(" ".join(found.sentences), _related(found.related), fixes, found.rule, span, found.cleared)
+                return Blame(
+                    " ".join(found.sentences), as_related(found.related), fixes, found.rule, span, found.cleared
+                )
         return Blame()
+
+    def _include(self, paths: Sequence[Path]) -> None:
+        if self._sources.include(paths):
+            self._keep(lambda main, view: False)
+
+    def _keep(self, holds: Callable[[Path, View], bool]) -> None:
+        self._views = {main: view for main, view in self._views.items() if holds(main, view)}
+        self._outcomes = {main: self._outcomes[main] for main in self._views}
 
     def _check_one(self, path: Path) -> list[Finding]:
         outcomes = [self._outcome(main) for main in (*self._sources.graph.callers(path), path)]
@@ -185,75 +185,19 @@ class Project:
                 kept.setdefault((finding.rule, finding.span), finding)
         return sorted(kept.values(), key=lambda finding: (finding.span, finding.rule))
 
-    def _outcome(self, main: Path) -> _Outcome:
+    def _outcome(self, main: Path) -> Outcome:
         if main not in self._outcomes:
-            files = self._sources.graph.closure(main)
-            outcome = _Outcome(self._view(self._runs))
-            outcome.view.read.update(files)
+            self._sources.trim()
+            view, files = self._view(self._runs), self._sources.graph.closure(main)
+            view.read.update(files)
             texts = (self._sources.text(path) or "" for path in files)
-            if any(word in text for text in texts for word in _TRAINS) and (source := self.source(main)):
-                self._analyse(source, outcome)
-            self._outcomes[main] = outcome
+            source = self.source(main) if any(word in text for text in texts for word in _TRAINS) else None
+            self._outcomes[main] = analyse(source, view, self._options) if source else Outcome()
+            self._views[main] = view
         return self._outcomes[main]
 
     def _view(self, runs: Callable[[Path], Sequence[Run]]) -> View:
         return View(self._sources, runs, self._checkpoint)
 
     def _program(self, main: Source, view: View) -> Program | None:
-        """With every function of the script."""
-        with _guarded(main):
-            walk = Walk(main, view, LIBRARY, lambda source, function: True)
-            return Program(walk.trace, self._options, partial(view.mentions, main.path))
-        return None
-
-    def _analyse(self, main: Source, outcome: _Outcome) -> None:
-        mentions = partial(outcome.view.mentions, main.path)
-        with _guarded(main):
-            walk = Walk(main, outcome.view, LIBRARY, is_wanted)
-            program = Program(walk.trace, self._options, mentions)
-            found = {rule: reports for rule in all_rules() if (reports := self._ask(rule, program))}
-            if any(one.finding.severity is not Severity.INFO for one in chain(*found.values())) and walk.complete():
-                program = Program(walk.trace, self._options, mentions)
-                found = {rule: self._ask(rule, program) for rule in found}
-            outcome.found = list(chain(*found.values()))
-            outcome.reached = {(place.source.path, place.node.lineno) for place in program.reached}
-            outcome.loads = list(loads(program, self._sources.root))
-
-    def _ask(self, rule: Rule, program: Program) -> list[_Found]:
-        self._checkpoint()
-        try:
-            return [_found(rule.info.name, report) for report in rule.check(program)]
-        except Exception:
-            _log.exception("the rule %s failed on %s", rule.info.name, program.main.path)
-            return []
-
-
-@contextmanager
-def _guarded(main: Source) -> Iterator[None]:
-    """A crash costs one program. A walk makes many objects and frees none, so collecting meanwhile only takes time."""
-    was_collecting = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    except RecursionError:
-        _log.warning("%s was not analysed: its code is nested too deeply", main.path)
-    except Exception:
-        _log.exception("trainlint failed on %s", main.path)
-    finally:
-        if was_collecting:
-            gc.enable()
-
-
-def _related(places: Sequence[tuple[Place, str]]) -> tuple[Related, ...]:
-    return tuple(Related(source.path, source.span(node), text) for (source, node), text in dict.fromkeys(places))
-
-
-def _found(rule: str, report: Report) -> _Found:
-    event = report.event
-    source, node = report.place or event.place
-    related = _related(report.related)
-    fixes = tuple(fix for fix in report.fixes if fix is not None)
-    finding = Finding(source.path, rule, report.severity, report.message, source.span(node), related, fixes)
-    statement = source.span(event.statement) if source is event.source else finding.span
-    uncalled = (block.function.place for block in event.block.around(Detached))
-    return _Found(finding, statement, tuple((place.source.path, place.node.lineno) for place in uncalled))
+        return whole_program(main, view, self._options)

@@ -11,6 +11,8 @@ from trainlint.scripts.import_graph import ImportGraph
 from trainlint.scripts.syntax.source import Source
 from trainlint.scripts.syntax.tokens import code_only
 
+MAX_KEPT_CHARACTERS = 3_000_000  # of parsed files, whose trees take some forty times as many bytes
+
 
 class Files(Protocol):
     def read_text(self, path: Path) -> str | None:
@@ -43,11 +45,18 @@ class Sources:
         return self._texts[path]
 
     def source(self, path: Path) -> Source | None:
-        if path not in self._parsed:
+        if (source := self._parsed.pop(path, None)) is None:
             if path not in self.graph.scripts or (text := self.text(path)) is None:
                 return None
-            self._parsed[path] = Source(path, text)
-        return self._parsed[path]
+            source = Source(path, text)
+        self._parsed[path] = source
+        return source
+
+    def trim(self) -> None:
+        """Let go of the trees that were used longest ago. Not during a walk, which knows a node by its identity."""
+        excess = sum(len(source.text) for source in self._parsed.values()) - MAX_KEPT_CHARACTERS
+        while excess > 0:
+            excess -= len(self._parsed.pop(next(iter(self._parsed))).text)
 
     def mentions(self, paths: frozenset[Path], pattern: str) -> bool:
         """Whether the code of any of these files, without its strings and comments, matches a pattern."""
@@ -91,6 +100,7 @@ class View:
     """The project as one walk sees it. It notes the other files, and the command lines, that the walk asked for."""
 
     def __init__(self, sources: Sources, runs: Callable[[Path], Sequence[Run]], checkpoint: Callable[[], None]) -> None:
+        self.root = sources.root
         self.checkpoint = checkpoint
         self._sources = sources
         self._runs = runs

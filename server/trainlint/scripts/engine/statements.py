@@ -156,8 +156,7 @@ def _match(m: Machine, node: ast.Match) -> int:
 def _caught(handler: ast.ExceptHandler) -> list[str]:
     if handler.type is None:
         return ["BaseException"]
-    kinds = handler.type.elts if isinstance(handler.type, ast.Tuple) else [handler.type]
-    return [ast.unparse(kind).rpartition(".")[2] for kind in kinds]
+    return [getattr(node, "id", "") or getattr(node, "attr", "") for node in ast.walk(handler.type)]
 
 
 def _try(m: Machine, node: ast.Try) -> int:

@@ -32,7 +32,7 @@ class Declared(NamedTuple):
 def apply_runs(m: Machine, namespace: Mapping, declared: Sequence[Declared]) -> None:
     """Each option gets the values that it has in the runs: the default only where some run leaves it alone."""
     runs = m.world.runs(m.main.path)
-    by_flag = {flag: one for one in declared for flag in one.flags if flag.startswith("-")}
+    by_flag = {flag: one for one in (declared if runs else ()) for flag in one.flags if flag.startswith("-")}
     read = [_read(run, by_flag) for run in runs]
     for name in dict.fromkeys(name for given in read for name in given):
         values: dict[object, Value] = {}

@@ -10,7 +10,7 @@ from trainlint.scripts.frameworks import config_files
 from trainlint.scripts.frameworks.containers import make_dotted
 from trainlint.scripts.frameworks.launch_values import Declared, apply_runs
 
-MAX_INHERITED = 1_000  # options from one parent
+MAX_OPTIONS = 2_000  # of one parser
 
 _PARSERS = ("argparse.ArgumentParser", "configargparse.ArgumentParser", "configargparse.ArgParser")
 
@@ -37,7 +37,7 @@ def _inherit(m: Machine, call: Call, parser: Parser) -> Parser:
     for parent in iteration.members(m, call.keywords.get("parents", m.none)) or ():
         if isinstance(parent, Parser):
             parser.defaults.entries |= parent.defaults.entries
-            parser.declared += parent.declared[:MAX_INHERITED]
+            parser.declared += parent.declared[:MAX_OPTIONS]
             parser.family |= parent.family
     return parser
 
@@ -107,7 +107,7 @@ def _set_defaults(m: Machine, call: Call) -> Value | None:
 
 
 def _parse_args(m: Machine, call: Call) -> Value | None:
-    if not isinstance(call.receiver, Parser):
+    if not isinstance(call.receiver, Parser) or len(call.receiver.declared) > MAX_OPTIONS:
         return None
     namespace = Mapping(dict(call.receiver.defaults.entries), m.block, dotted=True, is_open=True)
     given = call.argument(0, "args")

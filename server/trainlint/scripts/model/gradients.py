@@ -48,10 +48,14 @@ def gradient_sources(program: Program) -> list[Call]:
 
 def backwards_of(program: Program, step: Call) -> list[Backward]:
     """The backward passes whose gradients a step takes: those before it in its round, since any other step."""
-    before = [one for one in backwards(program) if order.precedes(one.call, step)]
-    others = [one.call for one in steps(program) if order.precedes(one.call, step)]
-    fresh = [one for one in before if not any(order.precedes(one.call, other) for other in others)]
-    return fresh or before[-1:]
+
+    def collect() -> list[Backward]:
+        before = [one for one in backwards(program) if order.precedes(one.call, step)]
+        others = [one.call for one in reversed(steps(program)) if order.precedes(one.call, step)]
+        fresh = [one for one in before if not any(order.precedes(one.call, other) for other in others)]
+        return fresh or before[-1:]
+
+    return program.remember((backwards_of, step), collect)
 
 
 def training_loop(program: Program, step: Call) -> Loop | None:

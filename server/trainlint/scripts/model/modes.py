@@ -78,7 +78,12 @@ def evaluation_loop(program: Program, forward: Forward) -> Loop | None:
     return None if computes or program.unseen(r"backward|\bgrad\(", loop) else loop
 
 
-def may_switch(program: Program, switch: ModeSwitch, module: Value) -> bool:
+def switches_reaching(program: Program, module: Value) -> list[ModeSwitch]:
+    found = (one for one in mode_switches(program) if _may_switch(program, one, module))
+    return program.remember((switches_reaching, module), lambda: list(found))
+
+
+def _may_switch(program: Program, switch: ModeSwitch, module: Value) -> bool:
     """Whether a `train()` or `eval()` may reach a module, or a part of it. Only two known networks are told apart."""
     if same_module(switch.module, module):
         return True

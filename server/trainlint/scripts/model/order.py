@@ -16,7 +16,7 @@ from trainlint.scripts.syntax.source import Place, Source
 def exclusive(one: Event, other: Event) -> bool:
     """Whether no single pass through the code meets both: they lie in opposite arms, or under opposite tests."""
     mine, theirs = one.block, other.block
-    return _contradicts(mine, theirs) or _contradicts(theirs, mine)
+    return mine.facts is not theirs.facts and (_contradicts(mine, theirs) or _contradicts(theirs, mine))
 
 
 def _contradicts(block: Block, other: Block) -> bool:

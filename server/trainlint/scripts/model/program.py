@@ -14,7 +14,9 @@ from trainlint.scripts.engine.values import Attribute, Bound, Class, Function, I
 from trainlint.scripts.syntax.source import Source
 
 T = TypeVar("T")
-E = TypeVar("E", bound=Event)
+
+MAX_ALIKE = 200
+_COMPARED = ("backward", "step", "minimize", "zero_grad", "clear_grad", "eval", "train", "requires_grad_")
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,12 @@ class Program:
         for call in self.calls:
             self._by_name[call.name].append(call)
             self._by_method[call.method].append(call)
+
+    @property
+    def refusal(self) -> str:
+        """Rules compare these calls with each other, at a cost that grows with the cube of their number."""
+        crowded = next((name for name in _COMPARED if len(self._by_method.get(name, ())) > MAX_ALIKE), None)
+        return f"it calls `{crowded}()` in more than {MAX_ALIKE} places" if crowded else ""
 
     def remember(self, key: object, work_out: Callable[[], T]) -> T:
         if key not in self._answers:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 
-from trainlint.findings import Fix, RuleInfo, Severity
+from trainlint.findings import Fix, Related, RuleInfo, Severity
 from trainlint.scripts.engine.trace import Event
 from trainlint.scripts.model.program import Program
 from trainlint.scripts.syntax.source import FunctionNode, Place, Source
@@ -33,6 +33,10 @@ class Rule:
     info: RuleInfo
     check: Callable[[Program], Iterable[Report]]
     looks_at: Callable[[Source, FunctionNode], bool] | None
+
+
+def as_related(places: Sequence[tuple[Place, str]]) -> tuple[Related, ...]:
+    return tuple(Related(source.path, source.span(node), text) for (source, node), text in dict.fromkeys(places))
 
 
 @cache

@@ -32,8 +32,8 @@ cleaned up during a run; fewer workers load more slowly and draw other random nu
 from collections.abc import Iterator
 
 from trainlint.findings import Fix, Severity
-from trainlint.scripts.engine.trace import Call
 from trainlint.scripts.engine.values import Const
+from trainlint.scripts.fixes import set_strategy
 from trainlint.scripts.frameworks import torch
 from trainlint.scripts.model.loaders import Workers, sets_sharing_strategy, workers_of
 from trainlint.scripts.model.numbers import follows_cpu_count, provenance
@@ -73,16 +73,6 @@ def _describe(count: Const) -> str:
         return "a number of workers that follows the CPU count,"
     source = provenance(count)
     return f"{count.value} workers ({source})" if source else f"{count.value} workers"
-
-
-def set_strategy(loader: Call) -> Fix | None:
-    source = loader.source
-    outermost = [loader.statement, *source.ancestors(loader.statement)][-1]
-    line = edits.line_after_imports(source, outermost.lineno)
-    name = edits.imported_name(source, torch.SET_SHARING_STRATEGY, line)
-    lines = [] if name else ["import torch.multiprocessing"]
-    lines += ["", f'{name or torch.SET_SHARING_STRATEGY}("file_system")']
-    return edits.fix('Set the sharing strategy to "file_system"', edits.insert_lines(source, line, lines))
 
 
 def _lower(workers: Workers, count: int) -> Fix | None:

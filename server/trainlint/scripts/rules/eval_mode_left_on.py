@@ -50,15 +50,16 @@ from collections.abc import Iterator
 
 from trainlint.findings import Fix, Severity
 from trainlint.scripts.engine.trace import Call, Loop
+from trainlint.scripts.engine.values import Value
 from trainlint.scripts.model import order
 from trainlint.scripts.model.modes import (
     Forward,
     ModeSwitch,
     forwards,
-    may_switch,
     mode_matters,
     mode_switches,
     switched_unseen,
+    switches_reaching,
     training_forwards,
 )
 from trainlint.scripts.model.modules import (
@@ -95,33 +96,38 @@ def check(program: Program) -> Iterator[Report]:
 def _stays_on(program: Program, switch: ModeSwitch, run: Forward) -> bool:
     """Whether training follows an evaluation in the same loop, or one before the loop."""
     evaluation, training = switch.call, run.call
-    related = [one for one in mode_switches(program) if may_switch(program, one, run.module)]
+    related = switches_reaching(program, run.module)
 
     def back() -> Iterator[Call]:
         yield from (one.call for one in related if one.training is not False)
         yield from switched_unseen(program, run.module)
 
-    evaluated = any(
-        same_module(one.module, run.module)
-        and one not in training_forwards(program)
-        and order.precedes(evaluation, one.call)
-        for one in forwards(program)
-    )
+    evaluated = any(order.precedes(evaluation, call) for call in _evaluations(program, run.module))
     loops = order.shared_loops(evaluation, training)
     if not evaluated or not order.ordered(evaluation, training):
         return False
     if loops:
+        if any(call.block.within(loops[-1]) for call in back()) or program.unseen(r"\.train\(", loops[-1]):
+            return False
         own = [one for one in related if same_module(one.module, run.module)]
         deliberate = any(one.training is False and _opens(one.call, training, loops[-1]) for one in own)
-        exclusive = order.exclusive_for_good(evaluation, training, loops[-1])
-        restored = any(call.block.within(loops[-1]) for call in back()) or program.unseen(r"\.train\(", loops[-1])
-        return not (deliberate or exclusive or restored)
+        return not (deliberate or order.exclusive_for_good(evaluation, training, loops[-1]))
     return (
         order.surely_precedes(evaluation, training)
         and any(one.training and order.precedes(one.call, evaluation) for one in related)
         and not any(call.index > evaluation.index and order.may_precede(call, training) for call in back())
         and not program.unseen(r"\.train\(")
     )
+
+
+def _evaluations(program: Program, module: Value) -> list[Call]:
+    """A network's runs that do not train it, the last first."""
+
+    def collect() -> list[Call]:
+        training = set(training_forwards(program))
+        return [one.call for one in forwards(program)[::-1] if one not in training and same_module(one.module, module)]
+
+    return program.remember((_evaluations, module), collect)
 
 
 def _opens(evaluation: Call, training: Call, loop: Loop) -> bool:

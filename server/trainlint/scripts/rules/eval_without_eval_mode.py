@@ -64,10 +64,10 @@ from trainlint.scripts.model.modes import (
     Forward,
     evaluation_loop,
     forwards,
-    may_switch,
     mode_matters,
     mode_switches,
     switched_unseen,
+    switches_reaching,
     training_forwards,
 )
 from trainlint.scripts.model.modules import (
@@ -136,7 +136,7 @@ def _is_the_model(program: Program, run: Forward) -> bool:
 
 
 def _is_in_training_mode(program: Program, run: Forward, loop: Loop | None) -> bool:
-    related = [one for one in mode_switches(program) if may_switch(program, one, run.module)]
+    related = switches_reaching(program, run.module)
     trains = [one.call for one in related if one.training and order.surely_precedes(one.call, run.call)]
     if trains and not any(order.between(one.call, trains[-1], run.call) for one in training_forwards(program)):
         return False  # switched to training mode for this very loop

@@ -39,6 +39,7 @@ from collections.abc import Iterator
 from trainlint.findings import Severity
 from trainlint.scripts.engine.trace import Call, Event
 from trainlint.scripts.engine.values import Value, objects
+from trainlint.scripts.fixes import build_after
 from trainlint.scripts.model import order
 from trainlint.scripts.model.freezing import switches
 from trainlint.scripts.model.layers import creation, is_layer, weights
@@ -55,7 +56,6 @@ from trainlint.scripts.model.modules import (
 from trainlint.scripts.model.optimizers import Step, constructions, given_parameters, optimizers_built, steps
 from trainlint.scripts.model.program import Program
 from trainlint.scripts.rules import Report
-from trainlint.scripts.rules.scaler_frozen_params import build_after
 
 
 def check(program: Program) -> Iterator[Report]:

@@ -144,7 +144,7 @@ def load_through_helper(load: Call) -> Fix | None:
         name = _HELPER_NAME
         while re.search(rf"\b{name}\b", source.text):
             name += "_"
-        added = [_helper(source, name)]
+        added = [source.remember(_helper, lambda: _helper(source, name))]
     call = edits.replace(Place(source, load.node.func), name)
     return edits.fix("Load through a helper that names a damaged file", *added, call, safe=True)
 

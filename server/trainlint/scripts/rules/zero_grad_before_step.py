@@ -66,12 +66,12 @@ def check(program: Program) -> Iterator[Report]:
         if step.scaler is None and step.call.arguments and step.call.method == "step":
             continue  # a closure computes the gradients again
         for clear in program.methods(*CLEARS):
-            if not order.surely_precedes(clear, step.call) or not _clears_all(program, clear, step):
-                continue
             passes = [one.call for one in backwards_of(program, step.call) if order.precedes(one.call, clear)]
             loops = set(step.call.block.loops)
             passes = [call for call in passes if loops <= set(call.block.loops)]
-            if not passes or _may_refill(program, clear, step.call):
+            if not passes or not order.surely_precedes(clear, step.call) or not _clears_all(program, clear, step):
+                continue
+            if _may_refill(program, clear, step.call):
                 continue
             fails = step.scaler is not None and not is_off(step.scaler, step.call, defaults=True)
             outcome = "fails with `No inf checks were recorded`" if fails else "changes nothing"

@@ -9,9 +9,13 @@ import re
 import warnings
 from dataclasses import dataclass, field
 
+from trainlint.scripts.syntax import dialects
 from trainlint.scripts.syntax.tokens import FLAGS, STRING_OR_COMMENT
 
+MAX_CHARACTERS = 2_000_000
 MAX_REPAIRS = 60
+MAX_REPARSED = 8_000_000  # characters; a long file gets fewer repairs
+TOO_DEEP = "its code is nested too deeply"
 
 _TOKEN = STRING_OR_COMMENT + r"| \\\n | [()\[\]{}\n]"
 _HEADER = re.compile(r"(?:async\s+)?(if|elif|else|for|while|with|try|except|finally|def|class|match|case)\b(?!\s*[=.])")
@@ -26,8 +30,6 @@ _STAND_INS = {
     "match": "match _:",
     "case": "case _._:",
 }
-_TYPE_PARAMETERS = re.compile(r"^(\s*(?:async\s+)?(?:def|class)\s+\w+)(\[(?:[^\[\]]|\[[^\[\]]*\])*+\])")
-_PRINT_STATEMENT = re.compile(r"^(\s*)print\s+(?=[\w'\">])")
 
 
 @dataclass
@@ -36,21 +38,34 @@ class Parsed:
     lines: list[str]  # what the tree was parsed from
     holes: dict[int, str] = field(default_factory=dict)  # the text that was set aside, by its first line
     errors: int = 0
+    refusal: str = ""
 
 
 def parse(lines: list[str]) -> Parsed:
-    """Parse lines that carry no line ends. Past `MAX_REPAIRS` broken places the tree is empty."""
+    """Parse lines that carry no line ends. Past a limit the tree is empty, and `refusal` says why."""
     parsed = Parsed(ast.Module([], []), list(lines))
-    while parsed.errors <= MAX_REPAIRS:
+    size = sum(map(len, lines)) + len(lines)
+    if size > MAX_CHARACTERS:
+        parsed.refusal = f"it is longer than {MAX_CHARACTERS:,} characters"
+        return parsed
+    for _ in range(min(MAX_REPAIRS, MAX_REPARSED // size) + 1):
         try:
             parsed.tree = _parse("\n".join(parsed.lines) + "\n")
-            break
+            return parsed
         except SyntaxError as error:
-            parsed.errors += 1
-            _repair(parsed, min(max(error.lineno or 1, 1), len(lines)) - 1, error.msg)
-        except (RecursionError, MemoryError):
-            parsed.errors += 1
+            if error.msg.startswith("too many levels of indentation"):
+                break
+            row = min(max(error.lineno or 1, 1), len(lines)) - 1
+            if not dialects.rewrite(parsed.lines, row):
+                parsed.errors += 1
+                _repair(parsed, row, error.msg)
+        except (RecursionError, MemoryError):  # the parser's own stack is full
             break
+    else:
+        first = f", the first on line {min(parsed.holes)}" if parsed.holes else ""
+        parsed.refusal = f"it has too many places that are not Python{first}"
+    parsed.errors += 1
+    parsed.refusal = parsed.refusal or TOO_DEEP
     return parsed
 
 
@@ -63,7 +78,7 @@ def _parse(text: str) -> ast.Module:
 def _parses(text: str) -> bool:
     try:
         _parse(text)
-    except SyntaxError:
+    except (SyntaxError, RecursionError, MemoryError):
         return False
     return True
 
@@ -101,16 +116,12 @@ def _statements(lines: list[str], row: int) -> list[tuple[int, int | None]]:
 
 def _repair(parsed: Parsed, row: int, message: str) -> None:
     lines = parsed.lines
-    if message.startswith("Missing parentheses in call to 'print'") and _rewrite_prints(lines):
-        return
     statements = _statements(lines, row) or [(row, row)]
     if message.startswith("expected an indented block") and (header := re.search(r"on line (\d+)", message)):
         first, last = _statements(lines, int(header[1]) - 1)[-1]
         _set_aside(parsed, first, last)
     elif message.startswith("expected 'except'") and (opened := _open_try(lines, statements)) is not None:
         lines[opened] = lines[opened].replace("try", "if 1", 1)
-    elif (plain := _TYPE_PARAMETERS.sub(lambda m: m[1] + " " * len(m[2]), lines[row])) != lines[row]:
-        lines[row] = plain
     elif (decorator := _dangling_decorator(lines, statements)) is not None:
         _replace(parsed, *decorator, "")
     elif message.startswith(("unexpected indent", "unindent", "inconsistent use of tabs")):
@@ -118,14 +129,6 @@ def _repair(parsed: Parsed, row: int, message: str) -> None:
         _replace(parsed, first, first if lines[first].endswith("\\") else last or first, "")
     else:
         _set_aside(parsed, *statements[-1])
-
-
-def _rewrite_prints(lines: list[str]) -> bool:
-    """Python 2 prints all at once, as a file can hold more of them than there are repairs."""
-    rewritten = [_PRINT_STATEMENT.sub(lambda m: (m[1] + "_ =").ljust(len(m[0])), line) for line in lines]
-    changed = rewritten != lines
-    lines[:] = rewritten
-    return changed
 
 
 def _dangling_decorator(lines: list[str], statements: list[tuple[int, int | None]]) -> tuple[int, int] | None:

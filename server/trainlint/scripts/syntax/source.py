@@ -37,6 +37,7 @@ class Source:
         self._answers: dict[object, Any] = {}
         parsed = recovery.parse(self.lines)
         self.tree, self.holes, self.errors, self._parsed_lines = parsed.tree, parsed.holes, parsed.errors, parsed.lines
+        self.refusal = parsed.refusal
 
     def remember(self, key: object, work_out: Callable[[], T]) -> T:
         """Keep an answer about this text for as long as the text stands."""

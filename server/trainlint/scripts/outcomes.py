@@ -1,0 +1,155 @@
+"""One program, from its script to what the rules find in it. Nothing of its trace or its trees is kept."""
+
+import gc
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from trainlint.findings import Edit, Finding, Fix, Related, Severity, Span
+from trainlint.scripts.engine.trace import Detached
+from trainlint.scripts.engine.walk import Walk
+from trainlint.scripts.frameworks import LIBRARY
+from trainlint.scripts.loads import Load, loads
+from trainlint.scripts.model.program import Options, Program
+from trainlint.scripts.rules import Report, Rule, all_rules, as_related, is_wanted
+from trainlint.scripts.sources import View
+from trainlint.scripts.syntax.recovery import TOO_DEEP
+from trainlint.scripts.syntax.source import Place, Source
+
+MAX_REPORTS = 200  # of one rule in one program
+
+_log = logging.getLogger(__name__)
+
+Start = tuple[str, int]  # the file and the line at which a function starts
+
+
+class Found(NamedTuple):
+    finding: Finding
+    statement: Span
+    assumed_uncalled: tuple[Start, ...]  # it was found with these functions' callers taken as unknown
+
+
+@dataclass
+class Outcome:
+    refusal: str = ""  # why the script was not analysed
+    holes: list[int] = field(default_factory=list)  # the lines from which statements were left out
+    found: list[Found] = field(default_factory=list)
+    reached: set[Start] = field(default_factory=set)
+    loads: list[Load] = field(default_factory=list)
+
+    def pack(self) -> object:
+        """In plain values, for another process."""
+        found = [(_pack(one.finding), tuple(one.statement), one.assumed_uncalled) for one in self.found]
+        loaded = [(str(one.script), tuple(one.span), tuple(map(str, one.files)), *one[3:]) for one in self.loads]
+        return self.refusal, self.holes, found, self.reached, loaded
+
+    @staticmethod
+    def unpack(packed: Any) -> "Outcome":
+        refusal, holes, found, reached, loaded = packed
+        return Outcome(
+            refusal,
+            holes,
+            [Found(_unpack(*finding), Span(*statement), uncalled) for finding, statement, uncalled in found],
+            reached,
+            [Load(Path(script), Span(*span), tuple(map(Path, files)), *rest) for script, span, files, *rest in loaded],
+        )
+
+
+def _pack(finding: Finding) -> object:
+    related = [(str(one.path), tuple(one.span), one.message) for one in finding.related]
+    fixes = [(fix.title, fix.safe, [(str(e.path), tuple(e.span), e.text) for e in fix.edits]) for fix in finding.fixes]
+    return str(finding.path), finding.rule, finding.severity.value, finding.message, tuple(finding.span), related, fixes
+
+
+def _unpack(path: str, rule: str, severity: str, message: str, span: Any, related: Any, fixes: Any) -> Finding:
+    return Finding(
+        Path(path),
+        rule,
+        Severity(severity),
+        message,
+        Span(*span),
+        tuple(Related(Path(file), Span(*at), text) for file, at, text in related),
+        tuple(
+            Fix(title, safe, tuple(Edit(Path(file), Span(*at), text) for file, at, text in edits))
+            for title, safe, edits in fixes
+        ),
+    )
+
+
+def whole_program(main: Source, view: View, options: Options) -> Program | None:
+    """With every function of the script, to be asked about. None where it is refused."""
+    with _guarded(main, Outcome()):
+        walk = Walk(main, view, LIBRARY, lambda source, function: True)
+        program = Program(walk.trace, options, partial(view.mentions, main.path))
+        return None if program.refusal else program
+    return None
+
+
+def analyse(main: Source, view: View, options: Options) -> Outcome:
+    if main.refusal:
+        return Outcome(main.refusal)
+    outcome = Outcome(holes=sorted(main.holes))
+    with _guarded(main, outcome):
+        _fill(outcome, main, view, options)
+    return outcome
+
+
+def _fill(outcome: Outcome, main: Source, view: View, options: Options) -> None:
+    """A warning has to hold once the functions that were passed over are walked too."""
+    mentions = partial(view.mentions, main.path)
+    walk = Walk(main, view, LIBRARY, is_wanted)
+    program = Program(walk.trace, options, mentions)
+    found = {} if program.refusal else {rule: _ask(rule, program, view) for rule in all_rules()}
+    if any(one.finding.severity is not Severity.INFO for one in chain(*found.values())) and walk.complete():
+        program = Program(walk.trace, options, mentions)
+        found = {rule: _ask(rule, program, view) for rule in found if found[rule] and not program.refusal}
+    outcome.refusal = program.refusal
+    outcome.found = list(chain(*found.values()))
+    outcome.reached = set(map(_start, program.reached))
+    outcome.loads = list(islice(loads(program, view.root), MAX_REPORTS))
+
+
+def _ask(rule: Rule, program: Program, view: View) -> list[Found]:
+    view.checkpoint()
+    try:
+        return [_found(rule.info.name, report) for report in islice(rule.check(program), MAX_REPORTS)]
+    except Exception:
+        _log.exception("the rule %s failed on %s", rule.info.name, program.main.path)
+        return []
+
+
+@contextmanager
+def _guarded(main: Source, outcome: Outcome) -> Iterator[None]:
+    """A crash costs one program. A walk makes many objects and frees none, so collecting meanwhile only takes time."""
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    except RecursionError:
+        outcome.refusal = TOO_DEEP
+    except Exception as error:
+        _log.exception("trainlint failed on %s", main.path)
+        outcome.refusal = f"trainlint has a fault: {type(error).__name__}: {error}"
+    finally:
+        if was_collecting:
+            gc.enable()
+
+
+def _start(function: Place) -> Start:
+    return str(function.source.path), function.node.lineno
+
+
+def _found(rule: str, report: Report) -> Found:
+    event = report.event
+    source, node = report.place or event.place
+    fixes = tuple(fix for fix in report.fixes if fix is not None)
+    finding = Finding(
+        source.path, rule, report.severity, report.message, source.span(node), as_related(report.related), fixes
+    )
+    statement = source.span(event.statement) if source is event.source else finding.span
+    return Found(finding, statement, tuple(_start(block.function.place) for block in event.block.around(Detached)))
