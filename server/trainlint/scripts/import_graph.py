@@ -4,6 +4,7 @@ import os.path
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 from pathlib import Path
 
 MAX_CALLERS = 6  # scripts through which one imported file is analysed, nearest first
@@ -57,7 +58,7 @@ class ImportGraph:
         return changed
 
     def find(self, importer: Path, name: str, level: int) -> Path | None:
-        return self._find(os.path.dirname(importer), name, level)
+        return self._find(_folder_of(str(importer)), name, level)
 
     def closure(self, path: Path) -> frozenset[Path]:
         """A file and all that it imports, at any depth."""
@@ -154,6 +155,9 @@ class ImportGraph:
 
     def _is_package(self, folder: str) -> bool:
         return os.path.join(folder, "__init__.py") in self._paths
+
+
+_folder_of = lru_cache(maxsize=4096)(os.path.dirname)
 
 
 def _parts(file: str) -> list[str]:

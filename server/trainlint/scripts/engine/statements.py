@@ -25,7 +25,7 @@ from trainlint.scripts.engine.values import (
 from trainlint.scripts.syntax.source import FunctionNode, statements_in
 
 MAX_UNROLLED = 12  # rounds of loops over short literal lists, nested ones multiplied
-_PLAIN_BASES = ("builtins.object", "abc.ABC")
+_PLAIN_BASES = ("builtins.object", "abc.ABC", "typing.Generic")
 
 
 def run(m: Machine, body: Sequence[ast.stmt]) -> int:
@@ -99,6 +99,8 @@ def extend(m: Machine, seq: Seq, more: Value, node: ast.expr) -> None:
 
 
 def _expression(m: Machine, node: ast.Expr) -> int:
+    if type(node.value) is ast.Constant:
+        return FALLS
     value = expressions.evaluate(m, node.value)
     exits = isinstance(value, Result) and value.made_by.name in m.library.never_returns
     return 0 if exits and value.made_by and value.made_by.node is node.value else FALLS
@@ -233,12 +235,14 @@ def _loop(m: Machine, node: ast.For | ast.While, iterable: Value | None = None) 
 
 
 def _function(m: Machine, node: FunctionNode) -> None:
-    if any(isinstance(one, ast.Attribute) and one.attr in ("setter", "deleter") for one in node.decorator_list):
+    decorators = node.decorator_list
+    if decorators and any(isinstance(one, ast.Attribute) and one.attr in ("setter", "deleter") for one in decorators):
         return
     scope = m.scope
     in_class = scope.parent is not None and scope.function is None
     function = Function(node, scope.parent if in_class and scope.parent else scope, node)
-    function.decorators = tuple(expressions.evaluate(m, decorator) for decorator in node.decorator_list)
+    if decorators:
+        function.decorators = tuple(expressions.evaluate(m, decorator) for decorator in decorators)
     m.functions[node] = function
     m.write(scope.cells, node.name, function)
 
@@ -247,16 +251,15 @@ def _class(m: Machine, node: ast.ClassDef) -> None:
     outer = m.scope
     bases = [expressions.evaluate(m, base) for base in node.bases if not isinstance(base, ast.Subscript)]
     bases += [expressions.evaluate(m, base.value) for base in node.bases if isinstance(base, ast.Subscript)]
-    plain = [m.external(name) for name in (*_PLAIN_BASES, "typing.Generic")]
     decorators = tuple(expressions.evaluate(m, decorator) for decorator in node.decorator_list)
-    cls = Class(node, outer, [base for base in bases if base not in plain], decorators)
+    cls = Class(node, outer, [base for base in bases if getattr(base, "name", "") not in _PLAIN_BASES], decorators)
     m.scope = Scope(outer.source, outer)
     m.scope.cells = cls.attrs
     block, m.block = m.block, Block(m.block)
     m.for_good(lambda: run(m, node.body))
     m.scope, m.block = outer, block
     for member in cls.attrs.values():
-        if isinstance(member, Function) and member.node in node.body:
+        if type(member) is Function and member.node in node.body:
             member.owner = cls
     m.write(outer.cells, node.name, cls)
 

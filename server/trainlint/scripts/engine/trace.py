@@ -44,7 +44,7 @@ class Arm(Block):
         self.condition = condition
         self.taken = taken
         self.learnt = learnt
-        self.facts = parent.facts | learnt
+        self.facts = self.facts | learnt
         self.place = place
 
 

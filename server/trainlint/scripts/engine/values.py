@@ -222,7 +222,10 @@ class Function(Value):
         self.node = node
         self.scope = scope
         self.name = "lambda" if isinstance(node, ast.Lambda) else node.name
-        self.place = Place(scope.source, node)
+
+    @property
+    def place(self) -> Place:
+        return Place(self.scope.source, self.node)
 
     def decorated(self, *names: str) -> bool:
         return bool(self.decorators) and any(type(one) is External and one.name in names for one in self.decorators)

@@ -80,8 +80,12 @@ def _changes_in(optimizer: Value, loop: Loop) -> bool:
     )
 
 
-def feeding_calls(loss: Value) -> set[Call]:
+def feeding_calls(program: Program, loss: Value) -> set[Call]:
     """The calls that a value was computed by, with the project's own calls that they happened in."""
+    return program.remember((feeding_calls, loss), lambda: _feeding_calls(loss))
+
+
+def _feeding_calls(loss: Value) -> set[Call]:
     found: set[Call] = set()
     seen: set[Block] = set()
     for call in (one.made_by for one in sources(loss) if one.made_by):

@@ -65,7 +65,7 @@ def forwards(program: Program) -> list[Forward]:
 @once
 def training_forwards(program: Program) -> list[Forward]:
     """The runs whose result reaches a backward pass."""
-    feeding = {call for one in backwards(program) for call in feeding_calls(one.loss)}
+    feeding = {call for one in backwards(program) for call in feeding_calls(program, one.loss)}
     return [one for one in forwards(program) if one.call in feeding]
 
 

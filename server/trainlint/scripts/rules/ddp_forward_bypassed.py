@@ -44,7 +44,7 @@ from trainlint.scripts.model import order
 from trainlint.scripts.model.escapes import handed_over
 from trainlint.scripts.model.gradients import backwards, feeding_calls, manager_name
 from trainlint.scripts.model.modules import PARAMETER_METHODS, same_module
-from trainlint.scripts.model.program import Program
+from trainlint.scripts.model.program import Program, once
 from trainlint.scripts.rules import Report
 from trainlint.scripts.syntax import edits
 
@@ -54,12 +54,12 @@ def check(program: Program) -> Iterator[Report]:
         wrapper = made.result
         if not isinstance(wrapper, Result) or wrapper.wraps is None:
             continue
-        for backward in backwards(program):
-            if not order.precedes(made, backward.call) or _is_called(program, wrapper, backward.call):
-                continue
-            feeding = sorted(feeding_calls(backward.loss), key=lambda call: call.index)
-            call = next((one for one in feeding if _runs_inner(one, made, wrapper.wraps)), None)
-            if call and _is_left_to_ddp(program, wrapper):
+        runs = dict.fromkeys(call for one in objects(wrapper.wraps) for call in _by_target(program).get(one, ()))
+        around = sorted((call for call in runs if _runs_inner(call, made, wrapper.wraps)), key=lambda call: call.index)
+        for backward in backwards(program) if around else ():
+            feeding = feeding_calls(program, backward.loss) if order.precedes(made, backward.call) else set()
+            call = next((one for one in around if one in feeding), None)
+            if call and not _is_called(program, wrapper, backward.call) and _is_left_to_ddp(program, wrapper):
                 yield Report(
                     call,
                     Severity.WARNING,
@@ -110,12 +110,24 @@ def _may_run(callee: Value, wrappers: set[Value]) -> bool:
     return callee in wrappers or (isinstance(callee, Result) and not wrappers.isdisjoint(callee.inputs))
 
 
+def _run_by(call: Call) -> Value:
+    """What a call runs: a method of the project's own counts as its object."""
+    return call.receiver if call.followed and isinstance(call.receiver, Instance) else _target(call)
+
+
+@once
+def _by_target(program: Program) -> dict[Value, list[Call]]:
+    found: dict[Value, list[Call]] = {}
+    for call in program.calls:
+        for one in () if call.name else options(_run_by(call)):
+            found.setdefault(one, []).append(call)
+    return found
+
+
 def _runs_inner(call: Call, made: Call, inner: Value) -> bool:
     if not order.precedes(made, call) or not _has_gradients(call):
         return False
-    is_own_method = call.followed and isinstance(call.receiver, Instance)
-    target = call.receiver if is_own_method and call.receiver else _target(call)
-    if not objects(target) or not set(objects(target)) <= set(objects(inner)):
+    if not set(objects(_run_by(call))) <= set(objects(inner)):
         return False
     callers = (block.call for block in call.block.around(Invocation) if block.call)
     return not any(made.result in options(caller.callee) for caller in callers)

@@ -57,11 +57,11 @@ _FLAG, _NEW_FLAG = "--local_rank", "--local-rank"
 def check(program: Program) -> Iterator[Report]:
     declared = program.methods("add_argument") if program.named(distributed.INIT_PROCESS_GROUP) else []
     flags = [call for call in declared if _FLAG in flags_of(call)]
-    if not flags or any(_NEW_FLAG in flags_of(call) for call in declared) or _has_another_source(program):
+    if not flags or any(_NEW_FLAG in flags_of(call) for call in declared):
         return
     for flag in flags:
         use = next((call for call, value in _rank_arguments(program) if _is_flag(value)), None)
-        if use and not order.open_arms(flag, use.block):
+        if use and not order.open_arms(flag, use.block) and not _has_another_source(program):
             yield Report(
                 flag,
                 Severity.WARNING,
