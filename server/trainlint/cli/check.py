@@ -34,7 +34,8 @@ def check(arguments: argparse.Namespace) -> int:
 
     def check_texts() -> Report:
         """All that a fix can change. The logs are read only once."""
-        report = checker.check(targets.scripts)
+        with ProgressBar("scripts") as bar:
+            report = checker.check(targets.scripts, on_all_cores=bar)
         report.add(checker.check_launch_files(targets.launch_files))
         for job, settings in jobs:
             report.problems += job.problems
@@ -64,7 +65,7 @@ def check(arguments: argparse.Namespace) -> int:
     if arguments.format == "text" and not arguments.diff and (checked > 0 or not problems):
         for path, words in report.notes:
             say(f"{shown_path(path)} {words}")
-        _note_broken_syntax(checker, [path for path in targets.named_scripts if path not in unchecked])
+        _note_broken_syntax(checker, [path for path, _ in targets.scripts])
         _summarise(report.findings, checked, fixed, arguments)
     if problems:
         return 2
@@ -158,7 +159,7 @@ def _print_findings(
 
 
 def _note_broken_syntax(checker: ScriptChecker, scripts: list[Path]) -> None:
-    """Or "no findings" would be a false comfort. Only for named scripts, since it costs a second parse."""
+    """Or "no findings" would be a false comfort."""
     for path in scripts:
         if broken := checker.broken_places(path):
             say(f"{shown_path(path)}: checked without {counted(broken, 'place')} that could not be parsed.")

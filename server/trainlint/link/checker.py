@@ -4,7 +4,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,7 +14,6 @@ from trainlint.link.cell_outputs import CellOutputs
 from trainlint.link.launches import LaunchFiles
 from trainlint.link.loads import with_verdicts
 from trainlint.link.notebook_rules import PythonFiles, holds, with_fitting_fixes
-from trainlint.notebooks.magics import python_text
 from trainlint.settings import Settings
 from trainlint.workspace.files import Workspace
 from trainlint.workspace.walking import SHELL_SUFFIXES, project_root
@@ -45,25 +44,36 @@ class ScriptChecker:
     A project's notebooks are analysed apart from its scripts, whose findings thus never rest on which of them are open.
     """
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, checkpoint: Callable[[], None] = lambda: None) -> None:
+        """`checkpoint` is called now and then, and may raise a BaseException to stop a check."""
         self.workspace = workspace
+        self._checkpoint = checkpoint
         self._projects: dict[tuple[Path, int | None, bool], Project] = {}
         self._blamed: dict[Path, set[Path]] = {}  # for a notebook, the files that its outputs may lead to
         self._project_of: dict[Path, Project] = {}
         self._launches = LaunchFiles(workspace)
 
-    def check(self, scripts: Iterable[tuple[Path, Settings]]) -> Report:
+    def check(
+        self, scripts: Iterable[tuple[Path, Settings]], on_all_cores: Callable[[int, int], None] | None = None
+    ) -> Report:
+        """`on_all_cores` is told the progress. Only a process without threads may pass it."""
         report = Report()
         groups: defaultdict[tuple[Path, Settings, bool], list[Path]] = defaultdict(list)
+        root_of = cache(project_root)
         for path, settings in scripts:
             try:
                 self.workspace.text(path)
             except InputError as error:
                 report.problems.append(error)
             else:
-                groups[project_root(path), settings, self.workspace.cells(path) is not None].append(path)
+                groups[root_of(path.with_name("_")), settings, self.workspace.cells(path) is not None].append(path)
+        if on_all_cores and sum(map(len, groups.values())) > 1:
+            _walk_on_all_cores([(self.project(*key), paths) for key, paths in groups.items()], on_all_cores)
         for (root, settings, notebooks), paths in groups.items():
             report.add(guarded(partial(self._analyse, root, settings, notebooks), paths, settings))
+            for path in filter(self._project_of.__contains__, paths):
+                if reason := self._project_of[path].refusal(path):
+                    report.problems.append(InputError(f"not checked: {reason}", path))
         return report
 
     def check_launch_files(self, files: Iterable[tuple[Path, Settings]]) -> Report:
@@ -91,10 +101,9 @@ class ScriptChecker:
         return listed
 
     def broken_places(self, path: Path) -> int:
-        """How many places of the script do not parse, and so were left out of its analysis."""
-        from trainlint.scripts import syntax_errors
-
-        return syntax_errors(python_text(self.workspace.read_text(path) or ""))
+        """How many statements of a checked script do not parse, and so were left out of its analysis."""
+        project = self._project_of.get(path)
+        return len(project.broken_places(path)) if project else 0
 
     def dependencies(self, path: Path) -> frozenset[Path]:
         """The files that the script's last findings rest on."""
@@ -125,7 +134,7 @@ class ScriptChecker:
         if key not in self._projects:
             options = Options() if settings.worker_threshold is None else Options(max_workers=settings.worker_threshold)
             files = PythonFiles(self.workspace) if notebooks else self.workspace
-            self._projects[key] = Project(root, files, options, partial(self._launches.runs, root))
+            self._projects[key] = Project(root, files, options, partial(self._launches.runs, root), self._checkpoint)
         return self._projects[key]
 
     def _analyse_launch_file(self, settings: Settings, paths: Sequence[Path]) -> list[Finding]:
@@ -134,10 +143,12 @@ class ScriptChecker:
 
     def _analyse(self, root: Path, settings: Settings, notebooks: bool, paths: Sequence[Path]) -> list[Finding]:
         project = self.project(root, settings, notebooks)
-        # Taken out while it works: a project that has crashed is in no state to be used again.
-        del self._projects[root, settings.worker_threshold, notebooks]
-        findings = project.check(paths)
-        self._projects[root, settings.worker_threshold, notebooks] = project
+        try:
+            findings = project.check(paths)
+        except Exception:  # a project that has crashed is in no state to be used again
+            del self._projects[root, settings.worker_threshold, notebooks]
+            self._project_of = {path: kept for path, kept in self._project_of.items() if kept is not project}
+            raise
         self._project_of.update(dict.fromkeys(paths, project))
         findings = with_verdicts(self.workspace, findings, (load for path in paths for load in project.loads(path)))
         if notebooks:
@@ -152,6 +163,22 @@ class ScriptChecker:
         self._blamed[path] = set(self.workspace.scripts_under(root) if failures else ())
         kept = [finding for finding in findings if finding.path == path and holds(finding, cells)]
         return [with_fitting_fixes(finding, cells) for finding in (*kept, *failures)]
+
+
+def _walk_on_all_cores(groups: list[tuple["Project", list[Path]]], progress: Callable[[int, int], None]) -> None:
+    """Only saves time: the check that follows does whatever is left undone, and reports what goes wrong."""
+    from trainlint.link.cores import share_out
+    from trainlint.scripts import rules
+
+    rules()  # loaded once, before the fork
+    try:
+        tasks = [(project, main) for project, paths in groups for main in project.unanalysed(paths)]
+        done = share_out(len(tasks), lambda task: tasks[task][0].export(tasks[task][1]), progress)
+    except Exception:
+        logger.info("sharing out the scripts failed", exc_info=True)
+        return
+    for task, exported in done.items():
+        tasks[task][0].adopt(tasks[task][1], exported)
 
 
 def jobs_of(logs: Sequence[Path]) -> list[list[Path]]:

@@ -43,10 +43,10 @@ class Outcome:
     loads: list[Load] = field(default_factory=list)
 
     def pack(self) -> object:
-        """In plain values, for another process."""
+        """In values that JSON has, for another process."""
         found = [(_pack(one.finding), tuple(one.statement), one.assumed_uncalled) for one in self.found]
         loaded = [(str(one.script), tuple(one.span), tuple(map(str, one.files)), *one[3:]) for one in self.loads]
-        return self.refusal, self.holes, found, self.reached, loaded
+        return self.refusal, self.holes, found, list(self.reached), loaded
 
     @staticmethod
     def unpack(packed: Any) -> "Outcome":
@@ -54,8 +54,8 @@ class Outcome:
         return Outcome(
             refusal,
             holes,
-            [Found(_unpack(*finding), Span(*statement), uncalled) for finding, statement, uncalled in found],
-            reached,
+            [Found(_unpack(*finding), Span(*at), tuple(map(tuple, uncalled))) for finding, at, uncalled in found],
+            set(map(tuple, reached)),
             [Load(Path(script), Span(*span), tuple(map(Path, files)), *rest) for script, span, files, *rest in loaded],
         )
 

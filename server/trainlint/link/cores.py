@@ -1,0 +1,76 @@
+"""Shares out work among forked processes. It is for the command line: a process with threads must not fork."""
+
+import json
+import os
+import signal
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+
+TASKS_FOR_A_CORE = 12  # fewer are done sooner than a process is started and has parsed what they import
+MAX_TICKETS = 256  # of two bytes each: any pipe holds them all
+_BATCH = 4
+
+
+def core_count() -> int:
+    """Those that this process may use, which under Slurm are not all that the machine has."""
+    if not hasattr(os, "fork"):
+        return 1
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def share_out(count: int, work: Callable[[int], object], progress: Callable[[int, int], None]) -> dict[int, object]:
+    """Do the tasks 0 to `count - 1`, here and on the other cores. Returns what `work` gave elsewhere, through JSON.
+
+    What a process that dies has taken is neither done nor returned.
+    """
+    size = max(_BATCH, -(-count // MAX_TICKETS))
+    tickets, issuing = os.pipe()
+    os.write(issuing, b"".join(number.to_bytes(2) for number in range(-(-count // size))))
+    os.close(issuing)
+
+    def taken() -> Iterator[int]:
+        while ticket := os.read(tickets, 2):
+            first = int.from_bytes(ticket) * size
+            yield from range(first, min(first + size, count))
+
+    helpers: dict[int, int] = {}
+    results: dict[int, object] = {}
+    try:
+        with suppress(OSError):  # a login node may limit processes; then fewer do the work
+            for _ in range(min(core_count(), count // TASKS_FOR_A_CORE) - 1):
+                helpers.update([_start(taken(), work)])
+        for task in taken():
+            progress(task, count)
+            work(task)
+        for answers in helpers.values():
+            with open(answers, "rb", closefd=False) as pipe, suppress(ValueError):
+                results.update(json.load(pipe))
+    finally:
+        os.close(tickets)
+        for process, answers in helpers.items():
+            os.close(answers)
+            with suppress(OSError):
+                os.kill(process, signal.SIGKILL)
+                os.waitpid(process, 0)
+    return results
+
+
+def _start(tasks: Iterator[int], work: Callable[[int], object]) -> tuple[int, int]:
+    """A process, and the pipe that it answers on."""
+    answers, answering = os.pipe()
+    parent = os.getpid()
+    try:
+        if process := os.fork():
+            return process, answers
+        try:
+            os.close(answers)
+            done = [(task, work(task)) for task in tasks if os.getppid() == parent]
+            with open(answering, "w", encoding="ascii") as pipe:
+                pipe.write(json.dumps(done))
+        finally:
+            os._exit(0)  # without flushing the parent's buffers, or printing a traceback for Ctrl-C
+    except OSError:
+        os.close(answers)
+        raise
+    finally:
+        os.close(answering)
