@@ -129,14 +129,14 @@ def test_unreadable_files_do_not_stop_the_others(shell):
     assert WORKERS in {f["rule"] for f in json.loads(done.out)}
 
 
-def test_a_script_that_does_not_parse_is_not_called_clean(shell, tmp_path):
-    write(tmp_path, {"train.py": LOADER + "x = = 1\n"})
+def test_a_script_that_does_not_parse_is_not_called_clean(shell):
+    shell.write({"train.py": LOADER + "x = = 1\n"})
     for target in ("train.py", "."):
         assert "train.py: checked without 1 place that could not be parsed." in shell.run("check", target).err
 
 
-def test_a_script_past_a_limit_is_refused_and_the_others_are_checked(shell, tmp_path):
-    write(tmp_path, {"train.py": LOADER, "deep.py": "import torch\nx = a" + ".b" * 50_000})
+def test_a_script_past_a_limit_is_refused_and_the_others_are_checked(shell):
+    shell.write({"train.py": LOADER, "deep.py": "import torch\nx = a" + ".b" * 50_000})
     result = shell.run("check")
     assert result.returncode == 2
     assert "deep.py: not checked: its code is nested too deeply" in result.err
