@@ -5,12 +5,13 @@ import gc
 from trainlint.isolation import forget_user_paths
 
 INTERRUPTED = 130
-OBJECTS_BETWEEN_COLLECTIONS = 700_000  # at Python's default, a quarter of a check's time goes into collecting
+# Parsed files live long and hold no cycles. At Python's default, a quarter of a check goes into looking through them.
+_COLLECTION_THRESHOLDS = (20_000, 500)
 
 
 def main() -> int:
     forget_user_paths()
-    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    gc.set_threshold(*_COLLECTION_THRESHOLDS)
     try:
         from trainlint.cli.commands import run
 
