@@ -2,8 +2,9 @@
 
     python benchmarks/logs.py [--logs FOLDER] [--megabytes 500] [--only size|ranks|start-up]
 
-With `--logs` the large inputs are the real logs of that folder, joined and repeated. Times are CPU seconds, the least
-of a few rounds, so that other work on the machine matters little. Only `start_up` includes the interpreter's start.
+With `--logs` the large inputs are the real logs of that folder, joined and repeated, and one run made of their
+healthy lines with ever new numbers. Times are CPU seconds, the least of a few rounds, so that other work on the machine
+matters little. Only `start_up` includes the interpreter's start.
 """
 
 import argparse
@@ -56,10 +57,12 @@ def size(logs: Path | None = None, megabytes: int = 500) -> list[Figure]:
     figures = []
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "run.log")
-        for kind, unit in texts(logs).items():
-            _write(path, unit, megabytes * 100_000)
+        writers = {kind: partial(_write, path, unit) for kind, unit in texts(logs).items()}
+        writers["one run whose lines all differ"] = partial(_write_one_run, path, _lines_of_a_run(logs))
+        for kind, write in writers.items():
+            write(megabytes * 100_000)
             tenth, _ = _in_new_process(path)
-            _write(path, unit, megabytes * 1_000_000)
+            write(megabytes * 1_000_000)
             rounds = [(*_in_new_process(path), _seconds(partial(_grep, path))) for _ in range(ROUNDS)]
             ours, peaks, theirs = zip(*rounds, strict=True)
             name = f"{megabytes} MB, {kind}"
@@ -115,6 +118,17 @@ def texts(logs: Path | None) -> dict[str, bytes]:
     return {f"{len(some)} {kind}": b"\n".join([*some, b""]) for kind, some in kinds.items() if some}
 
 
+def _lines_of_a_run(logs: Path | None) -> bytes:
+    """The steps, progress bars and warnings of the healthy logs, without what marks the start of a run."""
+    if logs is None:
+        return _made_up_steps()
+    found = (path.read_bytes() for path in sorted(logs.rglob("*")) if path.is_file())
+    lines = (line for log in found if not _roots(partial(iter, [log])) for line in log.split(b"\n"))
+    wanted = re.compile(rb"(?i)(?:epoch|step|iter|batch|loss)\W{1,8}\d|\d%\||warn")
+    kept = [line + b"\n" for line in lines if wanted.search(line) and b"OMP_NUM_THREADS" not in line]
+    return b"".join(kept) or _made_up_steps()
+
+
 def _made_up_steps() -> bytes:
     numbers = random.Random(0)
     return "".join(
@@ -153,6 +167,20 @@ def _write(path: Path, unit: bytes, size: int) -> None:
         while (room := size - file.tell()) > 0:
             file.write(unit[:room])
         file.write(ENDING)
+
+
+def _write_one_run(path: Path, unit: bytes, size: int) -> None:
+    """Each time that the unit is written, every digit outside a colour code is drawn anew."""
+    numbers = random.Random(0)
+    to_digits = bytes(ord("0") + byte % 10 for byte in range(256))
+    to_mask = bytes(255 * bytes([byte]).isdigit() for byte in range(256))
+    mask = int.from_bytes(re.sub(rb"\x1b\[[\d;?]*", lambda code: b" " * len(code[0]), unit).translate(to_mask))
+    words = int.from_bytes(unit) & ~mask
+    with path.open("wb") as file:
+        while (room := size - file.tell()) > 0:
+            digits = int.from_bytes(numbers.randbytes(len(unit)).translate(to_digits))
+            file.write((words | digits & mask).to_bytes(len(unit))[:room])
+        file.write(f"\n{TRACEBACK}".encode())
 
 
 def _chunks(path: Path) -> Callable[[], Iterator[bytes]]:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.logs.support import MAIN, SITE, STEP, check, covered, frame_of, root, traceback
+from tests.logs.support import MAIN, SITE, STEP, check, covered, frame_of, root, torchrun, traceback
 from trainlint.findings import Severity
 from trainlint.logs import rules
 from trainlint.logs.causes import CAUSES
@@ -281,3 +281,44 @@ def test_a_shape_mismatch_is_found_behind_a_very_long_list_of_keys() -> None:
     error = "RuntimeError: Error(s) in loading state_dict for N:\n"
     error += f"\tMissing key(s) in state_dict: {keys}.\n\tsize mismatch for fc: a"
     assert root(traceback(error)).rule == "state-dict-shape-mismatch"
+
+
+@pytest.mark.parametrize(
+    ("error", "path"),
+    [
+        (
+            "FileNotFoundError: [Errno 2] Unable to open file (unable to open file: name = 'x.h5', errno = 2, "
+            "error message = 'No such file or directory', flags = 0, o_flags = 0)",
+            "x.h5",
+        ),
+        ("FileNotFoundError: Unable to open file (file signature not found)", None),
+        ("FileNotFoundError: Cannot open file for reading, giving up", None),
+        ("RuntimeError: (NotFound) Cannot open file out/gpus_0,1/m.pdmodel, please confirm", "out/gpus_0,1/m.pdmodel"),
+        ("FileNotFoundError: The file path does not exist", None),
+        ("FileNotFoundError: File b'my data.csv' does not exist", "my data.csv"),
+        ('FileNotFoundError: file "cfg" does not exist', "cfg"),
+        ("AssertionError: Given dir ./best.pdparams not exist.", "./best.pdparams"),
+        ("FileNotFoundError: No such file or directory: /w/model.safetensors", "/w/model.safetensors"),
+        ("FileNotFoundError: [Errno 2] No such file or directory: 'nvcc'", "nvcc"),
+        ("FileNotFoundError: [Errno 2] No such file or directory: '~/a.txt'", "~/a.txt"),
+    ],
+)
+def test_only_a_path_is_named_as_the_missing_file(error: str, path: str | None) -> None:
+    assert root(traceback(error)).message == "A file or folder does not exist." + (f" It is {path}." if path else "")
+
+
+@pytest.mark.parametrize(
+    ("call", "quoted"),
+    [
+        ("torch.load(paths[0, 1], map_location='cpu')", "the file in `paths[0, 1]`"),
+        ("torch.load(join(root, str(n)))", "comes from `torch.load(join(root, str(n)))`"),
+        ("torch.load(map_location='cpu', f=path)", "comes from `torch.load(map_location='cpu', f=path)`"),
+    ],
+)
+def test_a_part_of_an_argument_is_not_named_as_the_checkpoint(call: str, quoted: str) -> None:
+    assert quoted in root(traceback("EOFError: Ran out of input", MAIN, (*RESUME[:3], call), LOAD)).message
+
+
+def test_only_torchruns_own_report_links_to_its_page() -> None:
+    logs = traceback("KeyError: 'lr'"), "srun: error: node1: task 0: Exited with exit code 1\n", torchrun()
+    assert ["elastic" in " ".join(root(log).log.advice.links) for log in logs] == [False, False, True]

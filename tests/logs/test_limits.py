@@ -2,11 +2,8 @@
 
 import gzip
 
-import pytest
-
 from tests.logs.capped import capped
-from tests.logs.support import MAIN, OOM, STEP, check, covered, frame_of, prefixed, root, roots, steps, traceback
-from trainlint.logs import backlog
+from tests.logs.support import MAIN, OOM, STEP, covered, frame_of, prefixed, root, roots, traceback
 
 CONTEXT = "\nDuring handling of the above exception, another exception occurred:\n\n"
 BANNER = "nohup: ignoring input\n"
@@ -32,13 +29,9 @@ def test_the_root_is_still_found_in_bounded_memory() -> None:
     assert capped(__name__, 200) == expected
 
 
-def test_in_the_middle_of_endless_errors_only_news_is_read(monkeypatch: pytest.MonkeyPatch) -> None:
-    monkeypatch.setattr(backlog, "ALWAYS_FIRST", 20_000)
-    monkeypatch.setattr(backlog, "ALWAYS_LAST", 20_000)
-    survived = (traceback("OSError: bad image", STEP) + steps(1, 3000)) * 15
-    log = survived + traceback("KeyError: 'rare'") + BANNER + survived + traceback(OOM)
-    assert [covered(found, log) for found in roots(log)] == ["KeyError: 'rare'", OOM]
-    assert 2 <= sum(found.log.count for found in check(log) if "bad image" in found.message) < 30
+def test_a_count_that_lacks_thinned_failures_says_so() -> None:
+    first = roots(CASES["runs"]())[0]
+    assert first.log.count < 2496 and "the count may be too low" in first.message
 
 
 def test_a_word_is_found_whichever_piece_of_the_scan_cuts_it() -> None:

@@ -1,40 +1,19 @@
 """Diagnoses a log again and again as it grows, and reads each part of it once."""
 
-import copy
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import IO
 
 from trainlint.errors import InputError
 from trainlint.findings import Finding
 from trainlint.link.checker import Report, check_job, guarded
+from trainlint.logs import GrowingLog
 from trainlint.settings import Settings
 from trainlint.workspace.files import Workspace
 
 BLOCK = 1 << 18  # characters or bytes; the unfinished last block is read each time
 SAMPLE = 1 << 12
-
-
-class GrowingLog:
-    """A log in UTF-8 or GBK that has been read up to some point."""
-
-    def __init__(self) -> None:
-        from trainlint.logs.reader import Reader
-
-        self._reader = Reader()
-
-    def feed(self, block: bytes) -> None:
-        self._reader.feed(block)
-
-    def findings(self, path: Path, rest: Iterable[bytes]) -> list[Finding]:
-        """As if the log ended after `rest`, which does not count as read."""
-        from trainlint.logs.report import findings_of
-
-        reader = copy.deepcopy(self._reader)
-        for block in rest:
-            reader.feed(block)
-        return findings_of([(path, reader.finish())])
 
 
 class Follower:

@@ -2,7 +2,7 @@
 
     bytes -> passages -> lines -> tokens -> events -> failures -> runs -> findings
     decoding scanning    lines    tokens    parsing   failures    runs    report
-             sieve       prefixes notices   streams   causes/
+             sieve       prefixes notices   streams   causes/    gaps
              echoes                         timeline
              backlog
 
@@ -15,9 +15,24 @@ from pathlib import Path
 
 from trainlint.findings import Finding, RuleInfo
 from trainlint.logs.decoding import UnreadableLogError, ascii_compatible, looks_like_text
+from trainlint.logs.growing import GrowingLog
 from trainlint.logs.jobs import group_jobs, is_log_name
+from trainlint.logs.layout import MAX_LINES as MAX_LAYOUT_LINES
+from trainlint.logs.layout import Layout, PrintedFrame
 
-__all__ = ["LogFile", "UnreadableLogError", "diagnose", "group_jobs", "is_log_name", "looks_like_text", "rules"]
+__all__ = [
+    "MAX_LAYOUT_LINES",
+    "GrowingLog",
+    "Layout",
+    "LogFile",
+    "PrintedFrame",
+    "UnreadableLogError",
+    "diagnose",
+    "group_jobs",
+    "is_log_name",
+    "looks_like_text",
+    "rules",
+]
 
 
 @dataclass(frozen=True)

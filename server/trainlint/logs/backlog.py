@@ -1,45 +1,86 @@
-"""Bounds what a log of endless errors costs: in its middle, text that only repeats earlier errors is not parsed."""
+"""Bounds what a log of endless errors costs: in its middle, text that only repeats earlier errors is not parsed.
+
+A flood goes first: passages with the same error lines as the one before and the one after. Its two ends stay, and so
+does the error that set it off. Only where the errors keep changing do those go too, oldest first.
+"""
 
 from collections import deque
 from collections.abc import Iterator
+from dataclasses import dataclass
 
-from trainlint.logs.events import Echo
+from trainlint.logs.events import NO_ECHO, Echo, Unread
 from trainlint.logs.progress import NAN_LOSS
-from trainlint.logs.scanning import Passage
+from trainlint.logs.scanning import BEFORE, Passage
+from trainlint.logs.sieve import Sieve
 
 # Characters of passages, not of the log: its quiet text does not count.
 ALWAYS_FIRST = 500_000
 ALWAYS_LAST = 1_000_000
+LAST_CHANGES = 1_000_000  # before those, and floods aside
+
+Part = tuple[Passage, Echo] | Unread
+
+
+@dataclass(slots=True)
+class _Waiting:
+    passage: Passage
+    echo: Echo
+    is_like_previous: bool
 
 
 class Backlog:
     """Passages wait here until it is known whether they are among the last."""
 
-    def __init__(self) -> None:
-        self._waiting: deque[tuple[Passage, Echo]] = deque()
-        self._passed = self._held = 0
+    def __init__(self, sieve: Sieve) -> None:
+        self._sieve = sieve
+        self._last: deque[_Waiting] = deque()
+        self._changes: deque[Part] = deque()
+        self._passed = self._in_last = self._in_changes = 0
+        self._errors: set[bytes] | None = None  # of the latest passage, unless it is a mere scrap
 
-    def add(self, passage: Passage, echo: Echo) -> Iterator[tuple[Passage, Echo]]:
+    def add(self, passage: Passage, echo: Echo) -> Iterator[Part]:
         if self._passed < ALWAYS_FIRST:
             self._passed += len(passage.text)
             yield passage, echo
             return
-        self._waiting.append((passage, echo))
-        self._held += len(passage.text)
-        while self._held - len(self._waiting[0][0].text) >= ALWAYS_LAST:
-            oldest, its_echo = self._waiting.popleft()
-            self._held -= len(oldest.text)
-            yield oldest if oldest.is_news else _unread(oldest), its_echo
+        is_scrap = echo != NO_ECHO or len(passage.text) < BEFORE
+        errors = None if is_scrap else self._sieve.error_lines(passage.text.encode())
+        self._last.append(_Waiting(passage, echo, errors is not None and errors == self._errors))
+        self._errors = errors
+        self._in_last += len(passage.text)
+        while self._in_last - len(self._last[0].passage.text) >= ALWAYS_LAST:
+            self._retire(self._last.popleft())
+        yield from self._overflow()
 
-    def finish(self) -> Iterator[tuple[Passage, Echo]]:
-        while self._waiting:
-            yield self._waiting.popleft()
+    def finish(self) -> Iterator[Part]:
+        yield from self._changes
+        yield from ((waiting.passage, waiting.echo) for waiting in self._last)
+
+    def _retire(self, oldest: _Waiting) -> None:
+        passage = oldest.passage
+        self._in_last -= len(passage.text)
+        if passage.is_news or not (oldest.is_like_previous and self._last[0].is_like_previous):
+            self._changes.append((passage, oldest.echo))
+            self._in_changes += len(passage.text)
+            return
+        unread = _unread(passage, is_flood=True)
+        if self._changes and isinstance(before := self._changes[-1], Unread):
+            self._changes[-1] = before.joined(unread)
+        else:
+            self._changes.append(unread)
+
+    def _overflow(self) -> Iterator[Part]:
+        while self._changes:
+            oldest = self._changes[0]
+            size = 0 if isinstance(oldest, Unread) else len(oldest[0].text)
+            if self._in_changes - size < LAST_CHANGES:
+                return
+            self._changes.popleft()
+            self._in_changes -= size
+            yield oldest if isinstance(oldest, Unread) or oldest[0].is_news else _unread(oldest[0], is_flood=False)
 
 
-def _unread(passage: Passage) -> Passage:
-    """With its lines among those left out."""
+def _unread(passage: Passage, is_flood: bool) -> Unread:
     text = passage.text
-    nan_losses = len(NAN_LOSS.re.findall(text)) if passage.has_nan else 0
-    return passage._replace(
-        text="", skipped=passage.skipped + text.count("\n"), nan_losses=passage.nan_losses + nan_losses
-    )
+    nan_losses = passage.nan_losses + (len(NAN_LOSS.re.findall(text)) if passage.has_nan else 0)
+    return Unread(passage.line, passage.last_line, passage.skipped, nan_losses, is_flood)

@@ -83,9 +83,34 @@ class Tally(NamedTuple):
     lines: int = 0
     restarts: int = 0  # the log's opening lines again
     banners: int = 0
+    guessed: int = 0  # those of the steps that stand for quiet text which was passed over
+    blind: int = 0  # gaps that may hide anything
 
     def since(self, earlier: "Tally") -> "Tally":
         return Tally(*(max(0, now - then) for now, then in zip(self, earlier, strict=True)))
+
+
+class Unread(NamedTuple):
+    """Lines with error text that is not parsed, as it repeats what stands earlier in the log."""
+
+    first: int
+    last: int
+    skipped: int  # quiet lines before and among them
+    nan_losses: int
+    is_flood: bool  # the passages on both sides have the same error lines
+
+    def joined(self, later: "Unread") -> "Unread":
+        skipped, nan_losses = self.skipped + later.skipped, self.nan_losses + later.nan_losses
+        return Unread(self.first, later.last, skipped, nan_losses, self.is_flood and later.is_flood)
+
+
+class Gap(NamedTuple):
+    """Lines whose failures are missing from a timeline. Unless it is blind, they are only more of those around it."""
+
+    first: int
+    last: int
+    tally: Tally  # at its end
+    is_blind: bool
 
 
 class Echo(NamedTuple):

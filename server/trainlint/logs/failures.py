@@ -89,7 +89,7 @@ class Failure:
         """Whether `later`, which has the same key, is certainly of the same run."""
         gap = later.before.since(self.after)
         again = bool(later.ranks & self.ranks) and not self.notice and gap.lines > 0
-        return not (gap.steps or gap.restarts or gap.banners or again) and gap.lines < 10
+        return not (gap.steps or gap.restarts or gap.banners or gap.blind or again) and gap.lines < 10
 
     def absorb(self, other: "Failure") -> None:
         self.count += other.count

@@ -1,5 +1,6 @@
 """Sorts the lines of passages into one stream a process."""
 
+from trainlint.logs.events import Unread
 from trainlint.logs.lines import Text, json_lines, lines_of, unescaped
 from trainlint.logs.patterns import Lazy
 from trainlint.logs.prefixes import NO_PREFIX, Prefix, prefix_of, record_prefix
@@ -20,7 +21,7 @@ class Parser:
     def read(self, passage: Passage) -> None:
         if passage.skipped > PATIENCE:
             self._close_all()
-        self._timeline.skip(passage.skipped, passage.nan_losses)
+        self._timeline.enter(passage)
         for line in lines_of(passage) if passage.text else ():
             # The end of a JSON record that is too long to be read whole, or a traceback that KeyError has quoted.
             cut_short = passage.column > 1 and line.line == passage.line and _ESCAPED_LINES.re.search(line.text)
@@ -34,6 +35,10 @@ class Parser:
                     self._line(line.cut(edges[at], edges[at + 1]), None)
             else:
                 self._line(line, None)
+
+    def leave_out(self, unread: Unread) -> None:
+        self._close_all()
+        self._timeline.leave_out(unread)
 
     def finish(self) -> None:
         for stream in self._streams.values():

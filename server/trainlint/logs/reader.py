@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
-from trainlint.logs.backlog import Backlog
+from trainlint.logs.backlog import Backlog, Part
 from trainlint.logs.echoes import Echoes
-from trainlint.logs.events import Echo
+from trainlint.logs.events import Echo, Unread
 from trainlint.logs.parsing import Parser
 from trainlint.logs.runs import Run, runs_of
 from trainlint.logs.scanning import Passage, Scanner
+from trainlint.logs.sieve import Sieve
 from trainlint.logs.timeline import Timeline
 from trainlint.logs.tokens import WORDS
 
@@ -16,9 +17,10 @@ class Reader:
     """Its state is plain data of bounded size: to look at a log that still grows, finish a deep copy."""
 
     def __init__(self) -> None:
-        self._scanner = Scanner(WORDS)
+        sieve = Sieve(WORDS)
+        self._scanner = Scanner(sieve)
         self._echoes = Echoes()
-        self._backlog = Backlog()
+        self._backlog = Backlog(sieve)
         self._timeline = Timeline()
         self._parser = Parser(self._timeline)
 
@@ -41,7 +43,10 @@ class Reader:
         for part in parts:
             self._parse(self._backlog.add(*part))
 
-    def _parse(self, parts: Iterator[tuple[Passage, Echo]]) -> None:
-        for passage, echo in parts:
-            self._timeline.echo = echo
-            self._parser.read(passage)
+    def _parse(self, parts: Iterator[Part]) -> None:
+        for part in parts:
+            if isinstance(part, Unread):
+                self._parser.leave_out(part)
+            else:
+                passage, self._timeline.echo = part
+                self._parser.read(passage)

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from trainlint.findings import Advice, Finding, LogDetails, Related, Role, Severity
-from trainlint.logs.causes import LOSS_NAN, UNCAUGHT, judge
+from trainlint.logs.causes import LOSS_NAN, UNCAUGHT, judge, links
 from trainlint.logs.causes.model import Cause, Evidence, plain
-from trainlint.logs.events import Origin, Place, Remark, Weight
+from trainlint.logs.events import Gap, Origin, Place, Remark, Weight
 from trainlint.logs.failures import Failure
 from trainlint.logs.jobs import rank_of
 from trainlint.logs.notices import BY_NAME, CLUES
@@ -18,6 +18,7 @@ from trainlint.logs.runs import Run
 
 _MOST_CONSEQUENCES = 20  # for each file of a run
 _MOST_SURVIVED = 5
+_NO_ROOT = "The cause of this error may be among them, so no root is named, and the count may be too low."
 _CLUE_NAMES = frozenset(clue.name for clue in CLUES)
 
 
@@ -30,7 +31,7 @@ class _Part(NamedTuple):
 
 
 def findings_of(files: Sequence[tuple[Path, list[Run]]]) -> list[Finding]:
-    findings = [finding for parts in _joined(files) for finding in _run_findings(parts)]
+    findings = [finding for parts in _joined(files) for finding in _with_gaps(_run_findings(parts), parts)]
     return sorted(findings, key=lambda finding: (finding.path, finding.span))
 
 
@@ -66,7 +67,9 @@ def _run_findings(parts: list[_Part]) -> Iterator[Finding]:
             part.run.survived += part.run.failures
         failed = []
     root = None
-    if failed:
+    if doubted := [(part, best, part.run.doubt) for part, best in failed if part.run.doubt]:
+        yield from (_rootless(*each) for each in doubted)
+    elif failed:
         times = [moment(failure.first.time) for _, failure in failed]
         timed = [time or () for time in times] if all(times) else [()] * len(times)
         first = min(range(len(failed)), key=lambda index: (failed[index][1].weight, timed[index]))
@@ -84,6 +87,34 @@ def _run_findings(parts: list[_Part]) -> Iterator[Finding]:
     nans = [(part, remark) for part in parts for remark in part.run.remarks if remark.kind == "nan"]
     if nans:
         yield _nan_finding(*nans[0], sum(remark.times for _, remark in nans))
+
+
+def _with_gaps(findings: Iterator[Finding], parts: list[_Part]) -> Iterator[Finding]:
+    """Each finding says what was left out of its file. A root counts its copies in all files of the run."""
+    gapped = [part for part in parts if part.run.gaps]
+    for finding in findings:
+        is_root = finding.log is not None and finding.log.role is Role.ROOT
+        part = next((part for part in gapped if part.path == finding.path), gapped[0] if gapped and is_root else None)
+        if part is None or finding.message.endswith(_NO_ROOT):
+            yield finding
+            continue
+        gaps = part.run.gaps
+        lines = f"lines {min(gap.first for gap in gaps)} and {max(gap.last for gap in gaps)}"
+        where = lines if part.path == finding.path else f"{lines} of {plain(part.path.name)}"
+        missing = ", and failed runs may be missing" if any(gap.is_blind for gap in gaps) else ""
+        note = f"Repeated errors between {where} were left out, so the count may be too low{missing}."
+        stop = "" if finding.message.endswith((".", "!", "?", "…")) else "."
+        yield replace(finding, message=f"{finding.message}{stop} {note}")
+
+
+def _rootless(part: _Part, best: Failure, gap: Gap) -> Finding:
+    """For a run whose root may not have been read."""
+    message = f"Lines {gap.first} to {gap.last} repeat earlier errors and were left out. {_NO_ROOT}"
+    edge = gap.last if gap.last <= best.place.span.line else gap.first
+    step = f"Copy the part around line {edge} to a file of its own, and check that."
+    details = replace(_details(Role.WARNING, part, best.place, Advice(steps=(step,))), count=best.count)
+    severity = Severity.WARNING if part.run.is_last else Severity.HINT
+    return Finding(part.path, UNCAUGHT.name, severity, message, best.place.span, log=details)
 
 
 def _root_finding(home: _Part, root: Failure, parts: list[_Part]) -> Finding:
@@ -142,7 +173,7 @@ def _unnamed(root: Failure, advice: Advice) -> tuple[str, Advice]:
             "Run it as one process without the launcher, with `PYTHONFAULTHANDLER=1`, to see the error itself.",
         )
         return f"{who} reports that a process failed, and this log does not hold its error: {quoted}.", Advice(
-            steps=steps, links=advice.links
+            steps=steps, links=(links.ELASTIC_ERRORS if who == "torchrun" else links.FAULTHANDLER,)
         )
     if root.is_cut_off:
         return "The log ends inside a traceback, before the error's own line.", advice

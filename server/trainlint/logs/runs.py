@@ -3,8 +3,9 @@
 from dataclasses import dataclass, field
 
 from trainlint.logs.causes import UNCAUGHT
-from trainlint.logs.events import Origin, Remark, Tally, Weight
+from trainlint.logs.events import Gap, Origin, Remark, Tally, Weight
 from trainlint.logs.failures import Failure
+from trainlint.logs.gaps import hides_cause_after, hides_cause_before
 from trainlint.logs.notices import BY_NAME
 from trainlint.logs.timeline import Timeline
 
@@ -23,6 +24,8 @@ class Run:
     next_start: Remark | None = None  # where the run after it starts
     is_last: bool = False  # nothing shows that another run follows
     is_overtaken: bool = False  # the file goes on to train, and fails no more
+    gaps: list[Gap] = field(default_factory=list)  # that may hold some of its errors
+    doubt: Gap | None = None  # one that may hold its real root: then `root` is only the best of what was read
 
 
 def runs_of(timeline: Timeline) -> list[Run]:
@@ -37,7 +40,9 @@ def runs_of(timeline: Timeline) -> list[Run]:
         run.root = _root(run.failures, last=run is runs[-1])
         if run.root is None:
             survived += run.failures
-    runs = _without_long_streaks([run for run in runs if run.root is not None])
+    runs = [run for run in runs if run.root is not None]
+    _cast_doubt(runs, timeline)
+    runs = _without_long_streaks(runs)
     if runs:
         rest = timeline.tally.since(runs[-1].failures[-1].after)
         runs[-1].is_last = not (rest.banners or (rest.steps >= 3 and (rest.restarts or rest.lines >= 10)))
@@ -47,7 +52,32 @@ def runs_of(timeline: Timeline) -> list[Run]:
             run.is_overtaken = rest.steps >= (1 if finished else 3)
     runs.append(Run())
     _hand_out(runs, sorted(survived, key=lambda failure: failure.place.span), list(timeline.remarks))
+    _hand_out_gaps(runs, [*timeline.gaps, *filter(None, [timeline.thinned])])
     return runs
+
+
+def _cast_doubt(runs: list[Run], timeline: Timeline) -> None:
+    """On the runs next to a blind gap. None has one inside it."""
+    blind = {gap.tally.blind: gap for gap in timeline.gaps if gap.is_blind}
+    passed = [0, *(run.failures[0].before.blind for run in runs), timeline.tally.blind]
+    for run, previous, own, following in zip(runs, passed, passed[1:], passed[2:], strict=False):
+        assert run.root is not None
+        before, after = blind.get(own), blind.get(own + 1)
+        if (own > previous and before is None) or (following > own and after is None):
+            run.doubt = timeline.gaps[0]  # into which the oldest have been merged
+        elif own > previous and before and hides_cause_before(before, run.failures[0], run.root):
+            run.doubt = before
+        elif following > own and after and hides_cause_after(after, run.failures, run.root):
+            run.doubt = after
+
+
+def _hand_out_gaps(runs: list[Run], gaps: list[Gap]) -> None:
+    """One that lies between two runs is given to both, unless the start of the later one is seen before it."""
+    start = 0
+    for run, following in zip(runs, [*runs[1:], None], strict=True):
+        limit = run.next_start or (following.failures[0] if following and following.failures else None)
+        run.gaps = [gap for gap in gaps if gap.last >= start and (limit is None or gap.first <= limit.place.span.line)]
+        start = run.failures[-1].place.span.line if run.failures else start
 
 
 def _without_long_streaks(runs: list[Run]) -> list[Run]:
@@ -55,7 +85,7 @@ def _without_long_streaks(runs: list[Run]) -> list[Run]:
     kept: list[Run] = []
     streak = 0
     for run in reversed(runs):
-        later = kept[-1].root if kept else None
+        later = kept[-1].root if kept and not (kept[-1].doubt or run.doubt) else None
         assert run.root is not None
         streak = streak + 1 if later is not None and later.key == run.root.key else 1
         if later is not None and streak > _LONGEST_STREAK:
@@ -139,7 +169,7 @@ def _starts_run(run: list[Failure], failure: Failure, launched: bool) -> bool:
     gap = failure.before.since(max(earlier.after for earlier in run))
     dead = [earlier for earlier in run if earlier.origin in (Origin.FATAL, Origin.TOP)]
     closed = any(earlier.closes for earlier in run)
-    if gap.banners or (gap.steps >= 3 and (closed or gap.restarts)):
+    if failure.before.blind > run[0].before.blind or gap.banners or (gap.steps >= 3 and (closed or gap.restarts)):
         return True
     if not dead:
         return gap.restarts > 0

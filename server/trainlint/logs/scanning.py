@@ -1,6 +1,6 @@
 """Picks the passages of a log that are worth parsing: its start, its end, and what stands around an error word."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from trainlint.logs.decoding import BLOCK, Charset
@@ -28,12 +28,16 @@ class Passage(NamedTuple):
     is_news: bool = True  # False where each line with an error word stands earlier in the log too, numbers aside
     has_nan: bool = True  # False where it holds no NaN loss
 
+    @property
+    def last_line(self) -> int:
+        return self.line + _count(b"\n", self.text.encode()) - self.text.endswith("\n")
+
 
 class Scanner:
     """Is fed the bytes of one log in order, in pieces of any size, and holds less than two megabytes of them."""
 
-    def __init__(self, words: Iterable[str]) -> None:
-        self._sieve = Sieve(words)
+    def __init__(self, sieve: Sieve) -> None:
+        self._sieve = sieve
         self._charset = Charset()
         self._buffer = b""
         self._scanned = 0  # of the buffer

@@ -47,7 +47,7 @@ class Sieve:
     def sift(self, piece: bytes) -> Sifted:
         if self._bytes > _MOST_BYTES or len(self._quiet) + len(self._loud) > _MOST_LINES:
             self._quiet, self._loud, self._bytes = set(), {}, 0
-        lines = set(filterfalse(self._quiet.__contains__, BytesIO(_outline(piece) + b"\n")))
+        lines = self.error_lines(piece)
         if not lines:
             return Sifted([], False, False)
         is_news = self._learn(lines.difference(self._loud))
@@ -58,6 +58,10 @@ class Sieve:
         if words and b"\xa0" in piece:
             words += [word.replace(b" ", _NO_BREAK_SPACE) for word in words if b" " in word]
         return Sifted(words, _NAN in found, is_news)
+
+    def error_lines(self, text: bytes) -> set[bytes]:
+        """The outlines of all lines that are not known to be without a word."""
+        return set(filterfalse(self._quiet.__contains__, BytesIO(_outline(text) + b"\n")))
 
     def _learn(self, lines: set[bytes]) -> bool:
         """Whether one of these new lines has a word."""

@@ -287,7 +287,7 @@ class Stream:
         if prefix.from_hook or self.style in ("notebook", "summary"):
             return Origin.FATAL
         if not frames or not self.headers:
-            return Origin.TOP  # its start is cut off
+            return Origin.HANDLER if self.timeline.follows_gap else Origin.TOP  # its start is cut off
         first = frames[0]
         if first.function in ("_bootstrap_inner", "__bootstrap_inner"):
             return Origin.THREAD

@@ -2,16 +2,18 @@
 
 from collections import Counter, deque
 
-from trainlint.logs.events import NO_ECHO, Error, Event, Origin, Place, Remark, Tally, Weight
+from trainlint.logs.events import NO_ECHO, Error, Event, Gap, Origin, Place, Remark, Tally, Unread, Weight
 from trainlint.logs.failures import Failure, failure_of
 from trainlint.logs.lines import Text
 from trainlint.logs.notices import CLUES
 from trainlint.logs.patterns import start_of
 from trainlint.logs.prefixes import Prefix
 from trainlint.logs.progress import AFTERMATH, BANNER, BANNER_HINTS, ENDINGS, NAN_LOSS, NUMBER, steps_in
+from trainlint.logs.scanning import Passage
 
 _KEPT_FIRST, _KEPT_LAST = 50, 250  # failures of each weight
 _MOST_REMARKS = 2000
+_MOST_GAPS = 2000
 _MOST_OPEN = 4096
 _OPENING_LINES = 3
 _NO_DIGITS = str.maketrans("", "", "0123456789")
@@ -21,7 +23,12 @@ class Timeline:
     def __init__(self) -> None:
         self.failures: list[Failure] = []
         self.remarks: deque[Remark] = deque(maxlen=_MOST_REMARKS)
-        self._steps = self._lines = self._restarts = self._banners = 0
+        self.gaps: list[Gap] = []
+        self.thinned: Gap | None = None  # where failures were read, and too many to keep
+        self.follows_gap = False  # of the passage that is being read
+        self._in_gap = False
+        self._entered = Tally()  # at the start of the latest passage
+        self._steps = self._lines = self._restarts = self._banners = self._guessed = self._blind = 0
         self._events: deque[Event] = deque()  # not folded yet
         self._waiting: deque[Event] = deque(maxlen=_MOST_OPEN)  # for the first sign of life after them
         self._last_step: tuple[str, list[int]] = ("", [])
@@ -34,11 +41,13 @@ class Timeline:
 
     @property
     def tally(self) -> Tally:
-        return Tally(self._steps, self._lines, self._restarts, self._banners)
+        return Tally(self._steps, self._lines, self._restarts, self._banners, self._guessed, self._blind)
 
     def begin(self, error: Error, origin: Origin, prefix: Prefix) -> Event:
         event = Event([error], origin, self.tally, self.tally, prefix.rank, prefix.time or self._time, self.echo)
         self._fold(everything=False)
+        if self.follows_gap and not self.gaps[-1].is_blind:
+            return event  # more of the flood, and what was cut off it would make it look like another error
         self._events.append(event)
         self._waiting.append(event)
         if origin is not Origin.MENTION:
@@ -48,13 +57,26 @@ class Timeline:
                 self._clues(error.head, prefix)
         return event
 
-    def skip(self, lines: int, nan_losses: int) -> None:
-        self._lines += lines
-        self._steps += lines // 50  # unread, but so much output is work being done
-        if nan_losses:
-            self._more_nans(nan_losses)
-        if lines:
-            self._time = ""
+    def enter(self, passage: Passage) -> None:
+        self._skip(passage.skipped, passage.nan_losses)
+        self.follows_gap, self._in_gap, self._entered = self._in_gap, False, self.tally
+        if self.follows_gap and not self.gaps[-1].is_blind:
+            self.gaps[-1] = self.gaps[-1]._replace(last=passage.last_line)
+
+    def leave_out(self, unread: Unread) -> None:
+        """A flood is taken to be like the passage before it. With steps or starts in it, it may hold whole runs."""
+        sample = self.tally.since(self._entered)
+        earlier = self.gaps.pop() if self._in_gap else None
+        is_blind = earlier.is_blind if earlier else bool(sample.steps or sample.restarts or sample.banners)
+        is_blind = is_blind or not unread.is_flood
+        if is_blind and not (earlier and earlier.is_blind):
+            self._blind += 1
+            self._waiting.clear()
+        self._skip(unread.skipped, unread.nan_losses)
+        self._in_gap, self._time = True, ""
+        self.gaps.append(Gap((earlier or unread).first, unread.last, self.tally, is_blind))
+        if len(self.gaps) > _MOST_GAPS:
+            self.gaps[:2] = [self.gaps[1]._replace(first=self.gaps[0].first)]
 
     def ordinary(self, piece: Text, prefix: Prefix) -> bool:
         """Counts a line that is part of no traceback. True if it shows that work goes on, or starts again."""
@@ -89,6 +111,14 @@ class Timeline:
 
     def finish(self) -> None:
         self._fold(everything=True)
+
+    def _skip(self, lines: int, nan_losses: int) -> None:
+        steps = lines // 50  # unread, but so much output is work being done
+        self._lines, self._steps, self._guessed = self._lines + lines, self._steps + steps, self._guessed + steps
+        if nan_losses:
+            self._more_nans(nan_losses)
+        if lines:
+            self._time = ""
 
     def _step(self, text: str) -> bool:
         found = steps_in(text)
@@ -172,9 +202,13 @@ class Timeline:
 
     def _thin(self) -> None:
         total, seen, kept = Counter(failure.weight for failure in self.failures), Counter[Weight](), []
+        lines = [self.thinned.first, self.thinned.last] if self.thinned else []
         for failure in self.failures:
             seen[failure.weight] += 1
             if not _KEPT_FIRST < seen[failure.weight] <= total[failure.weight] - _KEPT_LAST:
                 kept.append(failure)
+            else:
+                lines.append(failure.place.span.line)
+        self.thinned = Gap(min(lines), max(lines), self.tally, False)
         self.failures = kept
         self._recent.clear()

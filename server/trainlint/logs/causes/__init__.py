@@ -1,7 +1,7 @@
 """The table of causes, and the search of it. To add a cause, add one entry to its area's file."""
 
 from functools import cache, lru_cache
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import NamedTuple
 
 from trainlint.logs.causes import (
@@ -63,9 +63,10 @@ def _search(evidence: Evidence, signal: str) -> Verdict:
     clues = {name for name, _ in evidence.clues}
     # A sign in the error's own line beats one in the line that may continue it.
     for reach in sorted({len(_squashed(evidence.head)), len(_squashed(evidence.lead))}):
-        for sign, phrases, verdict in _table():
+        start = text[: reach + _longest_phrase()]
+        for sign, phrases, verdict in compress(_table(), map(start.__contains__, _first_phrases())):
             if (
-                (not phrases or (phrases[0] in text and _in_order(phrases, text, reach)))
+                (not phrases or _in_order(phrases, text, reach))
                 and (not sign.under or any(part in evidence.stack for part in sign.under))
                 and sign.notice in ("", evidence.notice)
                 and sign.signal in ("", signal)
@@ -85,6 +86,16 @@ def _in_order(phrases: tuple[str, ...], text: str, reach: int) -> bool:
 
 def _squashed(text: str) -> str:
     return "".join(text.split()).lower().replace("’", "'").replace("‘", "'").replace("`", "")
+
+
+@cache
+def _first_phrases() -> list[str]:
+    return [entry.phrases[0] if entry.phrases else "" for entry in _table()]
+
+
+@cache
+def _longest_phrase() -> int:
+    return max(map(len, _first_phrases()))
 
 
 @cache

@@ -30,7 +30,8 @@ CAUSES = (
         sample="RuntimeError: PytorchStreamReader failed reading zip archive: failed finding central directory",
         facts=(
             Fact(
-                r"load(?:_file)?\( ?(?:f=)?((?:[^(),]|\([^()]{0,120}\)){1,160})",
+                r"load(?:_file)?\( ?(?:f=|filename=)?(?! ?\w{1,40}=)"
+                r"((?:[^()\[\],]|\([^()]{0,120}\)|\[[^\[\]]{0,120}\]){1,160})[,)]",
                 "It is the file in `{0}`, loaded at {frame}; the error itself names none.",
                 step="Print `{0}` at {frame} and check that very file. Fetching other files again will not help.",
                 within="call",

@@ -1,7 +1,7 @@
 """Loading data, and the worker processes that do it."""
 
 from trainlint.logs.causes import links
-from trainlint.logs.causes.model import Cause, Fact, Sign
+from trainlint.logs.causes.model import PATH, Cause, Fact, Sign
 from trainlint.logs.events import Weight
 
 _HANDOVER = ("rebuild_storage_fd", "resource_sharer.py")
@@ -227,7 +227,7 @@ CAUSES = (
             Sign("With n_samples=0, test_size"),
         ),
         sample="ValueError: num_samples should be a positive integer value, but got num_samples=0",
-        facts=(Fact(r"(?:subfolders of:|class folder in) (\S{1,200}?)\.?(?: |$)", "It looked in {0}."),),
+        facts=(Fact(r"(?:subfolders of:|class folder in) (\S{1,200}?)[.,]?(?: |$)", "It looked in {0}."),),
         causes=(
             "The data path or the file pattern matches nothing from this working folder.",
             "A filter drops every sample.",
@@ -266,7 +266,7 @@ CAUSES = (
         sample="FileNotFoundError: [Errno 2] No such file or directory: 'data/train.json'",
         facts=(
             Fact(
-                r"(?:directory|找不到指定的\S{2,3}): b?['\"]([^'\"/\\:][^'\":]{0,200})['\"]",
+                r"(?:directory|找不到指定的\S{2,3}): b?['\"](?=[^'\"]{0,200}?[/\\.])([^'\"/\\:~$][^'\":]{0,200})['\"]",
                 "It is {0}, counted from the folder in which the job was started.",
                 "The job was started in another folder than the relative path assumes.",
             ),
@@ -281,8 +281,11 @@ CAUSES = (
                 r"\.empty\(\) in function",
                 "OpenCV got no image: `cv2.imread` returns None for a path that it cannot read.",
             ),
-            Fact(r"(?:File|file|path) (\S{1,200}) does not exist", "It is {0}."),
-            Fact(r"open file '?([^\s']{1,200}?)[,']?:? ", "It is {0}."),
+            Fact(rf"(?i:file|path|dir|directory|folder):? {PATH} (?:does |is )?not (?:exist|found)", "It is {0}."),
+            Fact(
+                rf"(?:open file|open file: name =|file name =|No such file or directory:|No such file:) {PATH}",
+                "It is {0}.",
+            ),
             Fact(
                 r"non-iterable NoneType", "PaddleRec's `check_filelist` returns None when `data_path` does not exist."
             ),

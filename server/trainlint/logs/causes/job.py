@@ -131,5 +131,5 @@ UNCAUGHT = Cause(
         "Start at the innermost frame of your own code, and look at the values there: `python -m pdb -c continue "
         "SCRIPT`.",
     ),
-    links=(links.TORCH + "elastic/errors.html",),
+    links=("https://docs.python.org/3/library/pdb.html",),
 )

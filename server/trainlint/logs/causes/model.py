@@ -8,6 +8,13 @@ from trainlint.findings import Advice, Frame, Severity
 from trainlint.logs.events import Weight
 from trainlint.logs.patterns import Lazy
 
+# A fact's group for a path that may stand bare in a sentence: it is in quotes, or has a slash or an extension, so that
+# no word of the sentence is taken for it. Quotes and the punctuation after it are left out.
+PATH = (
+    r"""b?['"`]?((?<=['"`])[^'"`\s][^'"`]{0,300}+(?=['"`])"""
+    r"""|(?=[^\s'"`]{0,300}?(?:[/\\]|\.\w))[\w./\\~$][^\s'"`]{0,300}?(?=[.,:;]?(?: |$)))['"`]?"""
+)
+
 
 class Evidence(NamedTuple):
     """All that a cause may be judged by."""

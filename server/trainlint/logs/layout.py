@@ -1,0 +1,97 @@
+"""The shape of a log as an editor shows it: where its frames stand, and which lines can fold away.
+
+Lines count from 0 and end at a lone `\\r` too. Only the end of a large log is looked at.
+"""
+
+import re
+from collections.abc import Iterator
+from itertools import groupby
+from typing import NamedTuple
+
+from trainlint.findings import Frame
+
+MAX_CHARACTERS = 8_000_000
+MAX_LINES = 50_000
+MAX_LINE_CHARACTERS = 1_000
+SHORTEST_FOLD = 3
+
+_BREAK = re.compile(r"\r\n?|\n")
+_ESCAPES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+_ALARM = re.compile(r"(?i)error|exception|traceback|warn|\bnan\b")
+_BAR = re.compile(r"\d%\|")
+
+
+class PrintedFrame(NamedTuple):
+    frame: Frame
+    code: str
+    line: int
+    last_line: int  # of its code and the marks beneath
+    before: str  # what stands on the line ahead of the file's name
+    is_library: bool
+
+
+class Fold(NamedTuple):
+    first: int
+    last: int
+    label: str
+
+
+class Layout:
+    def __init__(self, text: str, last_line: int) -> None:
+        from trainlint.logs.prefixes import prefix_of
+
+        start = max(0, len(text) - MAX_CHARACTERS)
+        lines = _BREAK.split(text[start:])[1 if start else 0 :][-MAX_LINES:]
+        self._first = last_line + 1 - len(lines)
+        self._lines = [line[:MAX_LINE_CHARACTERS] for line in lines]
+        plain = (_ESCAPES.sub("", line) for line in self._lines)
+        self._bodies = [line[prefix_of(line).length :].rstrip() for line in plain]
+        self.frames = list(self._frames())
+        self.folds = sorted(self._folds())
+
+    def _frames(self) -> Iterator[PrintedFrame]:
+        from trainlint.logs.frames import is_library
+        from trainlint.logs.tokens import Kind, tokens_of
+
+        bodies = self._bodies
+        for number, body in enumerate(bodies):
+            token = next((t for t in tokens_of(body) if t.kind is Kind.FRAME), None) if "File " in body else None
+            if token is None or (column := self._lines[number].find(token.file)) < 0:
+                continue
+            last = number
+            while last + 1 < len(bodies) and "File " not in (below := bodies[last + 1]):
+                if _indent(below) <= _indent(body):
+                    break
+                last += 1
+            yield PrintedFrame(
+                Frame(token.file, token.line, token.name),
+                bodies[number + 1].strip() if last > number else "",
+                self._first + number,
+                self._first + last,
+                self._lines[number][:column],
+                is_library(token.file),
+            )
+
+    def _folds(self) -> Iterator[Fold]:
+        """They never overlap, and each holds lines of one sort only, so none hides the user's frame or an error."""
+        from trainlint.logs.progress import STEP
+
+        library = {n for one in self.frames if one.is_library for n in range(one.line, one.last_line + 1)}
+        framed = {n for one in self.frames for n in range(one.line, one.last_line + 1)}
+
+        def sort_of(number: int) -> tuple[str, str]:
+            body = self._bodies[number - self._first]
+            if number in framed:
+                return ("library frames" if number in library else ""), ""
+            if (_BAR.search(body) or STEP.re.search(body)) and not _ALARM.search(body):
+                return "progress", ""
+            return ("repeats" if body else ""), body
+
+        for (label, _), group in groupby(range(self._first, self._first + len(self._bodies)), sort_of):
+            numbers = list(group)
+            if label and len(numbers) >= SHORTEST_FOLD:
+                yield Fold(numbers[0], numbers[-1], label)
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
