@@ -19,8 +19,8 @@ def misbehave(path, text):
             time.sleep(0.01)
 
 
-def faulty_create(self, root, files, options, runs):
-    create(self, root, files, options, runs)
+def faulty_create(self, root, files, *rest):
+    create(self, root, files, *rest)
     self.files_for_faults = files
 
 

@@ -1,9 +1,15 @@
-"""Checks open scripts and launch files on one worker thread, which alone touches the analyser."""
+"""Checks open scripts and launch files on one worker thread, which alone touches the analyser.
+
+A keystroke starts a check at once, and stops the one before it. The debounce holds back only the result, so that it
+costs no time where the check takes as long.
+"""
 
 import asyncio
+import gc
 import logging
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -35,6 +41,11 @@ class _Work:
 class _Done:
     results: list[tuple[Result, frozenset[Path]]]  # each with the files that it rests on
     problems: list[InputError]
+    postponed: frozenset[Path] = frozenset()
+
+
+class _Stale(BaseException):
+    """A text has changed since the check began."""
 
 
 class ScriptLane:
@@ -51,19 +62,24 @@ class ScriptLane:
         self._checked = checked
         self._publish = publish
         self._complain = complain
-        self._checker = ScriptChecker(Workspace())
+        self._checker = ScriptChecker(Workspace(), self._stop_if_stale)
+        self._may_stop = False
         self._bases: dict[Path, frozenset[Path]] = {}  # the worker's, like the checker
         self._links = Links()
         self._thread = ThreadPoolExecutor(1, "scripts")
         self._work = _Work()
         self._timer: asyncio.TimerHandle | None = None
         self._task: asyncio.Task[None] | None = None
+        self._quiet_from = 0.0  # when the last keystroke's debounce ends
+        self._typed = asyncio.Event()
         self._idle = asyncio.Event()
         self._idle.set()
 
     def set_text(self, path: Path, text: str | None, delay: float) -> None:
         self._work.texts[path] = text
-        self._schedule(delay)
+        self._quiet_from = asyncio.get_running_loop().time() + delay
+        self._typed.set()
+        self._schedule(0)
 
     def set_log(self, path: Path, diagnosis: Diagnosis | None) -> None:
         self._work.logs[path] = diagnosis
@@ -86,7 +102,7 @@ class ScriptLane:
         await self._idle.wait()
 
     def _schedule(self, delay: float) -> None:
-        """Later events do not put a start off, so findings keep up with someone who never stops typing."""
+        """Later events do not put a start off, so findings keep up with files that never stop changing."""
         self._idle.clear()
         loop = asyncio.get_running_loop()
         if self._timer is not None:
@@ -102,14 +118,21 @@ class ScriptLane:
 
     async def _run(self) -> None:
         work, self._work = self._work, _Work()
+        self._typed.clear()
+        loop = asyncio.get_running_loop()
+        gc.disable()  # what the check leaves behind is collected once its result is out
         try:
-            done = await asyncio.get_running_loop().run_in_executor(
+            done = await loop.run_in_executor(
                 self._thread, self._analyse, work, dict(self._documents), dict(self._checked)
             )
+            if (rest := self._quiet_from - loop.time()) > 0:
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._typed.wait(), rest)
             self._deliver(done)
         except Exception:
             logger.exception("checking the open scripts failed")
         finally:
+            gc.enable()
             self._task = None
             if self._work == _Work():
                 self._idle.set()
@@ -127,8 +150,13 @@ class ScriptLane:
                 self._work.checks.add(path)
             elif path in self._checked:
                 self._publish(result)
+        self._work.checks |= done.postponed
         for problem in done.problems:
             self._complain(problem)
+
+    def _stop_if_stale(self) -> None:
+        if self._may_stop and self._work.texts:
+            raise _Stale
 
     def _analyse(self, work: _Work, documents: Mapping[Path, Document], checked: Mapping[Path, Settings]) -> _Done:
         checker = self._checker
@@ -138,13 +166,20 @@ class ScriptLane:
         due = work.checks | work.texts.keys() | blamed
         paths = {path for path in checked if listed or path in due or not before[path].isdisjoint(changed)}
         launch_files = {path for path in checked if documents[path].kind is Kind.LAUNCH}
-        report = checker.check((path, checked[path]) for path in sorted(paths - launch_files))
-        report.add(checker.check_launch_files((path, checked[path]) for path in sorted(paths & launch_files)))
-        # A script that has just come to import another may change the findings there too.
-        reached = {other for path in paths & changed for other in checker.dependencies(path) - before[path]}
-        reached = (reached & checked.keys()) - paths - launch_files
-        report.add(checker.check((path, checked[path]) for path in sorted(reached)))
         translator = Translator(checker.workspace, documents)
+        self._may_stop = True
+        try:
+            report = checker.check((path, checked[path]) for path in sorted(paths - launch_files))
+            report.add(checker.check_launch_files((path, checked[path]) for path in sorted(paths & launch_files)))
+            # A script that has just come to import another may change the findings there too.
+            reached = {other for path in paths & changed for other in checker.dependencies(path) - before[path]}
+            reached = (reached & checked.keys()) - paths - launch_files
+            report.add(checker.check((path, checked[path]) for path in sorted(reached)))
+        except _Stale:
+            findings = merged(self._links.findings)
+            return _Done([(translator.result(log, findings), frozenset()) for log in logs], [], frozenset(checked))
+        finally:
+            self._may_stop = False
         bases = {path: checker.dependencies(path) for path in sorted(paths | reached)}
         self._bases = before | bases
         findings = merged([*report.findings, *self._links.findings])
@@ -164,7 +199,7 @@ class ScriptLane:
         for path in closed:
             checker.release(path)
         if not documents:
-            self._checker = ScriptChecker(Workspace())
+            self._checker = ScriptChecker(Workspace(), self._stop_if_stale)
         # What is stored beneath a buffer counts where the buffer is new, and in a notebook, whose outputs it has.
         buffered = {path for path, document in documents.items() if document.cells is None} - work.texts.keys()
         return changed | (reloads - buffered), bool(listed)

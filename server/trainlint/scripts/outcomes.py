@@ -2,7 +2,7 @@
 
 import gc
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -84,7 +84,7 @@ def _unpack(path: str, rule: str, severity: str, message: str, span: Any, relate
 def whole_program(main: Source, view: View, options: Options) -> Program | None:
     """With every function of the script, to be asked about. None where it is refused."""
     with _guarded(main, Outcome()):
-        walk = Walk(main, view, LIBRARY, lambda source, function: True)
+        walk = Walk(main, view, LIBRARY, wanted=None)
         program = Program(walk.trace, options, partial(view.mentions, main.path))
         return None if program.refusal else program
     return None
@@ -95,8 +95,17 @@ def analyse(main: Source, view: View, options: Options) -> Outcome:
         return Outcome(main.refusal)
     outcome = Outcome(holes=sorted(main.holes))
     with _guarded(main, outcome):
-        _fill(outcome, main, view, options)
+        _with_room(partial(_fill, outcome, main, view, options))
     return outcome
+
+
+def _with_room(work: Callable[[], None]) -> None:
+    work()
+
+
+# CPython keeps its frames in chunks of 16 kB, and maps and unmaps one each time that a recursion crosses an edge, which
+# costs a walk a tenth of its time. This one frame is so large that the rest of its chunk holds any walk.
+_with_room.__code__ = _with_room.__code__.replace(co_stacksize=70_000)
 
 
 def _fill(outcome: Outcome, main: Source, view: View, options: Options) -> None:

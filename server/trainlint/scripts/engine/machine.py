@@ -81,7 +81,8 @@ class World(Protocol):
 
 
 class Machine:
-    def __init__(self, main: Source, world: World, library: Library) -> None:
+    def __init__(self, main: Source, world: World, library: Library, *, is_thorough: bool) -> None:
+        self.is_thorough = is_thorough  # whether statements that only report are walked too
         self.main = main
         self.world = world
         self.library = library

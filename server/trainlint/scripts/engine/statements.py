@@ -1,6 +1,7 @@
 """Statements. Each returns the ways in which it can end, as the bits of `machine`."""
 
 import ast
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -25,6 +26,10 @@ from trainlint.scripts.engine.values import (
 from trainlint.scripts.syntax.source import FunctionNode, statements_in
 
 MAX_UNROLLED = 12  # rounds of loops over short literal lists, nested ones multiplied
+_REPORTS = re.compile(r"(?:print|warnings\.warn|[\w.]*(?i:log(?:ger|ging)?)\.(?:info|debug|warn(?:ing)?|error))\(")
+_PLAIN_CALL = re.compile(
+    r"\((?:(?<=[^\w)\]] \()|(?<=[('\"]\()|(?<=\.format\()|(?<=\.item\()|(?<=\blen\()|(?<=\bisinstance\()|(?<=\bstr\())"
+)
 _PLAIN_BASES = ("builtins.object", "abc.ABC", "typing.Generic")
 
 
@@ -99,7 +104,7 @@ def extend(m: Machine, seq: Seq, more: Value, node: ast.expr) -> None:
 
 
 def _expression(m: Machine, node: ast.Expr) -> int:
-    if type(node.value) is ast.Constant:
+    if type(node.value) is ast.Constant or _only_reports(m, node):
         return FALLS
     value = expressions.evaluate(m, node.value)
     exits = isinstance(value, Result) and value.made_by.name in m.library.never_returns
@@ -112,13 +117,23 @@ def _return(m: Machine, node: ast.Return) -> int:
 
 
 def _raise(m: Machine, node: ast.Raise) -> int:
-    if node.exc is not None:
+    if node.exc is not None and not _only_reports(m, node):
         expressions.evaluate(m, node.exc)
     return 0
 
 
 def _assert(m: Machine, node: ast.Assert) -> None:
-    expressions.evaluate(m, node.test)
+    if not _only_reports(m, node):
+        expressions.evaluate(m, node.test)
+
+
+def _only_reports(m: Machine, node: ast.Expr | ast.Raise | ast.Assert) -> bool:
+    """Whether a statement prints, logs or checks, and calls nothing else. No rule asks about that."""
+    lines = m.scope.source.lines
+    if m.is_thorough or (type(node) is ast.Expr and not _REPORTS.match(lines[node.lineno - 1], node.col_offset)):
+        return False
+    code = "".join(lines[node.lineno - 1 : node.end_lineno])
+    return ":=" not in code and code.count("(") - len(_PLAIN_CALL.findall(code)) <= (type(node) is not ast.Assert)
 
 
 def _if(m: Machine, node: ast.If) -> int:

@@ -22,15 +22,16 @@ class Walk:
     show that what looked like a fault is none.
     """
 
-    def __init__(self, main: Source, world: World, library: Library, wanted: Wanted) -> None:
-        self._m = m = Machine(main, world, library)
+    def __init__(self, main: Source, world: World, library: Library, wanted: Wanted | None) -> None:
+        """Without `wanted`, every function and statement is walked."""
+        self._m = m = Machine(main, world, library, is_thorough=wanted is None)
         self._selves: dict[Class, Instance] = {}
         module = m.modules[main.path] = imports.Module(main.path, m.timeline)
         module.scope, module.started = m.scope, True
         m.scope.cells["__name__"] = Const("__main__")
         statements.run(m, main.tree.body)
         m.is_guessing = True
-        self._walk_unreached(_worth_walking(m, self._unreached(), wanted))
+        self._walk_unreached(_worth_walking(m, self._unreached(), wanted) if wanted else self._unreached())
         self.trace = self._trace()
 
     def complete(self) -> bool:
