@@ -10,6 +10,7 @@ from pathlib import Path
 from trainlint.errors import InputError, unknown_name
 from trainlint.findings import Severity
 from trainlint.workspace.files import Workspace
+from trainlint.workspace.patterns import Patterns, slowness
 
 FILE_NAMES = ("trainlint.toml", "pyproject.toml")
 KEYS = ("select", "ignore", "worker-threshold", "exclude", "severity")
@@ -26,9 +27,13 @@ class Exclusion:
     patterns: tuple[str, ...]
 
     def covers(self, path: Path, is_folder: bool) -> bool:
-        if not path.is_relative_to(self.folder):
+        if path == self.folder or not path.is_relative_to(self.folder):
             return False
-        return _matcher(self.patterns)(path.relative_to(self.folder).as_posix() + "/" * is_folder)
+        return _matcher(self.patterns).covers(os.fsencode(path.relative_to(self.folder).as_posix()), is_folder)
+
+    def problems(self) -> list[InputError]:
+        """The patterns that have run out of time so far."""
+        return [InputError(f"exclude: {slowness(one)}", self.folder) for one in _matcher(self.patterns).too_slow]
 
 
 @dataclass(frozen=True, slots=True)
@@ -178,18 +183,11 @@ def _exclusions(patterns: list[str], folder: Path) -> tuple[Exclusion, ...]:
         return ()
     # `./old` is what a shell completes to, and in `.gitignore` it would match nothing.
     exclusion = Exclusion(folder, tuple(p[1:] if p.startswith("./") else p for p in patterns))
-    try:
-        _matcher(exclusion.patterns)
-    except ValueError as error:
-        raise InputError(f"exclude: {error}") from error
+    if invalid := _matcher(exclusion.patterns).invalid():
+        raise InputError(f"exclude: not a valid pattern: {invalid[0][:80]!r}")
     return (exclusion,)
 
 
 @cache
-def _matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
-    from pathspec import GitIgnoreSpec
-
-    try:
-        return GitIgnoreSpec.from_lines(patterns).match_file
-    except re.error as error:
-        raise ValueError(f"not a valid pattern: {error.msg}") from error
+def _matcher(patterns: tuple[str, ...]) -> Patterns:
+    return Patterns(pattern.encode(errors="replace") for pattern in patterns)

@@ -132,7 +132,7 @@ def test_unreadable_files_do_not_stop_the_others(shell):
 def test_a_script_that_does_not_parse_is_not_called_clean(shell):
     shell.write({"train.py": LOADER + "x = = 1\n"})
     for target in ("train.py", "."):
-        assert "train.py: checked without 1 place that could not be parsed." in shell.run("check", target).err
+        assert "train.py was checked without 1 place that could not be parsed." in shell.run("check", target).err
 
 
 def test_a_script_past_a_limit_is_refused_and_the_others_are_checked(shell):

@@ -6,6 +6,8 @@ from typing import NoReturn
 from trainlint import __version__
 from trainlint.errors import InputError
 
+FORMATS = ("text", "json", "sarif", "github")
+
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
@@ -31,12 +33,13 @@ def parse_arguments(argv: list[str]) -> argparse.Namespace:
         allow_abbrev=False,
     )
     check.add_argument("paths", nargs="*", metavar="PATH", help="a file, a folder, or - for standard input (default .)")
-    check.add_argument("--format", choices=("text", "json"), default="text", help="how findings are printed")
+    check.add_argument("--format", choices=FORMATS, default="text", help="how findings are printed")
     check.add_argument("--select", action="extend", type=_names, metavar="RULE,...", help="report only these rules")
     check.add_argument("--ignore", action="extend", type=_names, metavar="RULE,...", help="do not report these rules")
     check.add_argument("--fix", action="store_true", help="apply the safe fixes, and report what remains")
     check.add_argument("--unsafe-fixes", action="store_true", help="also fixes that may change what a program does")
     check.add_argument("--diff", action="store_true", help="print the fixes as a patch, and write nothing")
+    check.add_argument("--force-exclude", action="store_true", help="let exclusions hold for named files too")
     check.add_argument("--stdin-filename", metavar="PATH", help="the file that standard input stands for")
     check.add_argument("--verbose", action="store_true", help="give the traceback of a fault in trainlint")
 

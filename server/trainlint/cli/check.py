@@ -2,18 +2,19 @@
 
 import argparse
 import sys
-from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
 from trainlint.cli.progress import ProgressBar
+from trainlint.cli.summary import summary
 from trainlint.cli.targets import STDIN, Targets
 from trainlint.cli.terminal import complain, say, shown_path, write_source
 from trainlint.errors import InputError
-from trainlint.findings import Finding, Role, Severity
+from trainlint.findings import Severity
 from trainlint.link.catalog import all_rules
-from trainlint.link.checker import Report, ScriptChecker, check_checkpoint, check_job
+from trainlint.link.checker import Report, ScriptChecker, check_checkpoint
 from trainlint.link.fixing import Outcome, fix_scripts
 from trainlint.link.sources import link_job, merged
 from trainlint.settings import Settings, known_rules
@@ -21,25 +22,30 @@ from trainlint.wording import counted
 from trainlint.workspace.files import Workspace
 from trainlint.workspace.notebook_files import NotebookSource
 
+_T = TypeVar("_T")
+
 
 def check(arguments: argparse.Namespace) -> int:
     names = arguments.paths or [STDIN if arguments.stdin_filename else "."]
     _refuse_contradictions(arguments, names)
     workspace = Workspace()
-    targets = Targets(workspace, _overrides(arguments))
-    targets.add(names, arguments.stdin_filename)
+    with ProgressBar("looking for files") as bar:
+        targets = Targets(workspace, _overrides(arguments), arguments.force_exclude, bar.tick)
+        targets.add(names, arguments.stdin_filename)
 
     checker = ScriptChecker(workspace)
-    jobs = [(check_job(workspace, paths, settings), settings) for paths, settings in targets.jobs]
+    jobs = list(zip(_check_logs(workspace, targets), (settings for _, settings in targets.jobs), strict=True))
 
     def check_texts() -> Report:
         """All that a fix can change. The logs are read only once."""
         with ProgressBar("scripts") as bar:
             report = checker.check(targets.scripts, on_all_cores=bar)
-        report.add(checker.check_launch_files(targets.launch_files))
-        for job, settings in jobs:
-            report.problems += job.problems
-            report.add(link_job(checker, job.findings, settings))
+        with ProgressBar("launch files") as bar:
+            report.add(checker.check_launch_files(_counting(targets.launch_files, bar)))
+        with ProgressBar("from logs to scripts") as bar:
+            for job, settings in _counting(jobs, bar):
+                report.problems += job.problems
+                report.add(link_job(checker, job.findings, settings))
         return replace(report, findings=merged(report.findings))
 
     report = check_texts()
@@ -50,26 +56,57 @@ def check(arguments: argparse.Namespace) -> int:
         outcome = _fix(checker, check_texts, targets, report, arguments.unsafe_fixes)
         report, fixed = outcome.remaining, outcome.applied
         report.problems += outcome.refusals
-    for path, settings in targets.checkpoints:
-        with ProgressBar(path.name) as bar:
-            report.add(check_checkpoint(workspace, path, settings, bar if path in targets.named_checkpoints else None))
+    report.add(_check_checkpoints(workspace, targets))
 
     unchecked = {problem.path for problem in report.problems} - {finding.path for finding in report.findings}
     checked = len(targets) - len(unchecked)
-    problems = {str(problem): problem for problem in (*targets.problems, *report.problems)}.values()
+    report.problems = list({str(problem): problem for problem in (*targets.problems, *report.problems)}.values())
+    report.notes += [*targets.notes, *_broken_syntax(checker, targets)]
     if not arguments.diff:
-        _print_findings(report.findings, arguments, workspace, targets)
+        _print_findings(report, arguments, workspace, targets)
     sys.stdout.flush()
-    for problem in problems:
+    for problem in report.problems:
         complain(problem)
-    if arguments.format == "text" and not arguments.diff and (checked > 0 or not problems):
+    if arguments.format in ("text", "github") and not arguments.diff and (checked > 0 or not report.problems):
         for path, words in report.notes:
             say(f"{shown_path(path)} {words}")
-        _note_broken_syntax(checker, [path for path, _ in targets.scripts])
-        _summarise(report.findings, checked, fixed, arguments)
-    if problems:
+        if checked or not targets.left_out:
+            unsafe = arguments.fix and arguments.unsafe_fixes
+            say(summary(report.findings, checked, fixed, safe_applied=arguments.fix, unsafe_applied=unsafe))
+        else:
+            say("All that was named is excluded.")
+    if report.problems:
         return 2
     return int(any(finding.severity in (Severity.ERROR, Severity.WARNING) for finding in report.findings))
+
+
+def _counting(items: Sequence[_T], bar: ProgressBar) -> Iterator[_T]:
+    for done, item in enumerate(items):
+        bar(done, len(items))
+        yield item
+
+
+def _check_logs(workspace: Workspace, targets: Targets) -> list[Report]:
+    if not targets.jobs:
+        return []
+    from trainlint.link.jobs import check_jobs
+
+    with ProgressBar("logs") as bar:
+        return check_jobs(workspace, targets.jobs, bar)
+
+
+def _check_checkpoints(workspace: Workspace, targets: Targets) -> Report:
+    """Those that are named are read in full."""
+    report = Report()
+    with ProgressBar("checkpoints") as bar:
+        for done, (path, settings) in enumerate(_counting(targets.checkpoints, bar)):
+
+            def within(read: int, size: int, done: int = done) -> None:
+                bar(done * size + read, len(targets.checkpoints) * size)
+
+            in_full = within if path in targets.named_checkpoints else None
+            report.add(check_checkpoint(workspace, path, settings, in_full))
+    return report
 
 
 def _refuse_contradictions(arguments: argparse.Namespace, names: list[str]) -> None:
@@ -144,47 +181,28 @@ def _print_patch(checker: ScriptChecker, check_texts: Callable[[], Report], repo
     )
 
 
-def _print_findings(
-    findings: list[Finding], arguments: argparse.Namespace, workspace: Workspace, targets: Targets
-) -> None:
+def _print_findings(report: Report, arguments: argparse.Namespace, workspace: Workspace, targets: Targets) -> None:
     stream = sys.stderr if arguments.fix and targets.stdin is not None else sys.stdout
     if arguments.format == "json":
         from trainlint.cli.json_output import print_json
 
-        print_json(findings, workspace, stream)
-    elif findings:
+        print_json(report.findings, workspace, stream)
+    elif arguments.format == "sarif":
+        from trainlint.cli.sarif_output import print_sarif
+
+        print_sarif(report, workspace, stream)
+    elif arguments.format == "github":
+        from trainlint.cli.github_output import print_github
+
+        print_github(report, workspace, stream)
+    elif report.findings:
         from trainlint.cli.text_output import print_text
 
-        print_text(findings, workspace, stream)
+        print_text(report.findings, workspace, stream)
 
 
-def _note_broken_syntax(checker: ScriptChecker, scripts: list[Path]) -> None:
+def _broken_syntax(checker: ScriptChecker, targets: Targets) -> Iterator[tuple[Path, str]]:
     """Or "no findings" would be a false comfort."""
-    for path in scripts:
+    for path, _ in targets.scripts:
         if broken := checker.broken_places(path):
-            say(f"{shown_path(path)}: checked without {counted(broken, 'place')} that could not be parsed.")
-
-
-def _summarise(findings: list[Finding], checked: int, fixed: int, arguments: argparse.Namespace) -> None:
-    if not checked:
-        say("No scripts or logs were found.")
-        return
-    counts = Counter(_noun(finding) for finding in findings)
-    nouns = ("error", "warning", "note", "hint", "consequence")
-    found = ", ".join(counted(counts[noun], noun) for noun in nouns if counts[noun])
-    line = f"Checked {counted(checked, 'file')}: "
-    line += f"fixed {fixed:,}; {found or 'nothing'} left." if fixed else f"{found or 'no findings'}."
-    offered = {finding.fixes[0] for finding in findings if finding.fixes}  # a root and its source line share theirs
-    safe = sum(fix.safe for fix in offered)
-    unsafe = len(offered) - safe
-    if safe and not arguments.fix:
-        line += f" --fix would fix {safe:,}."
-    if unsafe and not (arguments.fix and arguments.unsafe_fixes):
-        line += f" --fix --unsafe-fixes would fix {unsafe:,}{' more' if safe or fixed else ''}."
-    say(line)
-
-
-def _noun(finding: Finding) -> str:
-    if finding.log is not None and finding.log.role is Role.CONSEQUENCE:
-        return "consequence"
-    return "note" if finding.severity is Severity.INFO else finding.severity.value
+            yield path, f"was checked without {counted(broken, 'place')} that could not be parsed."

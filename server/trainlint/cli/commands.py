@@ -3,11 +3,14 @@
 import argparse
 import logging
 import os
+import signal
 import sys
+from contextlib import suppress
 
 from trainlint.cli.arguments import parse_arguments
-from trainlint.cli.terminal import LogHandler, complain, prepare_streams
+from trainlint.cli.terminal import LogHandler, complain, prepare_streams, say
 from trainlint.errors import InputError
+from trainlint.workspace.signals import heeded
 
 logger = logging.getLogger(__name__)
 
@@ -16,8 +19,15 @@ CLOSED_PIPE = 141  # as a shell reports SIGPIPE
 
 
 def run() -> int:
-    prepare_streams()
     try:
+        return _run()
+    except OSError as error:
+        return _stop(error)
+
+
+def _run() -> int:
+    try:
+        prepare_streams()
         arguments = parse_arguments(sys.argv[1:])
         verbose = arguments.verbose or arguments.command == "server"
         logging.basicConfig(handlers=[LogHandler(verbose)], format="%(message)s")
@@ -27,22 +37,37 @@ def run() -> int:
     except InputError as error:
         complain(error)
         return FAILED
-    except OSError as error:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or the flush at exit fails again
-        if isinstance(error, BrokenPipeError):
-            return CLOSED_PIPE
-        complain(InputError(f"stopped: {error}"))
-        return FAILED
+    except OSError:
+        raise
     except Exception:
         logger.exception("stopped by a fault in trainlint")
         return FAILED
     return status
 
 
+def _stop(error: OSError) -> int:
+    """All reading is guarded, so the fault is one of the output's, or of the working folder's."""
+    is_closed = isinstance(error, BrokenPipeError)
+    if not is_closed:
+        cause = "the working folder is gone" if isinstance(error, FileNotFoundError) else error.strerror or str(error)
+        with suppress(OSError):
+            say(f"trainlint: stopped: {cause[:1].lower()}{cause[1:]}")
+    for stream in 1, 2:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream)  # or the flush at exit fails again
+    return CLOSED_PIPE if is_closed else FAILED
+
+
+def _exit(number: int, frame: object) -> None:
+    """By an exception, so that other processes are ended and drafts removed. The status is the one a shell reports."""
+    raise SystemExit(128 + number)
+
+
 def _dispatch(arguments: argparse.Namespace) -> int:
     if arguments.command == "check":
         from trainlint.cli.check import check
 
+        for number in heeded():
+            signal.signal(number, _exit)
         return check(arguments)
     if arguments.command == "server":
         from trainlint.lsp.server import serve

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from typing import TextIO
 
-from trainlint.cli.terminal import shown_path
+from trainlint.cli.terminal import in_order, shown_path
 from trainlint.findings import Edit, Finding, Fix, LogDetails, Related, SourceLine
 from trainlint.link.places import Place, place_of, place_of_line
 from trainlint.wording import full_message
@@ -14,8 +14,7 @@ from trainlint.workspace.files import Workspace
 
 def print_json(findings: Iterable[Finding], workspace: Workspace, stream: TextIO) -> None:
     """In ASCII, so that it is the same in every locale and no control character is raw."""
-    ordered = sorted(findings, key=lambda finding: (shown_path(finding.path), finding.span, finding.rule))
-    print(json.dumps([_finding(finding, workspace) for finding in ordered], indent=2), file=stream)
+    print(json.dumps([_finding(finding, workspace) for finding in in_order(findings)], indent=2), file=stream)
 
 
 def _finding(finding: Finding, workspace: Workspace) -> dict[str, object]:

@@ -3,17 +3,18 @@
 import os
 import stat
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import IO
 
 from trainlint.errors import InputError
 from trainlint.link.catalog import all_rules
 from trainlint.link.checker import jobs_of
-from trainlint.link.kinds import Kind, kind_by_name, kind_of
+from trainlint.link.kinds import Kind, kind_of
 from trainlint.settings import Settings, SettingsFiles
+from trainlint.workspace.decoding import decode
 from trainlint.workspace.files import CHUNK_BYTES, HEAD_BYTES, Workspace
-from trainlint.workspace.walking import absolute, files_under
+from trainlint.workspace.walking import absolute
 
 STDIN = "-"
 
@@ -21,18 +22,24 @@ STDIN = "-"
 class Targets:
     """A file whose settings are broken is left out: it would be checked, and fixed, against its owner's wish."""
 
-    def __init__(self, workspace: Workspace, overrides: Settings) -> None:
+    def __init__(
+        self, workspace: Workspace, overrides: Settings, force_exclude: bool, tick: Callable[[], None]
+    ) -> None:
+        """With `force_exclude`, exclusions hold for what is named too. `tick` is called as a folder is searched."""
+        self._force_exclude = force_exclude
+        self._tick = tick
         self._workspace = workspace
         self._overrides = overrides
         self._settings_files = SettingsFiles(workspace, all_rules)
         self._seen: set[str] = set()
         self.scripts: list[tuple[Path, Settings]] = []
-        self.named_scripts: list[Path] = []
         self.launch_files: list[tuple[Path, Settings]] = []
         self.jobs: list[tuple[list[Path], Settings]] = []
         self.checkpoints: list[tuple[Path, Settings]] = []
         self.named_checkpoints: set[Path] = set()
         self.problems: list[InputError] = []
+        self.notes: list[tuple[Path, str]] = []
+        self.left_out = 0
         self.stdin: Path | None = None
 
     def __len__(self) -> int:
@@ -40,39 +47,53 @@ class Targets:
         return len(self.scripts) + len(self.launch_files) + len(self.checkpoints) + logs
 
     def add(self, names: Sequence[str], stdin_name: str | None) -> None:
-        named_logs: list[Path] = []
+        logs: dict[Path, Kind] = {}
         for name in dict.fromkeys(names):
             path = absolute((stdin_name or STDIN) if name == STDIN else name)
             try:
-                if not name:
-                    raise InputError("a path is empty")
-                if name == STDIN:
-                    self.stdin = path
-                    kind = self._spool(path, sys.stdin.buffer)
-                elif stat.S_ISDIR(mode := os.stat(path).st_mode):
-                    self._add_folder(path)
-                    continue
-                elif stat.S_ISREG(mode):
-                    kind = kind_of(path, self._workspace.head(path, HEAD_BYTES))
-                else:
-                    with open(path, "rb") as pipe:
-                        kind = self._spool(path, pipe)
+                kind = self._kind(name, path)
             except OSError as error:
-                self._unreadable(error, path)
+                self.problems.append(InputError.from_os(error, path))
             except InputError as error:
                 self.problems.append(error)
             else:
-                if kind is Kind.SCRIPT:
-                    self.named_scripts.append(path)
-                    self._add_each(self.scripts, [path])
-                elif kind is Kind.LAUNCH:
-                    self._add_each(self.launch_files, [path])
-                elif kind is Kind.CHECKPOINT:
+                if kind is Kind.CHECKPOINT:
                     self.named_checkpoints.add(path)
-                    self._add_each(self.checkpoints, [path])
-                else:
-                    named_logs.append(path)
-        self._add_logs(named_logs)  # `workerlog.*` is one job, as its folder would be
+                if kind is Kind.LOG:
+                    logs[path] = kind
+                elif kind is not None:
+                    self._add_files({path: kind})
+        self._add_files(logs)  # `workerlog.*` is one job, as its folder would be
+
+    def _kind(self, name: str, path: Path) -> Kind | None:
+        """None for a folder, which is added here, and for what is left out."""
+        if not name:
+            raise InputError("a path is empty")
+        if name == STDIN:
+            if sys.stdin is None:
+                raise InputError("standard input is closed")
+            self.stdin = path
+            kind = self._spool(path, sys.stdin.buffer)
+            return None if self._is_left_out(path, False) else kind
+        mode = os.stat(path).st_mode
+        if self._is_left_out(path, stat.S_ISDIR(mode)):
+            return None
+        if stat.S_ISDIR(mode):
+            self._add_folder(path)
+            return None
+        if stat.S_ISREG(mode):
+            return kind_of(path, self._workspace.head(path, HEAD_BYTES))
+        with open(path, "rb") as pipe:
+            return self._spool(path, pipe)
+
+    def _is_left_out(self, path: Path, is_folder: bool) -> bool:
+        if not self._force_exclude or (settings := self._settings(path)) is None:
+            return False
+        from trainlint.link.folders import is_left_out
+
+        left_out = is_left_out(path, is_folder, settings, self.problems)
+        self.left_out += left_out
+        return left_out
 
     def _spool(self, path: Path, pipe: IO[bytes]) -> Kind:
         """A pipe can be read only once, and may hold more than memory does."""
@@ -81,6 +102,8 @@ class Targets:
 
         head = pipe.read(HEAD_BYTES)
         kind = kind_of(path, head)
+        if kind in (Kind.SCRIPT, Kind.LAUNCH) and path != self.stdin and "\0" in decode(head).text:
+            raise InputError("is a binary file, not text", path)  # a device may have no end
         spool = tempfile.SpooledTemporaryFile(max_size=16 * CHUNK_BYTES)  # noqa: SIM115 (the workspace keeps it)
         spool.write(head)
         if len(head) == HEAD_BYTES:  # else it has ended, and a terminal would wait for a second Ctrl-D
@@ -89,43 +112,22 @@ class Targets:
         return kind
 
     def _add_folder(self, folder: Path) -> None:
-        def excluded(path: Path, is_folder: bool) -> bool:
-            settings = self._settings(path)
-            if settings is None:
-                return not is_folder
-            return settings.excludes(path, is_folder) and not settings.excludes(folder, True)
+        from trainlint.link.folders import contents_of
 
-        found = files_under(folder, lambda path: kind_by_name(path) is not None, excluded, self._unreadable)
-        paths = sorted(found, key=lambda path: (path.is_symlink(), path))
-        self._add_each(self.scripts, [path for path in paths if kind_by_name(path) is Kind.SCRIPT])
-        launch_files = [path for path in paths if kind_by_name(path) is Kind.LAUNCH]
-        self._add_each(self.launch_files, [path for path in launch_files if self._is_readable(path)])
-        self._add_each(self.checkpoints, [path for path in paths if kind_by_name(path) is Kind.CHECKPOINT])
-        self._add_logs([path for path in paths if kind_by_name(path) is Kind.LOG and self._is_text(path)])
+        contents = contents_of(folder, self._workspace, self._settings, self._tick)
+        self.problems += contents.problems
+        self.notes += contents.notes
+        self._add_files(contents.files)
 
-    def _is_readable(self, path: Path) -> bool:
-        """An installer with its archive attached, such as Miniconda's, is passed over in silence."""
-        return self._workspace.read_text(path) is not None or not os.access(path, os.R_OK)
-
-    def _is_text(self, path: Path) -> bool:
-        """A binary `a.out` that nobody named is passed over in silence."""
-        try:
-            kind_of(path, self._workspace.head(path, HEAD_BYTES))
-        except OSError as error:
-            self._unreadable(error, path)
-        except InputError:
-            pass
-        else:
-            return True
-        return False
-
-    def _add_each(self, to: list[tuple[Path, Settings]], paths: list[Path]) -> None:
-        for path in filter(self._is_new, paths):
-            if (settings := self._settings(path)) is not None:
-                to.append((path, settings))
-
-    def _add_logs(self, paths: list[Path]) -> None:
-        for job in jobs_of(list(filter(self._is_new, paths))):
+    def _add_files(self, kinds: dict[Path, Kind]) -> None:
+        lists = {Kind.SCRIPT: self.scripts, Kind.LAUNCH: self.launch_files, Kind.CHECKPOINT: self.checkpoints}
+        logs = []
+        for path in filter(self._is_new, kinds):
+            if kinds[path] is Kind.LOG:
+                logs.append(path)
+            elif (settings := self._settings(path)) is not None:
+                lists[kinds[path]].append((path, settings))
+        for job in jobs_of(logs):
             if (settings := self._settings(job[0])) is not None:
                 self.jobs.append((job, settings))
 
@@ -143,6 +145,3 @@ class Targets:
         if found not in self.problems:
             self.problems.append(found)
         return None
-
-    def _unreadable(self, error: OSError, path: Path) -> None:
-        self.problems.append(InputError.from_os(error, path))

@@ -5,10 +5,13 @@ import logging
 import os
 import sys
 import unicodedata
+from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 from typing import TextIO
 
 from trainlint.errors import InputError
+from trainlint.findings import Finding
 from trainlint.wording import printable
 
 _STYLES = {
@@ -28,14 +31,26 @@ class Painter:
     """All text that may come from the user's files reaches a stream through this."""
 
     def __init__(self, stream: TextIO) -> None:
-        terminal = stream.isatty()
-        capable = terminal and os.environ.get("TERM") != "dumb" and (os.name != "nt" or "WT_SESSION" in os.environ)
-        self._colour = not os.environ.get("NO_COLOR") and (capable or bool(os.environ.get("FORCE_COLOR")))
-        self.columns = (os.get_terminal_size(stream.fileno()).columns if terminal else 0) or None
+        forced = os.environ.get("FORCE_COLOR", "") not in ("", "0")
+        has_escapes = is_capable(stream) and (os.name != "nt" or "WT_SESSION" in os.environ)
+        self._colour = not os.environ.get("NO_COLOR") and (has_escapes or forced)
+        self.columns = columns(stream)
 
     def __call__(self, text: str, style: str | None = None) -> str:
         text = printable(text)
         return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if self._colour and style and text else text
+
+
+def is_capable(stream: TextIO) -> bool:
+    """Whether it is a terminal that can do more than print lines."""
+    return stream.isatty() and os.environ.get("TERM") != "dumb"
+
+
+def columns(stream: TextIO) -> int | None:
+    try:
+        return os.get_terminal_size(stream.fileno()).columns or None
+    except (OSError, ValueError):
+        return None
 
 
 def width(text: str) -> int:
@@ -54,8 +69,16 @@ def shown_path(path: Path) -> str:
     return str(path.relative_to(folder) if path.is_relative_to(folder) else path)
 
 
+def in_order(findings: Iterable[Finding]) -> list[Finding]:
+    """By shown path and position."""
+    shown = cache(shown_path)
+    return sorted(findings, key=lambda finding: (shown(finding.path), finding.span, finding.rule))
+
+
 def say(line: str) -> None:
-    print(printable(line).replace("\n", "\\n"), file=sys.stderr)
+    """GitHub's runner obeys `::` at the start of a line, and `##[` anywhere in it, on standard error too."""
+    line = printable(line).replace("\n", "\\n").replace("##[", "##\\[")
+    print("\\" * line.lstrip().startswith("::") + line, file=sys.stderr)
 
 
 def complain(error: InputError) -> None:
@@ -72,6 +95,11 @@ def write_source(data: bytes, text: str) -> None:
 
 
 def prepare_streams() -> None:
+    """Raises InputError."""
+    if sys.stderr is None:  # or `print` would send its lines to standard output
+        sys.stderr = open(os.devnull, "w")  # noqa: SIM115 (it stays open)
+    if sys.stdout is None:
+        raise InputError("standard output is closed")
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # a locale that has no Chinese is no reason to stop

@@ -2,13 +2,17 @@
 
 import json
 import os
+import select
 import signal
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
+from trainlint.workspace.signals import heeded, held
+
 TASKS_FOR_A_CORE = 12  # fewer are done sooner than a process is started and has parsed what they import
 MAX_TICKETS = 256  # of two bytes each: any pipe holds them all
 _BATCH = 4
+_SECONDS_BETWEEN_REPORTS = 0.1
 
 
 def core_count() -> int:
@@ -18,12 +22,16 @@ def core_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def share_out(count: int, work: Callable[[int], object], progress: Callable[[int, int], None]) -> dict[int, object]:
+def share_out(
+    count: int, work: Callable[[int], object], progress: Callable[[int, int], None], cores: int | None = None
+) -> dict[int, object]:
     """Do the tasks 0 to `count - 1`, here and on the other cores. Returns what `work` gave elsewhere, through JSON.
 
-    What a process that dies has taken is neither done nor returned.
+    What a process that dies has taken is neither done nor returned. For tasks that are long enough to be handed out
+    one by one, `cores` says how many they are worth.
     """
-    size = max(_BATCH, -(-count // MAX_TICKETS))
+    size = max(_BATCH if cores is None else 1, -(-count // MAX_TICKETS))
+    cores = min(core_count(), count // TASKS_FOR_A_CORE if cores is None else cores)
     tickets, issuing = os.pipe()
     os.write(issuing, b"".join(number.to_bytes(2) for number in range(-(-count // size))))
     os.close(issuing)
@@ -37,21 +45,27 @@ def share_out(count: int, work: Callable[[int], object], progress: Callable[[int
     results: dict[int, object] = {}
     try:
         with suppress(OSError):  # a login node may limit processes; then fewer do the work
-            for _ in range(min(core_count(), count // TASKS_FOR_A_CORE) - 1):
-                helpers.update([_start(taken(), work)])
+            for _ in range(cores - 1):
+                with held():  # or a process could be started and not be known
+                    helpers.update([_start(taken(), work)])
         for task in taken():
             progress(task, count)
             work(task)
         for answers in helpers.values():
+            waiting = select.poll()
+            waiting.register(answers, select.POLLIN)
+            while not waiting.poll(_SECONDS_BETWEEN_REPORTS * 1000):
+                progress(count - 1, count)
             with open(answers, "rb", closefd=False) as pipe, suppress(ValueError):
                 results.update(json.load(pipe))
     finally:
-        os.close(tickets)
-        for process, answers in helpers.items():
-            os.close(answers)
-            with suppress(OSError):
-                os.kill(process, signal.SIGKILL)
-                os.waitpid(process, 0)
+        with held():
+            os.close(tickets)
+            for process, answers in helpers.items():
+                os.close(answers)
+                with suppress(OSError):
+                    os.kill(process, signal.SIGKILL)
+                    os.waitpid(process, 0)
     return results
 
 
@@ -63,12 +77,14 @@ def _start(tasks: Iterator[int], work: Callable[[int], object]) -> tuple[int, in
         if process := os.fork():
             return process, answers
         try:
+            for number in heeded():
+                signal.signal(number, signal.SIG_DFL)
             os.close(answers)
             done = [(task, work(task)) for task in tasks if os.getppid() == parent]
             with open(answering, "w", encoding="ascii") as pipe:
                 pipe.write(json.dumps(done))
         finally:
-            os._exit(0)  # without flushing the parent's buffers, or printing a traceback for Ctrl-C
+            os._exit(0)  # without flushing the parent's buffers, or printing a traceback
     except OSError:
         os.close(answers)
         raise

@@ -27,9 +27,10 @@ class Kind(Enum):
 
 
 def kind_by_name(path: Path) -> Kind | None:
-    if path.name.endswith((*SCRIPT_SUFFIXES, SUFFIX)):
+    name = path.name.lower()
+    if name.endswith((*SCRIPT_SUFFIXES, SUFFIX)):
         return Kind.SCRIPT
-    if path.name.endswith(SHELL_SUFFIXES) or _BACKEND.fullmatch(path.name):
+    if name.endswith(SHELL_SUFFIXES) or _BACKEND.fullmatch(name):
         return Kind.LAUNCH
     from trainlint import checkpoints, logs
 
@@ -52,10 +53,14 @@ def kind_of(path: Path, head: bytes) -> Kind:
     text = decode(head).text
     if looks_like_notebook(text):
         return Kind.SCRIPT
-    is_backend = path.suffix in (".yaml", ".yml") and re.search(r"^backend: *[\"']?paddlecloud", text, re.I | re.M)
+    is_backend = is_yaml(path) and re.search(r"^backend: *[\"']?paddlecloud", text, re.I | re.M)
     if kind is None and (is_backend or _SHELL.match(text)):
         return Kind.LAUNCH
     return kind or (Kind.SCRIPT if is_python(text) else Kind.LOG)
+
+
+def is_yaml(path: Path) -> bool:
+    return path.suffix.lower() in (".yaml", ".yml")
 
 
 def is_python(head: str) -> bool:

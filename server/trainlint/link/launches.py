@@ -5,7 +5,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from trainlint.errors import InputError
 from trainlint.findings import Finding
+from trainlint.link.kinds import is_yaml
 from trainlint.workspace.files import Workspace
 
 if TYPE_CHECKING:
@@ -39,16 +41,24 @@ class LaunchFiles:
         return list(runs.values())
 
     def check(self, path: Path, root: Path, project: Callable[[], "Project"]) -> list[Finding]:
+        """Raises InputError."""
         from trainlint.launch import check_backend, check_shell
+        from trainlint.launch.file import MAX_CHARACTERS as MAX_SHELL
+        from trainlint.launch.yaml_nodes import MAX_CHARACTERS as MAX_YAML
 
         read = self._read[path] = set()
-        if path.suffix in (".yaml", ".yml"):
+        text = self._workspace.text(path)
+        if is_yaml(path):
 
             def read_beside(other: Path) -> str | None:
                 read.add(other)
-                return self._workspace.read_text(other) if other.is_relative_to(root) else None
+                beside = self._workspace.read_text(other) if other.is_relative_to(root) else None
+                _refuse_past(MAX_YAML, beside or "", f"its {other.name} is too large for a YAML file", path)
+                return beside
 
-            return check_backend(path, self._workspace.text(path), read_beside)
+            _refuse_past(MAX_YAML, text, "too large for a YAML file", path)
+            return check_backend(path, text, read_beside)
+        _refuse_past(MAX_SHELL, text, "too large for a shell script", path)
         file = self._file(path)
         return check_shell(file, _Scripts(file, root, frozenset(self._workspace.scripts_under(root)), project, read))
 
@@ -114,6 +124,11 @@ class _Scripts:
         if script is not None and script not in self._read:
             self._read.update(self._project().imported_by(script))
         return script
+
+
+def _refuse_past(limit: int, text: str, words: str, path: Path) -> None:
+    if len(text) > limit:
+        raise InputError(f"{words}: the limit is {limit:,} characters", path)
 
 
 def _run(file: "LaunchFile", launch: "Launch") -> "Run":

@@ -4,7 +4,6 @@ import os
 import textwrap
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 
 from lsprotocol import types
@@ -12,7 +11,8 @@ from lsprotocol import types
 from trainlint.errors import InputError
 from trainlint.findings import Finding, Span
 from trainlint.link.checker import Report, ScriptChecker, check_checkpoint, check_job, jobs_of
-from trainlint.link.kinds import Kind, is_python, kind_by_name, kind_of
+from trainlint.link.folders import contents_of
+from trainlint.link.kinds import Kind, is_python, kind_of
 from trainlint.link.sources import link_job, merged
 from trainlint.lsp.configuration import Configuration
 from trainlint.lsp.documents import Document
@@ -20,7 +20,6 @@ from trainlint.lsp.positions import START, Landmark, Ranges
 from trainlint.lsp.results import Translator
 from trainlint.lsp.stored_logs import FollowedLog, ranges_in
 from trainlint.workspace.files import HEAD_BYTES, Workspace
-from trainlint.workspace.walking import files_under
 
 
 class Cancelled(BaseException):
@@ -111,43 +110,23 @@ class Survey:
             in_full = (lambda done, total: self._checkpoint()) if named else None
             return check_checkpoint(self._workspace, paths[0], settings, in_full)
         if kind is Kind.LAUNCH:
-            is_installer = not named and self._workspace.read_text(paths[0]) is None  # with its archive attached
-            return Report() if is_installer else self._checker.check_launch_files([(paths[0], settings)])
+            return self._checker.check_launch_files([(paths[0], settings)])
         return self._checker.check([(paths[0], settings)])
 
     def _files(self, path: Path) -> Iterator[tuple[Path, Kind]]:
-        if not os.path.isdir(path):
-            yield from self._kind(path, named=True)
+        if os.path.isdir(path):
+            contents = contents_of(path, self._workspace, self._settings, self._checkpoint)
+            self._report.add(Report([], contents.problems, contents.notes))
+            yield from contents.files.items()
             return
-        found = files_under(path, self._is_wanted, partial(self._is_excluded, path), self._unreadable)
-        seen = set()
-        for file in sorted(found, key=lambda file: (file.is_symlink(), file)):
-            if (real := os.path.realpath(file)) not in seen:
-                seen.add(real)
-                yield from self._kind(file, named=False)
-
-    def _kind(self, path: Path, named: bool) -> Iterator[tuple[Path, Kind]]:
         self._checkpoint()
         document = self._documents.get(path)
         try:
             yield path, (document and document.kind) or kind_of(path, self._workspace.head(path, HEAD_BYTES))
         except OSError as error:
-            self._unreadable(error, path)
+            self._report.problems.append(InputError.from_os(error, path))
         except InputError as error:
-            if named:  # a binary `a.out` in a folder is passed over in silence
-                self._report.problems.append(error)
-
-    def _is_wanted(self, path: Path) -> bool:
-        self._checkpoint()
-        return kind_by_name(path) is not None
-
-    def _is_excluded(self, top: Path, path: Path, is_folder: bool) -> bool:
-        self._checkpoint()
-        settings = self._settings(path)
-        return settings.excludes(path, is_folder) and not settings.excludes(top, True)
-
-    def _unreadable(self, error: OSError, path: Path) -> None:
-        self._report.problems.append(InputError.from_os(error, path))
+            self._report.problems.append(error)
 
 
 class _StoredTranslator(Translator):

@@ -4,6 +4,7 @@ import os
 import stat
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import IO
 
@@ -12,8 +13,9 @@ from trainlint.notebooks.cells import Cells, cells_of
 from trainlint.notebooks.outputs import Output
 from trainlint.notebooks.reading import SUFFIX, looks_like_notebook
 from trainlint.workspace.decoding import Source, decode
+from trainlint.workspace.listing import Listing
 from trainlint.workspace.notebook_files import NotebookSource
-from trainlint.workspace.walking import SCRIPT_SUFFIXES, SHELL_SUFFIXES, project_scripts
+from trainlint.workspace.walking import SCRIPT_SUFFIXES, SHELL_SUFFIXES
 
 CHUNK_BYTES = 1 << 20
 HEAD_BYTES = 1 << 16  # what tells the kind of a file
@@ -34,7 +36,10 @@ class Workspace:
         self._sources: dict[Path, Source | NotebookSource | InputError] = {}
         self._outputs: dict[Path, Sequence[Output]] = {}
         self._stamps: dict[Path, _Stamp] = {}
-        self._listings: dict[Path, list[Path]] = {}
+        self._listings: dict[Path, Listing] = {}
+        self._outdated: set[Path] = set()  # roots whose listings go with the next of their files that is forgotten
+        self._scripts_met: dict[Path, None] = {}  # in order; a listing lacks the ignored ones, and notebooks
+        self._followed: dict[Path, int] = {}  # how many of those each listing knows of
 
     def set_buffer(self, path: Path, text: str | None) -> None:
         """Lay a text over the file, or with None take it away again."""
@@ -42,6 +47,7 @@ class Workspace:
             self._buffers.pop(path, None)
         else:
             self._buffers[path] = text
+            self._meet(path)
 
     def set_outputs(self, path: Path, outputs: Sequence[Output] | None) -> None:
         """Lay an editor's outputs over those that are stored in a notebook, or with None take them away again."""
@@ -61,23 +67,28 @@ class Workspace:
         """The file may have changed on disk. Returns whether a script has thereby come or gone."""
         self._sources.pop(path, None)
         self._stamps.pop(path, None)
-        if not path.name.endswith(SCRIPT_SUFFIXES + SHELL_SUFFIXES):
+        if not path.name.lower().endswith(SCRIPT_SUFFIXES + SHELL_SUFFIXES):
             return False
         exists = os.path.exists(path)
         stale = [
             root
-            for root, scripts in self._listings.items()
-            if path.is_relative_to(root) and (path in scripts) != exists
+            for root, listing in self._listings.items()
+            if path.is_relative_to(root) and (root in self._outdated or (path in listing.paths) != exists)
         ]
         for root in stale:
             del self._listings[root]
+            self._outdated.discard(root)
         return bool(stale)
 
     def changed_on_disk(self) -> set[Path]:
         """Files that differ from what was read or listed. File watchers miss changes on network file systems."""
         changed = {path for path, stamp in self._stamps.items() if _stamp(path) != stamp}
-        for root, scripts in self._listings.items():
-            changed |= set(scripts) ^ set(project_scripts(root))
+        for root, listing in self._listings.items():
+            fresh = Listing(root, self.read_text)
+            fresh.follow(self._scripts_met)
+            if difference := listing.paths ^ fresh.paths:
+                changed |= difference
+                self._outdated.add(root)
         return changed
 
     def watch(self, path: Path) -> None:
@@ -89,15 +100,21 @@ class Workspace:
         if path not in self._sources:
             self._stamps[path] = _stamp(path)
             self._sources[path] = self._read(path)
+            self._meet(path)
         source = self._sources[path]
         if isinstance(source, InputError):
             raise source.with_traceback(None)
         return source
 
+    def _meet(self, path: Path) -> None:
+        if path.name.lower().endswith((*SCRIPT_SUFFIXES, SUFFIX)):
+            self._scripts_met[path] = None
+
     def _read(self, path: Path) -> Source | NotebookSource | InputError:
+        is_notebook = path.suffix.lower() == SUFFIX
         try:
-            data = b"" if path.suffix == SUFFIX else self.head(path, MAX_SOURCE_BYTES + 1)
-            if path.suffix == SUFFIX or (b"{" in data[:64] and looks_like_notebook(decode(data[:HEAD_BYTES]).text)):
+            data = b"" if is_notebook else self.head(path, MAX_SOURCE_BYTES + 1)
+            if is_notebook or (b"{" in data[:64] and looks_like_notebook(decode(data[:HEAD_BYTES]).text)):
                 return NotebookSource(path, partial(self.head, path))
         except InputError as error:
             return error
@@ -135,14 +152,19 @@ class Workspace:
         return source.outputs if isinstance(source, NotebookSource) else ()
 
     def scripts_under(self, root: Path) -> Sequence[Path]:
-        return [path for path in self._listing(root) if path.name.endswith(SCRIPT_SUFFIXES)]
+        """Of those that git ignores, only the ones that are imported."""
+        listing = self._listing(root)
+        if (followed := self._followed[root]) < len(self._scripts_met):
+            self._followed[root] = len(self._scripts_met)
+            listing.follow(islice(self._scripts_met, followed, None))
+        return listing.python
 
     def shell_scripts_under(self, root: Path) -> Sequence[Path]:
-        return [path for path in self._listing(root) if path.name.endswith(SHELL_SUFFIXES)]
+        return self._listing(root).shell
 
-    def _listing(self, root: Path) -> list[Path]:
+    def _listing(self, root: Path) -> Listing:
         if root not in self._listings:
-            self._listings[root] = project_scripts(root)
+            self._listings[root], self._followed[root] = Listing(root, self.read_text), 0
         return self._listings[root]
 
     def head(self, path: Path, size: int) -> bytes:
@@ -153,6 +175,13 @@ class Workspace:
         with _open_regular(path) as file:
             stored = os.fstat(file.fileno()).st_size  # `read` sets aside as much memory as it is asked for
             return file.read(min(size, max(stored, CHUNK_BYTES)))
+
+    def size(self, path: Path) -> int:
+        """Of the stored bytes, or 0 where that cannot be told."""
+        if (stream := self._streams.get(path)) is not None:
+            return stream.seek(0, os.SEEK_END)
+        stamp = _stamp(path)
+        return stamp[1] if stamp else 0
 
     def open_stored(self, path: Path) -> IO[bytes]:
         """The stored bytes, to seek in. Standard input can be opened once. Raises OSError."""
@@ -174,9 +203,24 @@ class Workspace:
                 offset += len(chunk)
                 yield chunk
         else:
-            with _open_regular(path) as file:
-                while chunk := file.read(CHUNK_BYTES):
-                    yield chunk
+            yield from _stored_chunks(path)
+
+
+def _stored_chunks(path: Path) -> Iterator[bytes]:
+    """What the file held when it was opened, for a job may write faster than this reads. Raises OSError."""
+    with _open_regular(path) as file:
+        opened = os.fstat(file.fileno())
+        left = opened.st_size or MAX_SOURCE_BYTES  # the files of /proc have no size
+        start = b""
+        while chunk := file.read(min(left, CHUNK_BYTES)):
+            start = start or chunk[:HEAD_BYTES]
+            left -= len(chunk)
+            yield chunk
+        os.lseek(file.fileno(), 0, os.SEEK_SET)  # past the file object, whose buffer may hold the old bytes
+        if opened.st_size and (left or os.read(file.fileno(), len(start)) != start):
+            raise OSError("it was truncated while it was being read; check it again")
+        if not os.path.exists(path) or not os.path.samestat(opened, os.stat(path)):
+            raise OSError("it was rotated or removed while it was being read; check it again")
 
 
 def _open_regular(path: Path) -> IO[bytes]:

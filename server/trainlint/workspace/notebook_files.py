@@ -27,7 +27,7 @@ class NotebookSource:
         self._checksum = len(data), zlib.crc32(data)
         file = decode(data)
         try:
-            self._sources, self._keys, self.outputs = read_notebook(file.text)
+            self._sources, self.keys, self.outputs = read_notebook(file.text)
         except InputError as error:
             raise InputError(error.reason, path) from None
         self.text = joined(self._sources)
@@ -47,7 +47,7 @@ class NotebookSource:
 
     def json(self, text: str) -> str:
         """The file's text with these cells in it."""
-        cells = zip(self._keys, self._sources, Cells(text).sources, strict=True)
+        cells = zip(self.keys, self._sources, Cells(text).sources, strict=True)
         changed = {key: new for key, old, new in cells if new != old}
         return rewritten(self.file.text, changed) if changed else self.file.text
 

@@ -1,15 +1,17 @@
-"""Finding files: a script's project, and what lies under a folder."""
+"""Finding a script's project, and the project's other scripts."""
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
+
+from trainlint.workspace.ignores import MARKS, Ignores
 
 SCRIPT_SUFFIXES = (".py", ".pyw")
 SHELL_SUFFIXES = (".sh", ".bash", ".slurm", ".sbatch")
 
-_FOREIGN_FOLDERS = frozenset({"__pycache__", "__pypackages__", "node_modules", "site-packages", "dist-packages"})
+FOREIGN_FOLDERS = frozenset({"__pycache__", "__pypackages__", "node_modules", "site-packages", "dist-packages"})
 # By their marks, not their names: `env/` is as often the source of a reinforcement learning task.
 _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
 
@@ -18,6 +20,13 @@ MAX_PROJECT_ENTRIES = 100_000
 MAX_PROJECT_FOLDERS = 5_000
 MAX_FOLDER_ENTRIES = 5_000
 MAX_SUBFOLDERS = 500
+_GLANCE_FOLDERS = 10
+_GLANCE_ENTRIES = 200
+
+
+class ProjectFiles(NamedTuple):
+    scripts: list[Path]  # Python and shell, nearest first
+    ignored: list[Path]  # the modules and packages that were left out for git's sake
 
 
 def absolute(name: str | Path) -> Path:
@@ -37,68 +46,76 @@ def project_root(script: Path) -> Path:
 
 def is_installed(path: Path) -> bool:
     """Whether the file is a library's, which the user may read but did not write."""
-    return not _FOREIGN_FOLDERS.isdisjoint(path.parts)
+    return not FOREIGN_FOLDERS.isdisjoint(path.parts)
 
 
-def files_under(
-    root: Path,
-    wanted: Callable[[Path], bool],
-    excluded: Callable[[Path, bool], bool],
-    on_error: Callable[[OSError, Path], None],
-) -> Iterator[Path]:
-    """Every wanted file that a folder check covers. `excluded` is told whether the path is a folder."""
-    pending = [root]
-    while pending:
-        folder = pending.pop()
-        try:
-            files, folders = _list(folder, None)
-        except OSError as error:
-            on_error(error, folder)
-            continue
-        yield from (path for name in files if wanted(path := folder / name) and not excluded(path, False))
-        pending += (path for name in folders if _is_ours(path := folder / name) and not excluded(path, True))
+def is_environment(folder: str | Path) -> bool:
+    return any(os.path.exists(os.path.join(folder, mark)) for mark in _ENVIRONMENT_MARKS)
 
 
 def project_scripts(root: Path) -> list[Path]:
-    """A project's Python and shell scripts, nearest first, at a bounded cost: the root may hold a dataset."""
+    return project_files(root).scripts
+
+
+def project_files(root: Path) -> ProjectFiles:
+    """At a bounded cost: the root may hold a dataset."""
     scripts: list[Path] = []
-    pending = deque([root])
+    ignored: list[Path] = []
+    pending = deque([(root, Ignores.of(root))])
     entries = 0
     for _ in range(MAX_PROJECT_FOLDERS):
         if not pending or entries >= MAX_PROJECT_ENTRIES or len(scripts) >= MAX_PROJECT_SCRIPTS:
             break
-        folder = pending.popleft()
-        if folder != root and not _is_ours(folder):
-            continue
-        try:
-            files, folders = _list(folder, MAX_FOLDER_ENTRIES)
-        except OSError:
-            continue
+        folder, ignores = pending.popleft()
+        if folder is not root:
+            if is_environment(folder):
+                continue
+            if ignores.covers(folder.name, True):
+                ignored += [folder] * (folder.name.isidentifier() and _shows_python(folder))
+                continue
+        files, folders, marks = _list(folder, MAX_FOLDER_ENTRIES)
+        if folder is not root:
+            ignores = ignores.below(folder.name).with_files(str(folder), marks)
         entries += len(files) + len(folders)
-        here = [folder / name for name in files if name.endswith(SCRIPT_SUFFIXES + SHELL_SUFFIXES)]
-        scripts += here
+        here = [name for name in files if name.lower().endswith(SCRIPT_SUFFIXES + SHELL_SUFFIXES)]
+        for name in here:
+            if not ignores.covers(name):
+                scripts.append(folder / name)
+            elif name.endswith(".py"):
+                ignored.append(folder / name)
         if here or len(folders) <= MAX_SUBFOLDERS:  # else these are a dataset's classes
-            pending += (folder / name for name in folders)
-    return scripts[:MAX_PROJECT_SCRIPTS]
+            pending += ((folder / name, ignores) for name in folders)
+    return ProjectFiles(scripts[:MAX_PROJECT_SCRIPTS], ignored)
 
 
-def _list(folder: Path, limit: int | None) -> tuple[list[str], list[str]]:
-    """Names of regular files and of folders, less the hidden ones. Links to folders are not followed."""
+def _shows_python(top: Path) -> bool:
+    """At a glance."""
+    pending = [top]
+    for folder in islice(pending, _GLANCE_FOLDERS):
+        files, folders, _ = _list(folder, _GLANCE_ENTRIES)
+        if any(name.endswith(".py") for name in files):
+            return True
+        pending += (folder / name for name in folders[:_GLANCE_FOLDERS] if name.isidentifier())
+    return False
+
+
+def _list(folder: Path, limit: int) -> tuple[list[str], list[str], list[str]]:
+    """Names of regular files, of the user's folders and of git's marks. Links to folders are not followed."""
     files: list[str] = []
     folders: list[str] = []
-    with os.scandir(folder) as entries:
-        for entry in islice(entries, limit):
-            if entry.name.startswith("."):
-                continue
-            try:
-                if entry.is_dir(follow_symlinks=False):
-                    folders.append(entry.name)
-                elif entry.is_file():
-                    files.append(entry.name)
-            except OSError:  # a link that leads in a circle, or where we may not look
-                continue
-    return sorted(files), sorted(folders)
-
-
-def _is_ours(folder: Path) -> bool:
-    return folder.name not in _FOREIGN_FOLDERS and not any(os.path.exists(folder / m) for m in _ENVIRONMENT_MARKS)
+    try:
+        with os.scandir(folder) as listing:
+            entries = list(islice(listing, limit))
+    except OSError:
+        entries = []
+    for entry in entries:
+        if entry.name.startswith(".") or entry.name in FOREIGN_FOLDERS:
+            continue
+        try:
+            if entry.is_dir(follow_symlinks=False):
+                folders.append(entry.name)
+            elif entry.is_file():
+                files.append(entry.name)
+        except OSError:  # a link that leads in a circle, or where we may not look
+            continue
+    return sorted(files), sorted(folders), [entry.name for entry in entries if entry.name in MARKS]

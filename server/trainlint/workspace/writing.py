@@ -7,8 +7,10 @@ import stat
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
+from typing import IO
 
 from trainlint.errors import InputError
+from trainlint.workspace.signals import held
 
 
 def check_writable(path: Path) -> None:
@@ -19,44 +21,107 @@ def check_writable(path: Path) -> None:
         raise InputError.from_os(error, path, "not fixed") from error
     if not mode & (stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH) or not os.access(path, os.W_OK):
         raise InputError("not fixed: the file is read-only", path)
+    if not os.access(os.path.dirname(os.path.realpath(path)), os.W_OK):
+        raise InputError("not fixed: its folder is read-only", path)
 
 
 def replace_files(contents: Mapping[Path, tuple[bytes, bytes]]) -> None:
     """Change each file from its old bytes to its new ones. Raises InputError.
 
-    One fix may span several files, so none is replaced until all the new ones are safely on disk.
+    One fix may span several files, so all are changed or none. A signal to stop waits for that.
     """
-    staged: dict[Path, tuple[str, str]] = {}
-    try:
-        for path, (_, new) in contents.items():
-            target = os.path.realpath(path)
-            handle, draft = tempfile.mkstemp(prefix=".trainlint-", dir=os.path.dirname(target))
-            staged[path] = draft, target
-            with os.fdopen(handle, "wb") as file:
-                file.write(new)
-                file.flush()
-                os.fsync(handle)
-            _copy_permissions(target, draft)
-        for path, (old, _) in contents.items():
-            if path.read_bytes() != old:
-                raise InputError("not fixed: it changed while it was being checked", path)
-        for path in contents:
-            os.replace(*staged[path])
-            del staged[path]
-    except OSError as error:
-        raise InputError.from_os(error, path, "not fixed") from error
-    finally:
-        for draft, _ in staged.values():
+    changes = [_Change(path, old, new) for path, (old, new) in contents.items()]
+    with held() as signals:
+        try:
+            for step in _Change.stage, _Change.verify, _Change.commit:
+                if signals:
+                    return
+                for change in changes:
+                    step(change)
+        except OSError as error:
+            for other in reversed(changes):
+                other.undo()
+            raise InputError.from_os(error, change.path, "not fixed") from error
+        finally:
+            for other in changes:
+                other.clean_up()
+
+
+class _Change:
+    """A draft beside the file takes its place.
+
+    Where that would cost the file its owner or a hard link, it is overwritten, and the draft is a copy of what it held.
+    """
+
+    def __init__(self, path: Path, old: bytes, new: bytes) -> None:
+        self.path = path
+        self._target = os.path.realpath(path)
+        self._old = old
+        self._new = new
+        self._draft: str | None = None
+        self._in_place = False
+        self._touched = False
+
+    def stage(self) -> None:
+        status = os.stat(self._target)
+        handle, self._draft = tempfile.mkstemp(prefix=".trainlint-", dir=os.path.dirname(self._target))
+        with os.fdopen(handle, "wb") as file:
+            self._in_place = status.st_nlink > 1 or not _give_owner(self._draft, status)
+            _write(file, self._old if self._in_place else self._new)
+        if not self._in_place:
+            shutil.copystat(self._target, self._draft)  # the mode, and access lists where the system has them
+            os.utime(self._draft)
+
+    def verify(self) -> None:
+        if self.path.read_bytes() != self._old:
+            raise InputError("not fixed: it changed while it was being checked", self.path)
+
+    def commit(self) -> None:
+        if self._in_place:
+            self._overwrite(self._new)
+        elif self._draft is not None:
+            os.replace(self._draft, self._target)
+            self._draft, self._touched = None, True
+
+    def undo(self) -> None:
+        """Raises InputError where that fails too."""
+        if not self._touched:
+            return
+        try:
+            if self._in_place:
+                self._overwrite(self._old)
+            else:
+                self._new = self._old
+                self.stage()
+                self.commit()
+        except OSError as error:
+            if not self._in_place:
+                raise InputError.from_os(error, self.path, "fixed, while other files are not") from error
+            copy, self._draft = self._draft, None
+            raise InputError.from_os(error, self.path, f"may be damaged; its old text is in {copy}") from error
+
+    def clean_up(self) -> None:
+        if self._draft is not None:
             with contextlib.suppress(OSError):
-                os.unlink(draft)
+                os.unlink(self._draft)
+
+    def _overwrite(self, data: bytes) -> None:
+        with open(self._target, "r+b") as file:
+            self._touched = True
+            _write(file, data)
 
 
-def _copy_permissions(original: str, draft: str) -> None:
-    status = os.stat(original)
+def _write(file: IO[bytes], data: bytes) -> None:
+    file.write(data)
+    file.truncate()
+    file.flush()
+    os.fsync(file.fileno())
+
+
+def _give_owner(draft: str, original: os.stat_result) -> bool:
+    """Only root may give a file away."""
     if hasattr(os, "chown"):
-        # Only root may give a file away, but any member of a group may keep the group.
-        for owner, group in (-1, status.st_gid), (status.st_uid, -1):
-            with contextlib.suppress(OSError):
-                os.chown(draft, owner, group)
-    shutil.copystat(original, draft)  # the mode, and access lists where the system has them
-    os.utime(draft)
+        with contextlib.suppress(OSError):
+            os.chown(draft, original.st_uid, original.st_gid)
+    status = os.stat(draft)
+    return (status.st_uid, status.st_gid) == (original.st_uid, original.st_gid)

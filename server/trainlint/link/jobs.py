@@ -1,0 +1,48 @@
+"""Diagnoses the logs of many jobs on every core. It is for the command line, as `cores` is."""
+
+import mmap
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from trainlint.link.carrying import packed, unpacked
+from trainlint.link.checker import Report, check_job
+from trainlint.link.cores import share_out
+from trainlint.settings import Settings
+from trainlint.workspace.files import CHUNK_BYTES, Workspace
+
+BYTES_FOR_A_CORE = 4 << 20
+FILE_BYTES = 200_000  # what a file costs beyond its bytes
+
+
+def check_jobs(
+    workspace: Workspace, jobs: Sequence[tuple[list[Path], Settings]], progress: Callable[[int, int], None]
+) -> list[Report]:
+    """A report for each job. `progress` is told how much of the reading is done."""
+    costs = [sum(workspace.size(path) + FILE_BYTES for path in paths) for paths, _ in jobs]
+    order = sorted(range(len(jobs)), key=lambda job: -costs[job])  # a large one that came last would be waited for
+    done = memoryview(mmap.mmap(-1, 8 * len(jobs))).cast("q")  # every process writes to the same memory
+    total, parent = sum(costs), os.getpid()
+    reports: dict[int, Report] = {}
+
+    def work(task: int) -> object:
+        job = order[task]
+
+        def count_chunk() -> None:
+            if os.getpid() != parent and os.getppid() != parent:
+                raise SystemExit  # nobody is left to take the answer
+            done[job] = min(done[job] + CHUNK_BYTES, costs[job])
+            if os.getpid() == parent and done[job] < costs[job]:
+                progress(sum(done), total)
+
+        reports[job] = check_job(workspace, *jobs[job], count_chunk)
+        done[job] = costs[job]
+        return None if os.getpid() == parent else packed(reports[job])
+
+    cores = min(len(jobs), total // BYTES_FOR_A_CORE)
+    for task, report in share_out(len(jobs), work, lambda *_: progress(sum(done), total), cores).items():
+        reports[order[task]] = unpacked(report)
+    for task, job in enumerate(order):
+        if job not in reports:  # its process has died
+            work(task)
+    return [reports[job] for job in range(len(jobs))]
