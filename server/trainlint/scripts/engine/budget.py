@@ -8,7 +8,7 @@ import ast
 from collections.abc import Sequence
 
 from trainlint.scripts.engine.machine import Machine
-from trainlint.scripts.engine.topics import Topic, profile_of
+from trainlint.scripts.engine.topics import Topic, Vocabulary, profile_of
 from trainlint.scripts.engine.values import Function, Value
 
 MAX_CALL_DEPTH = 20
@@ -30,6 +30,7 @@ ALLOWANCES = {
 }
 # How much dearer they are for a script that does not speak of training, and from a function that nothing calls.
 IDLE_PRICE, UNCALLED_PRICE = 3, 8
+LONG_SCRIPT = 25_000  # characters; each such length adds one to the price, as a long script does more of its own work
 
 # A function is followed again until its calls add up to this many statements.
 OWN_STATEMENTS = 200  # the script's own, where it has to do with training
@@ -37,6 +38,10 @@ BUSY_STATEMENTS = 150  # another file's, where it trains or is short
 OTHER_STATEMENTS = 60
 UNCALLED_STATEMENTS = 20  # the script's other functions, from one that nothing calls
 PHASE_CALLS = 2
+
+
+def price_for(script: str, vocabulary: Vocabulary) -> int:
+    return min(1 + len(script) // LONG_SCRIPT, IDLE_PRICE) if vocabulary.speaks_of_training(script) else IDLE_PRICE
 
 
 def admit(m: Machine, function: Function, arguments: Sequence[Value]) -> Topic | None:
@@ -62,7 +67,7 @@ def admit(m: Machine, function: Function, arguments: Sequence[Value]) -> Topic |
     if calls * size >= (BUSY_STATEMENTS if topic is Topic.TRAINING or size <= SHORT_FUNCTION else OTHER_STATEMENTS):
         return None
     for account in (topic, Topic.SHORT, Topic.ENTRUSTED):
-        price = size * (UNCALLED_PRICE if m.is_guessing else 1 if m.trains or account is Topic.TRAINING else IDLE_PRICE)
+        price = size * (UNCALLED_PRICE if m.is_guessing else 1 if account is Topic.TRAINING else m.price)
         if m.spent[account] + price <= ALLOWANCES[account] and _may_pay(m, account, size, arguments):
             m.spent[account] += price
             return topic

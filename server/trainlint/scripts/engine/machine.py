@@ -97,7 +97,7 @@ class Machine:
         self.stack: list[ast.AST] = []
         self.calls: dict[ast.AST, int] = {}
         self.spent = dict.fromkeys(Topic, 0)  # of each allowance
-        self.trains = library.vocabulary.speaks_of_training(main.text)
+        self.price = 1  # of one statement, out of an allowance
         self.is_guessing = False  # whether the script has ended, and the functions that it did not call are walked
         self.reached: set[Place] = set()
         self.statements = 0

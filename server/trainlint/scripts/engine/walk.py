@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Callable, Iterator
 
-from trainlint.scripts.engine import calls, imports, instances, statements
+from trainlint.scripts.engine import budget, calls, imports, instances, statements
 from trainlint.scripts.engine.machine import Library, Machine, Timeline, World
 from trainlint.scripts.engine.topics import Topic, names_called, profile_of
 from trainlint.scripts.engine.trace import Detached, Event, Trace
@@ -25,6 +25,7 @@ class Walk:
     def __init__(self, main: Source, world: World, library: Library, wanted: Wanted | None) -> None:
         """Without `wanted`, every function and statement is walked."""
         self._m = m = Machine(main, world, library, is_thorough=wanted is None)
+        m.price = budget.price_for(main.text, library.vocabulary)
         self._selves: dict[Class, Instance] = {}
         module = m.modules[main.path] = imports.Module(main.path, m.timeline)
         module.scope, module.started = m.scope, True
