@@ -9,24 +9,25 @@ from trainlint.cli import main
 check, diagnose, create = scripts.Project.check, logs.diagnose, scripts.Project.__init__
 
 
-def misbehave(path, text):
+def misbehave(path, text, checkpoint=lambda: None):
     print("a stray print")
     if path.stem == "crash":
         raise ZeroDivisionError("planted")
     if "STALL" in text:
         Path("stalled").touch()
         while not Path("go").exists():
+            checkpoint()
             time.sleep(0.01)
 
 
-def faulty_create(self, root, files, *rest):
-    create(self, root, files, *rest)
-    self.files_for_faults = files
+def faulty_create(self, root, files, options, runs, checkpoint):
+    create(self, root, files, options, runs, checkpoint)
+    self.files_for_faults, self.checkpoint_for_faults = files, checkpoint
 
 
 def faulty_check(self, paths, rules=None):
     for path in paths:
-        misbehave(path, self.files_for_faults.read_text(path))
+        misbehave(path, self.files_for_faults.read_text(path), self.checkpoint_for_faults)
     return check(self, paths, rules)
 
 

@@ -179,6 +179,16 @@ async def test_results_for_an_old_text_are_dropped(editor, name, text):
     assert (published.version, list(published.diagnostics)) == (2, [])
 
 
+async def test_a_keystroke_stops_the_check_of_the_text_before_it(editor):
+    await editor.start(FAULTY)
+    editor.open("other.py", LOADER)
+    editor.open("a.py", "# STALL\n")
+    await stalled(editor)
+    editor.change("a.py", LOADER)
+    assert await editor.diagnostics("a.py", WORKERS)
+    assert await editor.diagnostics("other.py", WORKERS)
+
+
 async def test_the_users_modules_never_run(editor):
     mark = booby_traps(editor.folder)
     await editor.start((sys.executable, "-m", "trainlint", "server"), env={"PYTHONPATH": str(editor.folder)})

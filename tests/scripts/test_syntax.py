@@ -49,6 +49,13 @@ def test_a_half_typed_line_leaves_the_other_findings(line, indent):
         assert [f.span.line for f in check(text, RULE)] == [5, 9, 12], text
 
 
+def test_a_docstring_that_is_just_being_opened_leaves_those_after_it_alone():
+    later = 'def step():\n    """One step.\n\n    It doesn\'t (yet) clip.\n    """\n' * 100
+    text = SCRIPT.format('    """Say') + later
+    assert syntax_errors(text) == 1
+    assert [f.span.line for f in check(text, RULE)] == [5, 9, 12]
+
+
 @pytest.mark.parametrize("header", ["for x in range(", "if data", "while first.", "with open('x", "for x in"])
 def test_the_body_under_a_half_typed_header_is_still_checked(header):
     text = SCRIPT.format(f"    {header}\n        DataLoader(data, num_workers=9)")

@@ -24,6 +24,10 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 
+class BrokenScriptError(InputError):
+    """Too much of a script does not parse. In an editor the next key may end that."""
+
+
 @dataclass(slots=True)
 class Report:
     """`problems` are the files that could not be checked. `notes` go on from a file's name, and are no findings."""
@@ -71,10 +75,15 @@ class ScriptChecker:
             _walk_on_all_cores([(self.project(*key), paths) for key, paths in groups.items()], on_all_cores)
         for (root, settings, notebooks), paths in groups.items():
             report.add(guarded(partial(self._analyse, root, settings, notebooks), paths, settings))
-            for path in filter(self._project_of.__contains__, paths):
-                if reason := self._project_of[path].refusal(path):
-                    report.problems.append(InputError(f"not checked: {reason}", path))
+            report.problems += filter(None, map(self._refusal, paths))
         return report
+
+    def _refusal(self, path: Path) -> InputError | None:
+        from trainlint.scripts import TOO_BROKEN
+
+        if path not in self._project_of or not (reason := self._project_of[path].refusal(path)):
+            return None
+        return (BrokenScriptError if reason.startswith(TOO_BROKEN) else InputError)(f"not checked: {reason}", path)
 
     def check_launch_files(self, files: Iterable[tuple[Path, Settings]]) -> Report:
         report = Report()

@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from trainlint.errors import InputError
-from trainlint.link.checker import ScriptChecker
+from trainlint.link.checker import BrokenScriptError, ScriptChecker
 from trainlint.link.kinds import Kind
 from trainlint.link.sources import merged
 from trainlint.lsp.documents import Document
@@ -152,7 +152,8 @@ class ScriptLane:
                 self._publish(result)
         self._work.checks |= done.postponed
         for problem in done.problems:
-            self._complain(problem)
+            if not isinstance(problem, BrokenScriptError):
+                self._complain(problem)
 
     def _stop_if_stale(self) -> None:
         if self._may_stop and self._work.texts:

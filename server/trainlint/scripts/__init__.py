@@ -9,9 +9,10 @@ from trainlint.scripts.model.program import Options
 from trainlint.scripts.project import Project
 from trainlint.scripts.rules import all_rules
 from trainlint.scripts.sources import Files
+from trainlint.scripts.syntax.recovery import TOO_BROKEN
 from trainlint.scripts.syntax.source import Source
 
-__all__ = ["UNKNOWN", "Files", "Given", "Load", "Options", "Project", "Run", "rules", "syntax_errors"]
+__all__ = ["TOO_BROKEN", "UNKNOWN", "Files", "Given", "Load", "Options", "Project", "Run", "rules", "syntax_errors"]
 
 
 def rules() -> list[RuleInfo]:

@@ -15,6 +15,7 @@ from trainlint.scripts.syntax.tokens import FLAGS, STRING_OR_COMMENT
 MAX_CHARACTERS = 2_000_000
 MAX_REPAIRS = 60
 MAX_REPARSED = 8_000_000  # characters; a long file gets fewer repairs
+TOO_BROKEN = "it has too many places that are not Python"
 TOO_DEEP = "its code is nested too deeply"
 
 _TOKEN = STRING_OR_COMMENT + r"| \\\n | [()\[\]{}\n]"
@@ -63,7 +64,7 @@ def parse(lines: list[str]) -> Parsed:
             break
     else:
         first = f", the first on line {min(parsed.holes)}" if parsed.holes else ""
-        parsed.refusal = f"it has too many places that are not Python{first}"
+        parsed.refusal = TOO_BROKEN + first
     parsed.errors += 1
     parsed.refusal = parsed.refusal or TOO_DEEP
     return parsed
@@ -116,6 +117,10 @@ def _statements(lines: list[str], row: int) -> list[tuple[int, int | None]]:
 
 def _repair(parsed: Parsed, row: int, message: str) -> None:
     lines = parsed.lines
+    if (stray := _stray_quotes(lines)) is not None and stray <= row:
+        parsed.holes.setdefault(stray + 1, lines[stray])
+        lines[stray] = lines[stray].partition('"""')[0] + '""'
+        return
     statements = _statements(lines, row) or [(row, row)]
     if message.startswith("expected an indented block") and (header := re.search(r"on line (\d+)", message)):
         first, last = _statements(lines, int(header[1]) - 1)[-1]
@@ -129,6 +134,19 @@ def _repair(parsed: Parsed, row: int, message: str) -> None:
         _replace(parsed, first, first if lines[first].endswith("\\") else last or first, "")
     else:
         _set_aside(parsed, *statements[-1])
+
+
+def _stray_quotes(lines: list[str]) -> int | None:
+    """The row of a triple quote that was just typed, which turns every docstring after it into code.
+
+    Its string seems to end at the start of a line under a header, where really the next docstring begins.
+    """
+    text = "\n".join(lines)
+    if text.count('"""') % 2:
+        for string in re.finditer(STRING_OR_COMMENT, text, FLAGS):
+            if string[0].startswith('"""') and re.search(r':[ \t]*+\n\s*+r?"""\Z', string[0][-200:]):
+                return text.count("\n", 0, string.start())
+    return None
 
 
 def _dangling_decorator(lines: list[str], statements: list[tuple[int, int | None]]) -> tuple[int, int] | None:
