@@ -54,6 +54,7 @@ def test_every_cause_has_a_page_with_its_sample() -> None:
         (UNPACK, [READER], "file-not-found", "check_filelist"),
         (UNPACK, [], "uncaught-exception", "NoneType"),
         ("RuntimeError: cuda runtime error (2) : out of memory at THCStorage.cu:58", [], "cuda-oom", ""),
+        ("OutOfMemoryError:\n: CUDA out of memory. Tried to allocate 56.00 MiB.", [], "cuda-oom", ""),
         (
             "RuntimeError: CUDA out of memory. Tried to allocate 20.00 MiB (GPU 1; 10.76 GiB total capacity; "
             "9.50 GiB already allocated; 3.44 MiB free; 9.9 GiB reserved)",

@@ -77,7 +77,7 @@ class TestWithSmallLimits:
         assert found.log.count < log.count("Watchdog") and "the count may be too low" in found.message
 
     def test_nothing_is_said_where_nothing_is_left_out(self) -> None:
-        log = run(changing_flood(120_000))
+        log = run(changing_flood(60_000))
         assert root(log).log.count == log.count("Watchdog") and LEFT_OUT not in root(log).message
 
     @pytest.mark.parametrize("shift", range(0, 400, 50))

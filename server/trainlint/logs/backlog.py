@@ -10,13 +10,13 @@ from dataclasses import dataclass
 
 from trainlint.logs.events import NO_ECHO, Echo, Unread
 from trainlint.logs.progress import NAN_LOSS
-from trainlint.logs.scanning import BEFORE, Passage
+from trainlint.logs.scanning import BEFORE, PIECE, Passage
 from trainlint.logs.sieve import Sieve
 
 # Characters of passages, not of the log: its quiet text does not count.
 ALWAYS_FIRST = 500_000
 ALWAYS_LAST = 1_000_000
-LAST_CHANGES = 1_000_000  # before those, and floods aside
+LAST_CHANGES = 1_200_000  # counted from the end too, but without floods
 
 Part = tuple[Passage, Echo] | Unread
 
@@ -27,6 +27,10 @@ class _Waiting:
     echo: Echo
     is_like_previous: bool
 
+    @property
+    def change(self) -> int:
+        return 0 if self.is_like_previous else len(self.passage.text)
+
 
 class Backlog:
     """Passages wait here until it is known whether they are among the last."""
@@ -35,19 +39,17 @@ class Backlog:
         self._sieve = sieve
         self._last: deque[_Waiting] = deque()
         self._changes: deque[Part] = deque()
-        self._passed = self._in_last = self._in_changes = 0
-        self._errors: set[bytes] | None = None  # of the latest passage, unless it is a mere scrap
+        self._passed = self._in_last = self._changed = 0
 
     def add(self, passage: Passage, echo: Echo) -> Iterator[Part]:
         if self._passed < ALWAYS_FIRST:
             self._passed += len(passage.text)
             yield passage, echo
             return
-        is_scrap = echo != NO_ECHO or len(passage.text) < BEFORE
-        errors = None if is_scrap else self._sieve.error_lines(passage.text.encode())
-        self._last.append(_Waiting(passage, echo, errors is not None and errors == self._errors))
-        self._errors = errors
+        is_like_previous = bool(self._last) and self._are_alike(self._last[-1].passage, passage)
+        self._last.append(_Waiting(passage, echo, is_like_previous and echo == NO_ECHO))
         self._in_last += len(passage.text)
+        self._changed += self._last[-1].change
         while self._in_last - len(self._last[0].passage.text) >= ALWAYS_LAST:
             self._retire(self._last.popleft())
         yield from self._overflow()
@@ -56,12 +58,24 @@ class Backlog:
         yield from self._changes
         yield from ((waiting.passage, waiting.echo) for waiting in self._last)
 
+    def _are_alike(self, one: Passage, other: Passage) -> bool:
+        """By their error lines. What the scan has seen of those is enough where no piece spans a whole passage."""
+        shortest = min(len(one.text), len(other.text))
+        if shortest < BEFORE:
+            return False
+        if one.error_lines is not None and other.error_lines is not None:
+            is_equal = one.error_lines == other.error_lines
+            if not is_equal or shortest >= 2 * PIECE:
+                return is_equal
+        return self._sieve.error_lines(one.text.encode()) == self._sieve.error_lines(other.text.encode())
+
     def _retire(self, oldest: _Waiting) -> None:
         passage = oldest.passage
         self._in_last -= len(passage.text)
+        self._changed -= oldest.change
         if passage.is_news or not (oldest.is_like_previous and self._last[0].is_like_previous):
             self._changes.append((passage, oldest.echo))
-            self._in_changes += len(passage.text)
+            self._changed += len(passage.text)
             return
         unread = _unread(passage, is_flood=True)
         if self._changes and isinstance(before := self._changes[-1], Unread):
@@ -73,10 +87,10 @@ class Backlog:
         while self._changes:
             oldest = self._changes[0]
             size = 0 if isinstance(oldest, Unread) else len(oldest[0].text)
-            if self._in_changes - size < LAST_CHANGES:
+            if self._changed - size < LAST_CHANGES:
                 return
             self._changes.popleft()
-            self._in_changes -= size
+            self._changed -= size
             yield oldest if isinstance(oldest, Unread) or oldest[0].is_news else _unread(oldest[0], is_flood=False)
 
 

@@ -49,7 +49,8 @@ class Echoes:
         text = "".join([passage.text for passage in held])
         parts = None
         if text.count(_HEADER) >= FEWEST_COPIES and _repeats_a_frame(text):
-            parts = _without_copies(held[0]._replace(text=text, is_news=any(passage.is_news for passage in held)))
+            is_news = any(passage.is_news for passage in held)
+            parts = _without_copies(held[0]._replace(text=text, is_news=is_news, error_lines=None, line_ends=None))
         yield from parts or [(passage, NO_ECHO) for passage in held]
 
 

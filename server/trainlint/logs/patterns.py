@@ -24,6 +24,10 @@ def start_of(found: re.Match[str]) -> int:
     return max(found.start(), found.start("at")) if "at" in found.re.groupindex else found.start()
 
 
+def without_digits(text: str) -> str:
+    return text.encode(errors="replace").translate(None, b"0123456789").decode()
+
+
 def shape_of(text: str) -> str:
     """With every digit a zero."""
     return text.encode(errors="replace").translate(_ZEROS).decode()

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from trainlint.logs.patterns import Lazy
+from trainlint.logs.patterns import Lazy, shape_of
 
 _CLOCK = r"\d\d:\d\d:\d\d(?>(?:[.,:]\d{1,9})?)"
 _DATE = r"(?:\d{4}[-/]\d\d[-/]\d\d|\d\d[-/]\d\d(?:[-/]\d{2,4})?|(?:[A-Z][a-z]{2} ){1,2} ?\d{1,2})"
@@ -80,9 +80,16 @@ def _matches(line: str) -> list[re.Match[str]]:
     return matches
 
 
+@lru_cache(maxsize=1024)
+def _fields(shape: str) -> list[tuple[str, slice]]:
+    """Where they stand in all prefixes that differ only in their digits, as those with a time stamp do."""
+    groups = ((found, number) for found in _matches(shape) for number, text in enumerate(found.groups()) if text)
+    return [(_FIELDS[number], slice(*found.span(number + 1))) for found, number in groups]
+
+
 @lru_cache(maxsize=4096)
 def _parsed(prefix: str) -> Prefix:
-    values = [pair for found in _matches(prefix) for pair in zip(_FIELDS, found.groups(), strict=True) if pair[1]]
+    values = [(field, prefix[place]) for field, place in _fields(shape_of(prefix))]
     last = dict(values)
     rank, glog, level = last.get("rank"), last.get("glog"), last.get("level", "")
     stream = rank or " ".join([value for name in ("who", "local") for field, value in values if field == name])

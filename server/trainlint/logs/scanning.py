@@ -11,7 +11,7 @@ from trainlint.logs.sieve import Sieve
 BEFORE = 2048  # bytes kept before a word: the line that introduces an error, and the last step
 AFTER = 8192  # and after it: the rest of the message, and whether the run went on
 _LONGEST_PASSAGE = 1 << 17
-_PIECE = 1 << 15
+PIECE = 1 << 15
 _LONGEST_WORD = 128
 _MOST_UNCOUNTED = 1 << 20
 _IN_STEP = Lazy(rb"Traceback \(most recent call last\):(?:\r?\n.{0,120}?Traceback \(most recent call last\):){7}")
@@ -27,10 +27,13 @@ class Passage(NamedTuple):
     nan_losses: int = 0  # NaN losses among them
     is_news: bool = True  # False where each line with an error word stands earlier in the log too, numbers aside
     has_nan: bool = True  # False where it holds no NaN loss
+    error_lines: set[bytes] | None = None  # the outlines of those in the pieces that it overlaps
+    line_ends: int | None = None  # where they have been counted
 
     @property
     def last_line(self) -> int:
-        return self.line + _count(b"\n", self.text.encode()) - self.text.endswith("\n")
+        ends = self.text.count("\n") if self.line_ends is None else self.line_ends
+        return self.line + ends - self.text.endswith("\n")
 
 
 class Scanner:
@@ -44,6 +47,7 @@ class Scanner:
         self._wanted = [(0, AFTER)]  # ranges of the buffer, in order and apart
         self._nan_until = 0  # no NaN loss stands in the buffer past this
         self._news: list[int] = []  # where words stand beside a line that is new
+        self._pieces: list[tuple[int, int, set[bytes]]] = []  # those with error lines
         self._reach = AFTER
         self._line = self._column = 1
         self._uncounted = b""  # of the line in hand: most lines end before their columns are asked for
@@ -74,7 +78,7 @@ class Scanner:
             self._reach = AFTER
         found: list[tuple[int, int]] = []
         while (start := self._scanned) < end:
-            self._scanned = end if start + _PIECE + BEFORE >= end else self._boundary(start + _PIECE, _PIECE // 2)
+            self._scanned = end if start + PIECE + BEFORE >= end else self._boundary(start + PIECE, PIECE // 2)
             if start and self._buffer[start - 1] not in b"\r\n":
                 start = max(0, start - _LONGEST_WORD)
             found += self._around_words(start, self._buffer[start : self._scanned])
@@ -82,6 +86,8 @@ class Scanner:
 
     def _around_words(self, start: int, piece: bytes) -> Iterator[tuple[int, int]]:
         sifted = self._sieve.sift(piece)
+        if sifted.error_lines:
+            self._pieces.append((start, start + len(piece), sifted.error_lines))
         if sifted.has_nan:
             self._nan_until = start + len(piece)
         if b"Traceback" in sifted.words and _IN_STEP.re.search(piece):
@@ -111,14 +117,19 @@ class Scanner:
             start, end = max(done, self._boundary(min(start, limit))), min(self._boundary(end), limit)
             if start < end:
                 yield from self._skip(self._buffer[done:start])
-                yield self._take(self._buffer[start:end], any(start <= at < end for at in self._news))
+                is_news = any(start <= at < end for at in self._news)
+                yield self._take(self._buffer[start:end], is_news, self._error_lines(start, end))
                 done = end
         yield from self._skip(self._buffer[done:limit])
         self._buffer = self._buffer[limit:]
         self._scanned -= limit
         self._nan_until -= limit
         self._news = [at - limit for at in self._news if at >= limit]
+        self._pieces = [(start - limit, end - limit, lines) for start, end, lines in self._pieces if end > limit]
         self._wanted = [(max(0, start - limit), end - limit) for start, end in self._wanted if end > limit]
+
+    def _error_lines(self, start: int, end: int) -> set[bytes]:
+        return set[bytes]().union(*(lines for first, last, lines in self._pieces if first < end and last > start))
 
     def _boundary(self, at: int, within: int = BEFORE) -> int:
         """A place at or shortly before `at` that cuts no line, or failing that no word, or no character."""
@@ -151,12 +162,15 @@ class Scanner:
         if len(self._uncounted) > _MOST_UNCOUNTED:
             self._count_columns()
 
-    def _take(self, data: bytes, is_news: bool) -> Passage:
+    def _take(self, data: bytes, is_news: bool, error_lines: set[bytes] | None = None) -> Passage:
         self._count_columns()
         text = self._charset.decode(data)
-        passage = Passage(text, self._line, self._column, self._skipped, self._nan_losses, is_news, self._nan_until > 0)
+        ends, has_nan = _count(b"\n", data), self._nan_until > 0
+        passage = Passage(
+            text, self._line, self._column, self._skipped, self._nan_losses, is_news, has_nan, error_lines, ends
+        )
         self._skipped = self._nan_losses = 0
-        self._advance(_count(b"\n", data), len(text) - text.rfind("\n") - 1)
+        self._advance(ends, len(text) - text.rfind("\n") - 1)
         return passage
 
     def _count_columns(self) -> None:

@@ -25,6 +25,7 @@ class Sifted(NamedTuple):
     words: list[bytes]  # all that are there, and perhaps more
     has_nan: bool
     is_news: bool  # a line with one of the words has not been met before
+    error_lines: set[bytes]  # their outlines
 
 
 def _outline(data: bytes) -> bytes:
@@ -49,7 +50,7 @@ class Sieve:
             self._quiet, self._loud, self._bytes = set(), {}, 0
         lines = self.error_lines(piece)
         if not lines:
-            return Sifted([], False, False)
+            return Sifted([], False, False, lines)
         is_news = self._learn(lines.difference(self._loud))
         found = set[bytes]().union(*filter(None, map(self._loud.get, lines)))
         if b"Error" in found and not _NO_METRIC.re.search(piece):
@@ -57,7 +58,7 @@ class Sieve:
         words = [word for short in found for word in self._spellings.get(short, ())]
         if words and b"\xa0" in piece:
             words += [word.replace(b" ", _NO_BREAK_SPACE) for word in words if b" " in word]
-        return Sifted(words, _NAN in found, is_news)
+        return Sifted(words, _NAN in found, is_news, lines & self._loud.keys())
 
     def error_lines(self, text: bytes) -> set[bytes]:
         """The outlines of all lines that are not known to be without a word."""

@@ -6,7 +6,7 @@ from trainlint.logs.events import NO_ECHO, Error, Event, Gap, Origin, Place, Rem
 from trainlint.logs.failures import Failure, failure_of
 from trainlint.logs.lines import Text
 from trainlint.logs.notices import CLUES
-from trainlint.logs.patterns import start_of
+from trainlint.logs.patterns import start_of, without_digits
 from trainlint.logs.prefixes import Prefix
 from trainlint.logs.progress import AFTERMATH, BANNER, BANNER_HINTS, ENDINGS, NAN_LOSS, NUMBER, steps_in
 from trainlint.logs.scanning import Passage
@@ -16,7 +16,6 @@ _MOST_REMARKS = 2000
 _MOST_GAPS = 2000
 _MOST_OPEN = 4096
 _OPENING_LINES = 3
-_NO_DIGITS = str.maketrans("", "", "0123456789")
 
 
 class Timeline:
@@ -125,7 +124,7 @@ class Timeline:
         if not found or text.startswith(("wandb:", "Namespace(")):
             return False
         counters = [part for part in found if "." not in part] or found
-        step = counters[0].translate(_NO_DIGITS).replace(" ", ""), list(map(int, NUMBER.re.findall(" ".join(counters))))
+        step = without_digits(counters[0]).replace(" ", ""), list(map(int, NUMBER.re.findall(" ".join(counters))))
         # A progress bar is drawn once more as its process dies.
         if step != self._last_step:
             self._steps += max(1, len(counters) // 2 if len(text) < 300 else len(counters))
@@ -137,7 +136,7 @@ class Timeline:
         return True
 
     def _reopens(self, text: str) -> bool:
-        shape = text[:120].translate(_NO_DIGITS).strip()
+        shape = without_digits(text[:120]).strip()
         if shape in self._opening:
             self._opening[shape] = self._opening[shape] and self._failed
             return self._opening[shape]

@@ -114,6 +114,7 @@ _EXCEPTION_WORDS = (
     "Empty",
 )
 _NOTICE_OF_WORD = {word: notice for notice in NOTICES for word in notice.words}
+_ALL_WORDS = tuple(dict.fromkeys((*_STRUCTURE_WORDS, *_EXCEPTION_WORDS, *_NOTICE_OF_WORD)))
 _RANK_LABEL = Lazy(r"\[rank\d{1,6}\]:")
 _BAR_END = Lazy(r"(?:it/s|s/it|\?it/s|[bB]/s|batch/s|s/batch)[^\]\[]{0,300}+\](?=\s*+\S)")
 _NEXT_RECORD = Lazy(r" \[?(?:\d{4}-\d\d-\d\d[ T]|[IWE]\d{4} )\d\d:\d\d| (?:WARNING|ERROR|INFO):| wandb: ")
@@ -134,12 +135,12 @@ def tokens_of(line: str) -> tuple[Token, ...]:
     if len(line) > _LONGEST_CACHED:
         return _tokens_of(line)
     shape = shape_of(line)
-    return _cached(line if _has_word(shape) else shape)  # plain text has the same tokens whatever its digits
+    return _cached(line) if _has_word(shape) else _plain(shape)  # plain text has the same tokens whatever its digits
 
 
 @lru_cache(maxsize=4096)
 def _has_word(line: str) -> bool:
-    return any(map(line.__contains__, (*_STRUCTURE_WORDS, *_EXCEPTION_WORDS, *_NOTICE_OF_WORD)))
+    return any(map(line.__contains__, _ALL_WORDS))
 
 
 def _tokens_of(line: str) -> tuple[Token, ...]:
@@ -163,6 +164,14 @@ def _tokens_of(line: str) -> tuple[Token, ...]:
 
 
 _cached = lru_cache(maxsize=4096)(_tokens_of)
+
+
+@lru_cache(maxsize=4096)
+def _plain(line: str) -> tuple[Token, ...]:
+    """Of a line without any of the words. Only a progress bar's end divides it."""
+    found = _BAR_END.re.search(line) if "]" in line else None
+    cut = found.end() if found else len(line)
+    return tuple(Token(Kind.TEXT, start, end) for start, end in ((0, cut), (cut, len(line))) if line[start:end].strip())
 
 
 def _between(line: str, start: int, end: int, tokens: list[Token]) -> None:

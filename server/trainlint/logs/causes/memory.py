@@ -29,6 +29,7 @@ CAUSES = (
             Sign("RESOURCE_EXHAUSTED: Out of memory"),
             Sign("cuda.OutOfMemoryError"),
             Sign("torch.OutOfMemoryError"),
+            Sign("OutOfMemoryError * CUDA out of memory"),
         ),
         sample="torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB. GPU 0 has a total capacity of "
         "23.65 GiB of which 1.06 GiB is free.",
