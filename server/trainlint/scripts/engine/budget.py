@@ -56,14 +56,9 @@ def admit(m: Machine, function: Function, arguments: Sequence[Value]) -> Topic |
         return Topic.TRAINING if calls < OWN_STATEMENTS else None
     topic, size = profile_of(m.library.vocabulary, source, node)
     if source is m.main:
-        if size > PHASE:
-            return Topic.TRAINING if calls < (1 if m.is_guessing else PHASE_CALLS) else None
-        most = (
-            OWN_STATEMENTS if topic >= Topic.LEADS_THERE else UNCALLED_STATEMENTS if m.is_guessing else OTHER_STATEMENTS
-        )
-        return Topic.TRAINING if calls * size < most else None
+        return Topic.TRAINING if calls * size < _own_limit(m, topic, size) else None
     if m.is_guessing and getattr(m.stack[0] if m.stack else node, "name", "").startswith("test_"):
-        return None
+        return None  # what a unit test calls is judged through the scripts that use it
     if calls * size >= (BUSY_STATEMENTS if topic is Topic.TRAINING or size <= SHORT_FUNCTION else OTHER_STATEMENTS):
         return None
     for account in (topic, Topic.SHORT, Topic.ENTRUSTED):
@@ -72,6 +67,14 @@ def admit(m: Machine, function: Function, arguments: Sequence[Value]) -> Topic |
             m.spent[account] += price
             return topic
     return None
+
+
+def _own_limit(m: Machine, topic: Topic, size: int) -> int:
+    if size > PHASE:
+        return size * (1 if m.is_guessing else PHASE_CALLS)
+    if topic >= Topic.LEADS_THERE:
+        return OWN_STATEMENTS
+    return UNCALLED_STATEMENTS if m.is_guessing else OTHER_STATEMENTS
 
 
 def repeats_phase(m: Machine, function: Function) -> bool:
