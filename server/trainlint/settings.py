@@ -96,7 +96,8 @@ class SettingsFiles:
 
     def _table(self, path: Path) -> object:
         shared = path.name == "pyproject.toml"
-        text = self._workspace.read_text(path) if shared else self._workspace.text(path)
+        is_optional = shared and os.access(path, os.R_OK)  # one that is closed to us may hold exclusions
+        text = self._workspace.read_text(path) if is_optional else self._workspace.text(path)
         if text is None or (shared and "trainlint" not in text):  # another tool's faults are not ours to report
             return None
         import tomllib

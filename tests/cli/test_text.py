@@ -1,12 +1,9 @@
 import io
-import os
-import pty
-import subprocess
-import termios
 from pathlib import Path
 
 import pytest
 
+from tests.cli.terminals import on_terminal
 from tests.samples import LOADER, OOM, TRAINLINT, WORKERS, failed_run
 from trainlint.cli.snippets import MAX_CHARACTERS, snippet
 from trainlint.cli.text_output import print_text
@@ -129,30 +126,30 @@ def test_a_locale_without_chinese_does_not_stop_it(shell):
     assert "\\u6570" in shell.run("check", env={"PYTHONIOENCODING": "ascii"}).out
 
 
-def on_terminal(shell, *arguments, **env):
-    ours, theirs = pty.openpty()
-    termios.tcsetwinsize(theirs, (24, 80))
-    env = shell.env | {"TERM": "xterm"} | env
-    with subprocess.Popen([TRAINLINT, *arguments], cwd=shell.folder, env=env, stdout=theirs):
-        os.close(theirs)
-        output = b""
-        with open(ours, "rb", buffering=0) as terminal:
-            try:
-                while chunk := terminal.read(4096):
-                    output += chunk
-            except OSError:  # how Linux says that the other end has closed
-                pass
-    return output.decode()
-
-
 def test_a_terminal_gets_colour_and_wrapped_advice(shell):
     shell.write({"run.log": failed_run()})
-    assert "\x1b[1;31merror[cuda-oom]" in on_terminal(shell, "check")
-    plain = on_terminal(shell, "check", NO_COLOR="1")
+    assert "\x1b[1;31merror[cuda-oom]" in on_terminal(shell, [TRAINLINT, "check"])
+    plain = on_terminal(shell, [TRAINLINT, "check"], NO_COLOR="1")
     assert "\x1b" not in plain
     assert all(len(line) <= 80 for line in plain.splitlines() if OOM not in line and "://" not in line)
 
 
+@pytest.mark.parametrize(
+    ("env", "on_a_terminal", "in_a_pipe"),
+    [
+        ({"NO_COLOR": ""}, True, False),
+        ({"TERM": "dumb"}, False, False),
+        ({"TERM": "dumb", "FORCE_COLOR": "1"}, True, True),
+        ({"FORCE_COLOR": "0"}, True, False),
+        ({"FORCE_COLOR": "1", "NO_COLOR": "1"}, False, False),
+    ],
+)
+def test_the_environment_decides_on_colour(shell, env, on_a_terminal, in_a_pipe):
+    shell.write({"run.log": failed_run()})
+    assert ("\x1b" in on_terminal(shell, [TRAINLINT, "check"], **env)) == on_a_terminal
+    assert ("\x1b" in shell.run("check", env=env).out) == in_a_pipe
+
+
 def test_a_patch_on_a_terminal_is_escaped(shell):
     shell.write({"train.py": LOADER.replace("16)", "16)  # \x1b[2J")})
-    assert "# \\x1b[2J" in on_terminal(shell, "check", "--diff", "--unsafe-fixes")
+    assert "# \\x1b[2J" in on_terminal(shell, [TRAINLINT, "check", "--diff", "--unsafe-fixes"])

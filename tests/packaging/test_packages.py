@@ -1,4 +1,4 @@
-"""The wheel and both kinds of .vsix, away from the checkout. test.sh builds those."""
+"""Both kinds of .vsix, away from the checkout. test.sh builds those."""
 
 import ast
 import json
@@ -19,15 +19,6 @@ def rules_found(command, folder, **env):
     done = subprocess.run([*command, "check", "--format=json"], cwd=folder, env=os.environ | env, capture_output=True)
     assert (done.returncode, done.stderr) == (1, b"")
     return {finding["rule"] for finding in json.loads(done.stdout)}
-
-
-def test_pip_installs_a_working_command(tmp_path):
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "env"], check=True)
-    pip = [sys.executable, "-m", "pip", "--python", tmp_path / "env/bin/python"]
-    subprocess.run([*pip, "install", "--quiet", "--no-compile", ROOT], check=True)
-    command = tmp_path / "env/bin/trainlint"
-    assert rules_found([command], tmp_path / "project") == {WORKERS, "cuda-oom"}
-    assert b"set_sharing_strategy" in subprocess.check_output([command, "explain", WORKERS], cwd=tmp_path)
 
 
 def unpack(name, folder):

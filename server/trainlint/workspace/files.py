@@ -15,6 +15,7 @@ from trainlint.notebooks.reading import SUFFIX, looks_like_notebook
 from trainlint.workspace.decoding import Source, decode
 from trainlint.workspace.listing import Listing
 from trainlint.workspace.notebook_files import NotebookSource
+from trainlint.workspace.own_lines import without_own_lines
 from trainlint.workspace.walking import SCRIPT_SUFFIXES, SHELL_SUFFIXES
 
 CHUNK_BYTES = 1 << 20
@@ -188,12 +189,13 @@ class Workspace:
         return self._streams.get(path) or _open_regular(path)
 
     def chunks(self, path: Path, checkpoint: Callable[[], None] = lambda: None) -> Iterator[bytes]:
-        """The file's bytes, or its buffer in UTF-8, piece by piece. `checkpoint` may raise to end the work."""
-        for chunk in self._chunks(path):
+        """A log's bytes, or its buffer in UTF-8, piece by piece. `checkpoint` may raise to end the work."""
+        for chunk in without_own_lines(self.exact_chunks(path)):
             checkpoint()
             yield chunk
 
-    def _chunks(self, path: Path) -> Iterator[bytes]:
+    def exact_chunks(self, path: Path) -> Iterator[bytes]:
+        """Raises OSError."""
         if (text := self._buffers.get(path)) is not None:
             for start in range(0, len(text), CHUNK_BYTES):
                 yield text[start : start + CHUNK_BYTES].encode("utf-8", "replace")

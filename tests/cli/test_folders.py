@@ -1,0 +1,83 @@
+import subprocess
+
+import pytest
+
+from tests.cli.prepared import command
+from tests.samples import IMPORTER, LOADER, WORKERS, failed_run, notebook
+from trainlint.lsp.configuration import Configuration
+from trainlint.lsp.survey import Survey
+
+LATE = "echo\n#SBATCH --nodes=1\n"
+
+
+def paths(findings):
+    return {finding["path"] for finding in findings}
+
+
+@pytest.fixture
+def project(shell):
+    shell.write({".gitignore": "out/\n*.log\n", "trainlint.toml": 'exclude = ["old/"]', "venv/pyvenv.cfg": ""})
+    shell.write(dict.fromkeys(("TRAIN.PY", "out/copy.py", "old/a.py", "venv/a.py"), LOADER))
+    shell.write({"A.IPYNB": notebook(LOADER), "out/a.ipynb": notebook(LOADER), "JOB.SH": LATE, "out/job.sh": LATE})
+    shell.write({"out/run.log": failed_run(), "out/model.pt": "", "conda.sh": b"#!/bin/sh\nexit\n\x1f\x8b\0"})
+    shell.write({f"features/{number}.pt": "" for number in range(501)})
+    return shell
+
+
+def test_ignored_scripts_are_passed_over_with_a_note_and_ignored_logs_are_not(project):
+    assert paths(project.findings()) == {"TRAIN.PY", "A.IPYNB", "JOB.SH", "out/run.log", "out/model.pt"}
+    assert [line.removeprefix(". was checked without ") for line in project.run("check").err.splitlines()[:-1]] == [
+        "3 scripts that git ignores, in out.",
+        "1 environment: venv.",
+        "1 installer: conda.sh.",
+        "most of what looks like a dataset, in features; name a file there to have it checked.",
+    ]
+
+
+def test_the_editor_checks_the_same_files(project):
+    survey = Survey(Configuration(pytest.fail), {}, lambda: None, lambda *_: None)
+    outcome = survey.of_paths([project.folder])
+    found = sorted((str(one.path.relative_to(project.folder)), one.rule) for one in outcome.findings)
+    assert found == sorted((one["path"], one["rule"]) for one in project.findings())
+    assert (len(outcome.notes), outcome.problems) == (4, [])
+
+
+def test_what_is_named_is_checked_though_ignored(project):
+    assert paths(project.findings("out/copy.py")) == {"out/copy.py"}
+    assert paths(project.findings("out")) >= {"out/copy.py", "out/a.ipynb", "out/job.sh"}
+
+
+def test_force_exclude_holds_for_exclusions_and_environments_but_not_for_git(project):
+    named = "old/a.py", "venv/a.py", "old", "out/copy.py"
+    assert paths(project.findings("--force-exclude", *named)) == {"out/copy.py"}
+    done = project.run("check", "--force-exclude", "--fix", "--unsafe-fixes", "--stdin-filename=old/a.py", stdin=LOADER)
+    assert (done.returncode, done.out, done.err) == (0, LOADER, "All that was named is excluded.\n")
+
+
+@pytest.mark.parametrize("ignored", ["config.py", "work/", "*"])
+def test_an_ignored_file_is_seen_where_it_is_imported(shell, ignored):
+    shell.write({".gitignore": ignored, "work/train.py": IMPORTER, "work/config.py": "WORKERS = 32\n"})
+    assert paths(shell.findings("work/train.py", rule=WORKERS)) == {"work/train.py"}
+
+
+def test_an_exclusion_that_runs_out_of_time_is_named_and_nothing_is_fixed(shell):
+    name = "ab" * 100 + ".py"
+    shell.write({"trainlint.toml": f'exclude = ["{"*[ab]" * 12}*[c]"]', name: LOADER})
+    hasty = "from trainlint.workspace import patterns; patterns.MAX_SECONDS = 1e-6"
+    done = subprocess.run(command(hasty, "check", "--fix", "--unsafe-fixes"), cwd=shell.folder, capture_output=True)
+    assert done.returncode == 2 and b"takes too long to match" in done.stderr
+    assert shell.read(name) == LOADER.encode()
+
+
+@pytest.mark.parametrize(
+    ("name", "size", "words"),
+    [
+        ("job.sh", 1_000_001, "too large for a shell script: the limit is 1,000,000 characters"),
+        ("Backend.YAML", 100_001, "too large for a YAML file: the limit is 100,000 characters"),
+    ],
+)
+def test_a_launch_file_past_its_limit_is_refused(shell, name, size, words):
+    shell.write({name: "#" * size})
+    assert shell.refusal("check", name) == shell.refusal("check") == f"trainlint: {name}: {words}"
+    shell.write({name: "#" * (size - 1)})
+    assert shell.findings() == []
