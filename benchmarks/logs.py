@@ -1,28 +1,20 @@
-"""Times the log analyser beside a peer on the same input, and measures its memory.
+"""The log analyser beside a peer on the same input, in CPU seconds.
 
-    python benchmarks/logs.py [--logs FOLDER] [--megabytes 500] [--only size|ranks|start-up]
-
-With `--logs` the large inputs are the real logs of that folder, joined and repeated, and one run made of their
-healthy lines with ever new numbers. Times are CPU seconds, the least of a few rounds, so that other work on the machine
-matters little. Only `start_up` includes the interpreter's start.
+The large inputs are real logs, joined and repeated, and one run made of their healthy lines with ever new numbers.
 """
 
-import argparse
-import json
 import random
 import re
-import resource
 import subprocess
 import sys
 import tempfile
-import time
 import zipfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
 
+from benchmarks.figures import Figure, Work, cpu_seconds, least
 from trainlint.findings import Finding, Role
 from trainlint.logs import LogFile, diagnose
 
@@ -32,24 +24,13 @@ TRACEBACK = f"Traceback (most recent call last):\n{FRAMES}RuntimeError: CUDA out
 ENDING = f"\nnohup: ignoring input\n{TRACEBACK}".encode()
 ROUNDS = 3
 
-Work = Callable[[], object]
-
-
-class Figure(NamedTuple):
-    name: str
-    seconds: float
-    peer: str
-    peer_seconds: float
-    target: float  # for the ratio
-    megabytes: int | None = None  # the peak of the whole process
-
-    @property
-    def ratio(self) -> float:
-        return self.seconds / self.peer_seconds
-
-    def __str__(self) -> str:
-        memory = "" if self.megabytes is None else f", {self.megabytes} MB"
-        return f"{self.name:44} {self.seconds:7.3f} s {self.ratio:5.1f} x {self.peer} (at most {self.target:g}){memory}"
+# A child's peak starts at that of the process that forked it, so the command runs under a small one.
+_MEASURED = """
+import resource, subprocess, sys
+subprocess.run([sys.executable, "-m", "trainlint", *sys.argv[1:]])
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(used.ru_utime + used.ru_stime, used.ru_maxrss, file=sys.stderr)
+"""
 
 
 def size(logs: Path | None = None, megabytes: int = 500) -> list[Figure]:
@@ -61,9 +42,9 @@ def size(logs: Path | None = None, megabytes: int = 500) -> list[Figure]:
         writers["one run whose lines all differ"] = partial(_write_one_run, path, _lines_of_a_run(logs))
         for kind, write in writers.items():
             write(megabytes * 100_000)
-            tenth, _ = _in_new_process(path)
+            tenth, _ = _check(path)
             write(megabytes * 1_000_000)
-            rounds = [(*_in_new_process(path), _seconds(partial(_grep, path))) for _ in range(ROUNDS)]
+            rounds = [(*_check(path), cpu_seconds(partial(_grep, path))) for _ in range(ROUNDS)]
             ours, peaks, theirs = zip(*rounds, strict=True)
             name = f"{megabytes} MB, {kind}"
             figures.append(Figure(name, min(ours), "grep", min(theirs), 10, max(peaks)))
@@ -83,7 +64,7 @@ def ranks(count: int = 1024) -> list[Figure]:
             if found != [("cuda-oom", count)]:
                 raise SystemExit(f"{kind}: expected one root, cuda-oom, {count} times, and found {found}")
             works: list[Work] = [partial(_roots, _chunks(many)), partial(_roots, _chunks(few)), partial(_loop, many)]
-            ours, fewer, loop = _least(works, 5 * ROUNDS)
+            ours, fewer, loop = least(works, 5 * ROUNDS)
             name = f"{count} ranks, {kind}"
             figures += Figure(name, ours, "a bare loop", loop, 20), Figure(name, ours, "a tenth of them", fewer, 12)
     return figures
@@ -100,7 +81,7 @@ def start_up() -> list[Figure]:
             archive.writestr("model/version", "3\n")
         commands = [["-c", "import asyncio, json, argparse"], *(["-m", "trainlint", "check", p.name] for p in paths)]
         run = partial(subprocess.run, cwd=folder, capture_output=True)
-        peer, *ours = _least([partial(run, [sys.executable, *command]) for command in commands], 5 * ROUNDS)
+        peer, *ours = least([partial(run, [sys.executable, *command]) for command in commands], 5 * ROUNDS)
     return [Figure(f"check {p.name}", s, "python's start", peer, 3) for p, s in zip(paths, ours, strict=True)]
 
 
@@ -196,20 +177,14 @@ def _roots(chunks: Callable[[], Iterator[bytes]]) -> list[Finding]:
     return [found for found in findings if found.log and found.log.role is Role.ROOT]
 
 
-def _in_new_process(path: Path) -> tuple[float, int]:
-    """Seconds and megabytes, of which nothing is owed to an earlier input."""
-    seconds, megabytes = json.loads(subprocess.check_output([sys.executable, __file__, "--analyse", path]))
-    return seconds, megabytes
-
-
-def _analyse(path: Path) -> None:
-    start = time.process_time()
-    roots = _roots(_chunks(path))
-    seconds = time.process_time() - start
-    if not roots or roots[-1].rule != "cuda-oom":
-        raise SystemExit("the failure at the end of the log was not found")
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> (20 if sys.platform == "darwin" else 10)
-    print(json.dumps([seconds, peak]))
+def _check(path: Path) -> tuple[float, int]:
+    """The seconds and the megabytes of the whole command."""
+    command = [sys.executable, "-c", _MEASURED, "check", path]
+    done = subprocess.run(command, capture_output=True, text=True)
+    if "[cuda-oom]" not in done.stdout:
+        raise SystemExit(f"the failure at the end of the log was not found:\n{done.stderr}")
+    seconds, peak = done.stderr.split()[-2:]
+    return float(seconds), int(peak) >> (20 if sys.platform == "darwin" else 10)
 
 
 def _grep(path: Path) -> None:
@@ -220,42 +195,3 @@ def _loop(path: Path) -> None:
     with path.open(encoding="utf-8") as file:
         for _ in file:
             pass
-
-
-def _seconds(work: Work) -> float:
-    def clock() -> float:
-        children = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return time.process_time() + children.ru_utime + children.ru_stime
-
-    start = clock()
-    work()
-    return clock() - start
-
-
-def _least(works: Sequence[Work], rounds: int) -> list[float]:
-    """The works take turns, so that each meets the same load."""
-    return [min(times) for times in zip(*(list(map(_seconds, works)) for _ in range(rounds)), strict=True)]
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--logs", type=Path, metavar="FOLDER", help="real logs to build the large inputs from")
-    parser.add_argument("--megabytes", type=int, default=500)
-    parser.add_argument("--only", choices=("size", "ranks", "start-up"))
-    parser.add_argument("--analyse", type=Path, help=argparse.SUPPRESS)
-    arguments = parser.parse_args()
-    if arguments.analyse:
-        _analyse(arguments.analyse)
-        return
-    measures: dict[str, Callable[[], list[Figure]]] = {
-        "size": partial(size, arguments.logs, arguments.megabytes),
-        "ranks": ranks,
-        "start-up": start_up,
-    }
-    for name, measure in measures.items():
-        if arguments.only in (None, name):
-            print(*measure(), sep="\n", flush=True)
-
-
-if __name__ == "__main__":
-    main()
