@@ -179,7 +179,7 @@ def _roots(chunks: Callable[[], Iterator[bytes]]) -> list[Finding]:
 
 def _check(path: Path) -> tuple[float, int]:
     """The seconds and the megabytes of the whole command."""
-    command = [sys.executable, "-c", _MEASURED, "check", path]
+    command = [sys.executable, "-c", _MEASURED, "check", str(path)]
     done = subprocess.run(command, capture_output=True, text=True)
     if "[cuda-oom]" not in done.stdout:
         raise SystemExit(f"the failure at the end of the log was not found:\n{done.stderr}")
