@@ -138,7 +138,8 @@ def test_a_fix_that_is_cut_short_changes_all_files_or_none(shell, name, call, fa
     assert (
         "set_sharing_strategy" in left["a.py"] and left["a.py"].endswith("16)\n") if fixed else left["a.py"] == LOADER
     )
-    assert "b.py: not fixed: no space left on device" in done.stderr if status == 2 else done.stderr == ""
+    stopped = f"trainlint: stopped with {'2 files' if fixed else 'no file'} changed\n"
+    assert "b.py: not fixed: no space left on device" in done.stderr if status == 2 else done.stderr == stopped
 
 
 def test_a_hard_link_stays_one_and_survives_a_full_disk(shell):

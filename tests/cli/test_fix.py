@@ -52,6 +52,19 @@ def test_a_file_is_written_back_as_it_was_saved(shell, first_line, save):
     assert shell.read("b/train.py") == save(plain)
 
 
+@pytest.mark.parametrize(
+    ("name", "form"),
+    [("我的 项目/训练 一.py", "text"), *((os.fsdecode("训练.py".encode("gbk")), form) for form in ("sarif", "github"))],
+    ids=["utf-8", "gbk-sarif", "gbk-github"],
+)
+def test_a_chinese_path_is_reported_and_fixed_in_a_locale_that_knows_only_ascii(shell, name, form):
+    shell.write({name: CHINESE.encode("gbk")})
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert WORKERS in shell.run("check", "--format", form, env=ascii_only).out
+    assert shell.run(*FIX_ALL, "--format", form, name, env=ascii_only).returncode == 0
+    assert "set_sharing_strategy" in (fixed := shell.read(name).decode("gbk")) and "数据" in fixed
+
+
 def test_permissions_and_links_are_kept_and_other_files_untouched(shell):
     shell.write({".store/real.py": LOADER, "clean.py": CLEAN})
     real, link = shell.folder / ".store/real.py", shell.folder / "train.py"

@@ -17,6 +17,9 @@ from tests.samples import LOAD, LOADER, LOADS, WORKERS, failed_run
         {"trainlint.toml": codecs.BOM_UTF8 + b"worker-threshold = 17\r\n"},
         {"trainlint.toml": "# 设置\nworker-threshold = 17".encode("gbk")},
         {"trainlint.toml": "worker-threshold = 17".encode("utf-16")},
+        {"pyproject.toml": codecs.BOM_UTF8 + b"[tool.trainlint]\r\nworker-threshold = 17\r\n"},
+        {"pyproject.toml": "# 设置\n[tool.trainlint]\nworker-threshold = 17".encode("gbk")},
+        {"pyproject.toml": "[tool.trainlint]\nworker-threshold = 17".encode("utf-16")},
     ],
 )
 def test_the_nearest_settings_hold(shell, files):

@@ -146,8 +146,14 @@ def _fix(
         _echo_stdin(workspace, targets.stdin, outcome.texts.get(targets.stdin))
         return outcome
     sources = {path: workspace.stored(path) for path in outcome.texts}
+    contents: dict[Path, tuple[bytes, bytes]] = {}
     try:
-        replace_files({path: (s.encode(s.text), s.encode(outcome.texts[path])) for path, s in sources.items()})
+        contents = {path: (s.encode(s.text), s.encode(outcome.texts[path])) for path, s in sources.items()}
+        replace_files(contents)
+    except SystemExit:
+        written = sum(workspace.head(path, len(new) + 1) == new for path, (_, new) in contents.items())
+        say(f"trainlint: stopped with {counted(written, 'file') if written else 'no file'} changed")
+        raise
     except InputError as error:
         for path in sources:
             checker.set_text(path, None)

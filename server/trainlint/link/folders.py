@@ -110,7 +110,7 @@ def _passed_over(folder: Path, crawl: Crawl, installers: list[Path]) -> list[str
 
     partly = set(crawl.datasets)
     outermost = [path for path in partly if partly.isdisjoint(path.parents)]
-    tops = (folder / path.relative_to(folder).parts[0] for path in crawl.ignored)
+    tops = map(folder.joinpath, {path.parts[len(folder.parts)] for path in crawl.ignored})
     notes = [
         (crawl.ignored, f"{counted(len(crawl.ignored), 'script')} that git ignores, in {named(tops)}"),
         (crawl.environments, f"{counted(len(crawl.environments), 'environment')}: {named(crawl.environments)}"),

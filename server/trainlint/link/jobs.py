@@ -13,6 +13,7 @@ from trainlint.workspace.files import CHUNK_BYTES, Workspace
 
 BYTES_FOR_A_CORE = 4 << 20
 FILE_BYTES = 200_000  # what a file costs beyond its bytes
+_COUNTERS = 256  # two processes that meet on one may at worst make the bar lag
 
 
 def check_jobs(
@@ -21,26 +22,29 @@ def check_jobs(
     """A report for each job. `progress` is told how much of the reading is done."""
     costs = [sum(workspace.size(path) + FILE_BYTES for path in paths) for paths, _ in jobs]
     order = sorted(range(len(jobs)), key=lambda job: -costs[job])  # a large one that came last would be waited for
-    done = memoryview(mmap.mmap(-1, 8 * len(jobs))).cast("q")  # every process writes to the same memory
+    counters = memoryview(mmap.mmap(-1, 8 * _COUNTERS)).cast("q")  # memory that all the processes share
     total, parent = sum(costs), os.getpid()
     reports: dict[int, Report] = {}
 
     def work(task: int) -> object:
-        job = order[task]
+        job, process = order[task], os.getpid()
+        left = costs[job]
 
-        def count_chunk() -> None:
-            if os.getpid() != parent and os.getppid() != parent:
+        def count(cost: int) -> None:
+            nonlocal left
+            if parent not in (process, os.getppid()):
                 raise SystemExit  # nobody is left to take the answer
-            done[job] = min(done[job] + CHUNK_BYTES, costs[job])
-            if os.getpid() == parent and done[job] < costs[job]:
-                progress(sum(done), total)
+            counters[process % _COUNTERS] += min(cost, left)
+            left -= min(cost, left)
+            if process == parent:
+                progress(sum(counters), total)
 
-        reports[job] = check_job(workspace, *jobs[job], count_chunk)
-        done[job] = costs[job]
-        return None if os.getpid() == parent else packed(reports[job])
+        reports[job] = check_job(workspace, *jobs[job], lambda: count(CHUNK_BYTES))
+        count(left)
+        return None if process == parent else packed(reports[job])
 
     cores = min(len(jobs), total // BYTES_FOR_A_CORE)
-    for task, report in share_out(len(jobs), work, lambda *_: progress(sum(done), total), cores).items():
+    for task, report in share_out(len(jobs), work, lambda *_: progress(sum(counters), total), cores).items():
         reports[order[task]] = unpacked(report)
     for task, job in enumerate(order):
         if job not in reports:  # its process has died

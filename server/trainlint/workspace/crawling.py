@@ -20,7 +20,10 @@ class Want(Enum):
 
 
 class Crawl:
-    """`excluded` is told whether the path is a folder. `tick` is called at each folder, and may raise."""
+    """`want` goes by a file's name, whichever digits it has. `excluded` is told whether the path is a folder.
+
+    `tick` is called at each folder, and may raise.
+    """
 
     def __init__(
         self, want: Callable[[Path], Want], excluded: Callable[[Path, bool], bool], tick: Callable[[], None]
@@ -29,6 +32,7 @@ class Crawl:
         self._excluded = excluded
         self._tick = tick
         self._cost = 0
+        self._unwanted: set[str] = set()  # shapes of names
         self.files: list[Path] = []
         self.problems: dict[str, InputError] = {}
         # What was passed over.
@@ -112,10 +116,14 @@ class Crawl:
         return files, sorted(folders), marks
 
     def _wanted(self, folder: Path, entry: os.DirEntry[str]) -> tuple[Path, Want] | None:
+        if (shape := datasets.shape_of(entry.name)) in self._unwanted:
+            return None
         path = folder / entry.name
-        want = self._want(path)
+        if (want := self._want(path)) is Want.NO:
+            self._unwanted.add(shape)
+            return None
         try:
-            return (path, want) if want is not Want.NO and entry.is_file() else None
+            return (path, want) if entry.is_file() else None
         except OSError:  # a link that leads in a circle, or where we may not look
             return None
 

@@ -7,10 +7,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-SAMPLE_SUFFIXES = (
-    *(".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff", ".gif", ".dcm", ".wav", ".flac", ".mp3", ".mp4"),
-    *(".npy", ".npz", ".xml", ".txt", ".csv"),
-)
+SAMPLE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff", ".dcm", ".wav", ".flac", ".mp4", ".npy")
 MAX_OTHER_FILES = 100_000  # of one folder: its listing ends there
 MAX_TENSOR_FILES = 500  # of one folder: more are samples, not checkpoints
 CROWD = 100  # folders side by side
@@ -20,9 +17,15 @@ BARREN_IN_CROWD = 20, 5_000
 BARREN_AMONG_FEW = 3, 50_000
 
 _NO_DIGITS = str.maketrans("", "", "0123456789")
+_ZEROS = str.maketrans("123456789", "0" * 9)
 _HASH_LETTERS = "abcdef-_"
 _TELLING = r"(?i)(?<![a-z])(?:log|script|run|out|output|src|code|tool|util|exp|train|job|slurm|ckpt|model)s?(?![a-z])"
 _WEIGHTS = r"(?i)model|weight|ckpt|checkpoint|optim|state|rank|epoch|step|iter"
+
+
+def shape_of(name: str) -> str:
+    """What numbered files have in common."""
+    return name.translate(_ZEROS)
 
 
 def is_tensor_file(name: str) -> bool:
