@@ -156,7 +156,7 @@ def test_the_owner_stays(shell, preparation):
     shell.write({"a.py": LOADER})
     path = shell.folder / "a.py"
     path.chmod(0o666)
-    owner = (1234, 5678) if os.geteuid() == 0 else (os.geteuid(), max(os.getegid(), *os.getgroups()))
+    owner = (1234, 5678) if os.geteuid() == 0 else (os.geteuid(), max([os.getegid(), *os.getgroups()]))
     os.chown(path, *owner)
     assert run(shell, preparation, *FIX_ALL).returncode == 0
     assert (path.stat().st_uid, path.stat().st_gid, path.stat().st_mode & 0o777) == (*owner, 0o666)
