@@ -79,7 +79,6 @@ def booby_traps(folder):
         "pygls",
         "ujson",
         "orjson",
-        "pathspec",
         "torch",
     )
     write(folder, {f"{name}.py": f"open({str(mark)!r}, 'w').close()\n" for name in names})

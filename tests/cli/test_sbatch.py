@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.samples import ROOT, TRAINLINT, failed_run
-from trainlint.workspace.own_lines import MARK, without_own_lines
+from trainlint.logs.own_lines import MARK, OwnLines
 
 (LAST_LINES,) = re.findall(r"```bash\n(.*?)```", (ROOT / "docs/ci.md").read_text(), re.DOTALL)
 SRUN = """#!/bin/sh
@@ -55,4 +55,5 @@ def test_marked_lines_are_emptied_wherever_the_chunks_end(pieces, size):
     first, *others = log.split(b"\n")
     chunks = (log[start : start + size] for start in range(0, len(log), size))
     expected = [first, *(b"" if line.startswith(MARK) else line for line in others)]
-    assert b"".join(without_own_lines(chunks)).split(b"\n") == expected
+    own_lines = OwnLines()
+    assert b"".join([*map(own_lines.feed, chunks), own_lines.finish()]).split(b"\n") == expected

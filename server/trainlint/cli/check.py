@@ -168,7 +168,7 @@ def _echo_stdin(workspace: Workspace, path: Path, fixed: str | None) -> None:
         source = workspace.stored(path)
         write_source(source.encode(fixed), source.json(fixed) if isinstance(source, NotebookSource) else fixed)
     elif workspace.is_stream(path):
-        for chunk in workspace.exact_chunks(path):
+        for chunk in workspace.chunks(path):
             write_source(chunk, chunk.decode("utf-8", "replace"))
 
 

@@ -92,7 +92,7 @@ class ScriptChecker:
         return report
 
     def is_launch_file(self, path: Path) -> bool:
-        return path.name.endswith(SHELL_SUFFIXES) or self._launches.was_checked(path)
+        return path.name.lower().endswith(SHELL_SUFFIXES) or self._launches.was_checked(path)
 
     def set_text(self, path: Path, text: str | None) -> bool:
         """Lay a text over a file, or with None go back to the stored one. Returns whether that changes anything."""
@@ -133,7 +133,7 @@ class ScriptChecker:
     def _invalidate(self, path: Path) -> None:
         for project in self._projects.values():
             project.invalidate(path)
-            if path.name.endswith(SHELL_SUFFIXES):
+            if path.name.lower().endswith(SHELL_SUFFIXES):
                 project.launches_changed()
 
     def project(self, root: Path, settings: Settings, notebooks: bool = False) -> "Project":

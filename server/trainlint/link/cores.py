@@ -10,6 +10,7 @@ from contextlib import suppress
 from trainlint.workspace.signals import heeded, held
 
 TASKS_FOR_A_CORE = 12  # fewer are done sooner than a process is started and has parsed what they import
+MAX_CORES = 64  # each takes two file descriptors here
 MAX_TICKETS = 256  # of two bytes each: any pipe holds them all
 _BATCH = 4
 _SECONDS_BETWEEN_REPORTS = 0.1
@@ -31,25 +32,26 @@ def share_out(
     one by one, `cores` says how many they are worth.
     """
     size = max(_BATCH if cores is None else 1, -(-count // MAX_TICKETS))
-    cores = min(core_count(), count // TASKS_FOR_A_CORE if cores is None else cores)
-    tickets, issuing = os.pipe()
-    os.write(issuing, b"".join(number.to_bytes(2) for number in range(-(-count // size))))
-    os.close(issuing)
+    cores = min(core_count(), MAX_CORES, count // TASKS_FOR_A_CORE if cores is None else cores)
+    cores, tickets = max(cores, 1), -(-count // size)
+    queues = [_queue(range(tickets * core // cores, tickets * (core + 1) // cores)) for core in range(cores)]
 
-    def taken() -> Iterator[int]:
-        while ticket := os.read(tickets, 2):
-            first = int.from_bytes(ticket) * size
-            yield from range(first, min(first + size, count))
+    def taken(core: int) -> Iterator[int]:
+        """A stretch of its own first, since neighbouring scripts import the same files; then what others have left."""
+        for queue in queues[core:] + queues[:core]:
+            while ticket := os.read(queue, 2):
+                first = int.from_bytes(ticket) * size
+                yield from range(first, min(first + size, count))
 
     helpers: dict[int, int] = {}
     results: dict[int, object] = {}
     try:
         with suppress(OSError):  # a login node may limit processes; then fewer do the work
-            for _ in range(cores - 1):
+            for core in range(1, cores):
                 with held():  # or a process could be started and not be known
-                    helpers.update([_start(taken(), work)])
-        for task in taken():
-            progress(task, count)
+                    helpers.update([_start(taken(core), work)])
+        for done, task in enumerate(taken(0)):
+            progress(min(done * (len(helpers) + 1), count - 1), count)
             work(task)
         for answers in helpers.values():
             waiting = select.poll()
@@ -60,13 +62,22 @@ def share_out(
                 results.update(json.load(pipe))
     finally:
         with held():
-            os.close(tickets)
+            for queue in queues:
+                os.close(queue)
             for process, answers in helpers.items():
                 os.close(answers)
                 with suppress(OSError):
                     os.kill(process, signal.SIGKILL)
                     os.waitpid(process, 0)
     return results
+
+
+def _queue(tickets: range) -> int:
+    """A pipe from which any process can take the next ticket."""
+    taking, issuing = os.pipe()
+    os.write(issuing, b"".join(ticket.to_bytes(2) for ticket in tickets))
+    os.close(issuing)
+    return taking
 
 
 def _start(tasks: Iterator[int], work: Callable[[int], object]) -> tuple[int, int]:

@@ -69,7 +69,7 @@ def on_launch_line(path: Path, text: str, line: int, rule: str) -> Insertion | N
     """Above the command, or else behind it. None where a comment would change what runs."""
     from trainlint.launch import LaunchFile
 
-    if path.suffix in (".yaml", ".yml"):
+    if path.suffix.lower() in (".yaml", ".yml"):
         return _appended(_line_end(text, _line_start(text, line)), rule)
     file = LaunchFile(path, text)
     spans = (file.index.span(command.start, command.end) for command in file.commands)

@@ -5,6 +5,7 @@
              sieve       prefixes notices   streams   causes/    gaps
              echoes                         timeline
              backlog
+             own_lines
 
 The analyser reads no file itself. Its stages are imported only when a log is read.
 """

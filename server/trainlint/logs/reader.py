@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from trainlint.logs.backlog import Backlog, Part
 from trainlint.logs.echoes import Echoes
 from trainlint.logs.events import Echo, Unread
+from trainlint.logs.own_lines import OwnLines
 from trainlint.logs.parsing import Parser
 from trainlint.logs.runs import Run, runs_of
 from trainlint.logs.scanning import Passage, Scanner
@@ -18,6 +19,7 @@ class Reader:
 
     def __init__(self) -> None:
         sieve = Sieve(WORDS)
+        self._own_lines = OwnLines()
         self._scanner = Scanner(sieve)
         self._echoes = Echoes()
         self._backlog = Backlog(sieve)
@@ -25,9 +27,10 @@ class Reader:
         self._parser = Parser(self._timeline)
 
     def feed(self, block: bytes) -> None:
-        self._scanned(self._scanner.feed(block))
+        self._scanned(self._scanner.feed(self._own_lines.feed(block)))
 
     def finish(self) -> list[Run]:
+        self._scanned(self._scanner.feed(self._own_lines.finish()))
         self._scanned(self._scanner.finish())
         self._queue(self._echoes.finish())
         self._parse(self._backlog.finish())

@@ -38,7 +38,9 @@ class Document:
     def opened(cls, item: types.TextDocumentItem) -> "Document":
         path = path_of(item.uri)
         # A notebook that is open as text is JSON, or else a script that a plug-in has made of it.
-        kind = (None if path.suffix == SUFFIX else kind_by_name(path)) or _KIND_OF_LANGUAGE.get(item.language_id)
+        kind = (None if path.suffix.lower() == SUFFIX else kind_by_name(path)) or _KIND_OF_LANGUAGE.get(
+            item.language_id
+        )
         kind = kind if kind is not Kind.CHECKPOINT else None
         return cls(item.uri, path, kind, item.version, Ranges(well_formed(item.text)))
 

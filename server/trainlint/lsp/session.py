@@ -62,7 +62,7 @@ class Session:
     def open(self, item: types.TextDocumentItem) -> None:
         """A cell that comes without its notebook is a fragment, and a notebook's JSON is not its text."""
         document = Document.opened(item)
-        is_json = document.path.suffix == SUFFIX and document.kind is None
+        is_json = document.path.suffix.lower() == SUFFIX and document.kind is None
         if not (is_json or item.uri.startswith(CELL_SCHEME) or document.path in self._notebooks):
             self._close(document.path)
             self._put(document, 0)

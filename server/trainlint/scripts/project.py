@@ -17,7 +17,7 @@ from trainlint.scripts.sources import Files, Sources, View
 from trainlint.scripts.syntax.ignores import Ignores
 from trainlint.scripts.syntax.source import Source
 
-_TRAINS = ("torch", "paddle", "backward")
+_TRAINS = r"(?:import|from|,)\s*+(?:torch|paddle)|backward\("
 
 
 class Blame(NamedTuple):
@@ -190,8 +190,7 @@ class Project:
             self._sources.trim()
             view, files = self._view(self._runs), self._sources.graph.closure(main)
             view.read.update(files)
-            texts = (self._sources.text(path) or "" for path in files)
-            source = self.source(main) if any(word in text for text in texts for word in _TRAINS) else None
+            source = self.source(main) if self._sources.mentions(files, _TRAINS, in_strings_too=True) else None
             self._outcomes[main] = analyse(source, view, self._options) if source else Outcome()
             self._views[main] = view
         return self._outcomes[main]

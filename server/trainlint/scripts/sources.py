@@ -58,14 +58,14 @@ class Sources:
         while excess > 0:
             excess -= len(self._parsed.pop(next(iter(self._parsed))).text)
 
-    def mentions(self, paths: frozenset[Path], pattern: str) -> bool:
+    def mentions(self, paths: frozenset[Path], pattern: str, *, in_strings_too: bool = False) -> bool:
         """Whether the code of any of these files, without its strings and comments, matches a pattern."""
         matching, others = self._searched.setdefault(pattern, (set(), set()))
         if not matching.isdisjoint(paths):
             return True
         search = re.compile(pattern).search
         for path in paths - others:
-            if search(text := self.text(path) or "") and search(code_only(text)):
+            if search(text := self.text(path) or "") and (in_strings_too or search(code_only(text))):
                 matching.add(path)
                 return True
             others.add(path)

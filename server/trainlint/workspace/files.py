@@ -15,7 +15,6 @@ from trainlint.notebooks.reading import SUFFIX, looks_like_notebook
 from trainlint.workspace.decoding import Source, decode
 from trainlint.workspace.listing import Listing
 from trainlint.workspace.notebook_files import NotebookSource
-from trainlint.workspace.own_lines import without_own_lines
 from trainlint.workspace.walking import SCRIPT_SUFFIXES, SHELL_SUFFIXES
 
 CHUNK_BYTES = 1 << 20
@@ -190,11 +189,11 @@ class Workspace:
 
     def chunks(self, path: Path, checkpoint: Callable[[], None] = lambda: None) -> Iterator[bytes]:
         """A log's bytes, or its buffer in UTF-8, piece by piece. `checkpoint` may raise to end the work."""
-        for chunk in without_own_lines(self.exact_chunks(path)):
+        for chunk in self._chunks(path):
             checkpoint()
             yield chunk
 
-    def exact_chunks(self, path: Path) -> Iterator[bytes]:
+    def _chunks(self, path: Path) -> Iterator[bytes]:
         """Raises OSError."""
         if (text := self._buffers.get(path)) is not None:
             for start in range(0, len(text), CHUNK_BYTES):
