@@ -38,14 +38,71 @@ def test_a_function_that_was_passed_over_can_still_clear_a_finding():
     assert not check(model + "        register(self.blocks)\n", "unregistered-modules")
 
 
-@pytest.mark.parametrize(("store", "count"), [("cfg.workers = 0", 0), ("cfg['workers'] = 0", 0), ("cfg.seed = 0", 1)])
-def test_a_function_that_is_not_followed_may_set_what_it_is_handed(store, count):
+@pytest.mark.parametrize(
+    ("store", "count"),
+    [("cfg.workers = 0", 0), ("cfg['workers'] = 0", 0), ("vars(cfg).update(given)", 0), ("cfg.seed = 0", 1)],
+)
+def test_a_function_that_is_not_followed_may_set_what_it_is_handed(store, count, monkeypatch):
+    monkeypatch.setattr(budget, "THOROUGH_ALLOWANCE", 0)
     script = "import lib\nfrom argparse import Namespace\ncfg = Namespace(workers=16)\nlib.tune(cfg)\n"
     files = {
         "train.py": f"{HEAD}{script}DataLoader([], num_workers=cfg.workers)\n",
         "lib.py": f"def tune(cfg):\n{FILLER}    {store}\n",
     }
     assert len(check(files, WORKERS)) == count
+
+
+PADDING = "".join(f"def plot{i}():\n{FILLER[:90].rpartition('    ')[0]}" for i in range(100))
+PLOTS = "".join(f"lib.plot{i}()\n" for i in range(100))
+LOOP = """import torch, lib
+model = torch.nn.Linear(2, 2)
+optimizer = torch.optim.SGD(model.parameters(), 0.1)
+lib.STATE["optimizer"] = optimizer
+{}for x in data:
+    model(x).sum().backward()
+    optimizer.step()
+    lib.tidy()
+"""
+
+
+@pytest.mark.parametrize(
+    ("rule", "script", "library", "harmless"),
+    [
+        (
+            WORKERS,
+            f"{HEAD}import lib\n{PLOTS}lib.tidy()\nDataLoader([], num_workers=lib.STATE['workers'])\n",
+            "def inner():\n    STATE['workers'] = 2\n",
+            "def inner():\n    STATE['seed'] = 2\n",
+        ),
+        (
+            "missing-zero-grad",
+            LOOP.format(PLOTS),
+            "def inner():\n    STATE['optimizer'].zero_grad()\n",
+            "def inner():\n    STATE['seed'] = 2\n",
+        ),
+    ],
+    ids=["setting", "call"],
+)
+def test_what_a_quick_walk_did_not_follow_can_still_clear_a_warning(rule, script, library, harmless):
+    head = f"STATE = {{'workers': 16}}\n{PADDING}def tidy():\n{FILLER[:90].rpartition('    ')[0]}    inner()\n"
+    assert check({"train.py": script, "lib.py": head + harmless}, rule)
+    assert not check({"train.py": script, "lib.py": head + library}, rule)
+
+
+@pytest.mark.parametrize(
+    "library",
+    [
+        "N = 2\nTABLE = {\n" + "    1: 1,\n" * 12 + "    'n': N,\n}\nN = 16\ndef count():\n    return TABLE['n']\n",
+        "N = 2\nclass Config:\n    n = N\nN = 16\ndef count():\n    return Config.n\n",
+        "class Config:\n    n = 16\nshort = lambda: Config.n\ndef count():\n    return short()\n",
+    ],
+    ids=["table", "class", "imported for its effect"],
+)
+def test_a_module_is_judged_in_its_own_order(library):
+    script = f"{HEAD}import lib\nimport tuning\nDataLoader([], num_workers=lib.count())\n"
+    tuning = "import lib\nlib.Config.n = 2\n" if "short" in library else ""
+    assert not check({"train.py": script, "lib.py": library, "tuning.py": tuning}, WORKERS)
+    assert check({"train.py": script, "lib.py": library.replace("N = 2", "N = 9"), "tuning.py": ""}, WORKERS)
 
 
 def test_plotting_does_not_use_up_what_training_needs():

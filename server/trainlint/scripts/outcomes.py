@@ -1,4 +1,7 @@
-"""One program, from its script to what the rules find in it. Nothing of its trace or its trees is kept."""
+"""One program, from its script to what the rules find in it. Nothing of its trace or its trees is kept.
+
+Most programs have no fault, and a quick walk shows that. A warning or an error waits until a thorough one agrees.
+"""
 
 import gc
 import logging
@@ -6,13 +9,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from trainlint.findings import Edit, Finding, Fix, Related, Severity, Span
 from trainlint.scripts.engine.trace import Detached
-from trainlint.scripts.engine.walk import Walk
+from trainlint.scripts.engine.walk import Wanted, walk
 from trainlint.scripts.frameworks import LIBRARY
 from trainlint.scripts.loads import Load, loads
 from trainlint.scripts.model.program import Options, Program
@@ -32,6 +35,7 @@ class Found(NamedTuple):
     finding: Finding
     statement: Span
     assumed_uncalled: tuple[Start, ...]  # it was found with these functions' callers taken as unknown
+    is_suspect: bool = False
 
 
 @dataclass
@@ -39,11 +43,12 @@ class Outcome:
     refusal: str = ""  # why the script was not analysed
     holes: list[int] = field(default_factory=list)  # the lines from which statements were left out
     found: list[Found] = field(default_factory=list)
+    suspects: list[Found] = field(default_factory=list)  # warnings and errors of the quick walk, to be confirmed
     reached: set[Start] = field(default_factory=set)
     loads: list[Load] = field(default_factory=list)
 
     def pack(self) -> object:
-        """In values that JSON has, for another process."""
+        """In values that JSON has, for another process. The suspects have to be settled first."""
         found = [(_pack(one.finding), tuple(one.statement), one.assumed_uncalled) for one in self.found]
         loaded = [(str(one.script), tuple(one.span), tuple(map(str, one.files)), *one[3:]) for one in self.loads]
         return self.refusal, self.holes, found, list(self.reached), loaded
@@ -55,6 +60,7 @@ class Outcome:
             refusal,
             holes,
             [Found(_unpack(*finding), Span(*at), tuple(map(tuple, uncalled))) for finding, at, uncalled in found],
+            [],
             set(map(tuple, reached)),
             [Load(Path(script), Span(*span), tuple(map(Path, files)), *rest) for script, span, files, *rest in loaded],
         )
@@ -82,10 +88,9 @@ def _unpack(path: str, rule: str, severity: str, message: str, span: Any, relate
 
 
 def whole_program(main: Source, view: View, options: Options) -> Program | None:
-    """With every function of the script, to be asked about. None where it is refused."""
+    """Walked thoroughly, to be asked about. None where it is refused."""
     with _guarded(main, Outcome()):
-        walk = Walk(main, view, LIBRARY, wanted=None)
-        program = Program(walk.trace, options, partial(view.mentions, main.path))
+        program = _program(main, view, options, None)
         return None if program.refusal else program
     return None
 
@@ -99,6 +104,13 @@ def analyse(main: Source, view: View, options: Options) -> Outcome:
     return outcome
 
 
+def confirm(outcome: Outcome, main: Source, view: View, options: Options) -> None:
+    """Keep the suspects that a thorough walk finds too."""
+    with _guarded(main, outcome):
+        _with_room(partial(_confirm, outcome, main, view, options))
+    outcome.suspects = []
+
+
 def _with_room(work: Callable[[], None]) -> None:
     work()
 
@@ -108,19 +120,26 @@ def _with_room(work: Callable[[], None]) -> None:
 _with_room.__code__ = _with_room.__code__.replace(co_stacksize=70_000)
 
 
+def _program(main: Source, view: View, options: Options, wanted: Wanted | None) -> Program:
+    return Program(walk(main, view, LIBRARY, wanted), options, partial(view.mentions, main.path))
+
+
 def _fill(outcome: Outcome, main: Source, view: View, options: Options) -> None:
-    """A warning has to hold once the functions that were passed over are walked too."""
-    mentions = partial(view.mentions, main.path)
-    walk = Walk(main, view, LIBRARY, is_wanted)
-    program = Program(walk.trace, options, mentions)
-    found = {} if program.refusal else {rule: _ask(rule, program, view) for rule in all_rules()}
-    if any(one.finding.severity is not Severity.INFO for one in chain(*found.values())) and walk.complete():
-        program = Program(walk.trace, options, mentions)
-        found = {rule: _ask(rule, program, view) for rule in found if found[rule] and not program.refusal}
+    program = _program(main, view, options, is_wanted)
     outcome.refusal = program.refusal
-    outcome.found = list(chain(*found.values()))
+    found = [] if program.refusal else [one for rule in all_rules() for one in _ask(rule, program, view)]
+    outcome.found = [one for one in found if not one.is_suspect]
+    outcome.suspects = [one for one in found if one.is_suspect]
     outcome.reached = set(map(_start, program.reached))
     outcome.loads = list(islice(loads(program, view.root), MAX_REPORTS))
+
+
+def _confirm(outcome: Outcome, main: Source, view: View, options: Options) -> None:
+    suspected = {(one.finding.rule, one.finding.path, one.finding.span) for one in outcome.suspects}
+    rules = [rule for rule in all_rules() if any(rule.info.name == name for name, _, _ in suspected)]
+    program = _program(main, view, options, None)
+    found = [] if program.refusal else [one for rule in rules for one in _ask(rule, program, view)]
+    outcome.found += [one for one in found if (one.finding.rule, one.finding.path, one.finding.span) in suspected]
 
 
 def _ask(rule: Rule, program: Program, view: View) -> list[Found]:
@@ -161,4 +180,5 @@ def _found(rule: str, report: Report) -> Found:
         source.path, rule, report.severity, report.message, source.span(node), as_related(report.related), fixes
     )
     statement = source.span(event.statement) if source is event.source else finding.span
-    return Found(finding, statement, tuple(_start(block.function.place) for block in event.block.around(Detached)))
+    uncalled = tuple(_start(block.function.place) for block in event.block.around(Detached))
+    return Found(finding, statement, uncalled, report.severity is not Severity.INFO and not report.is_evident)

@@ -11,7 +11,7 @@ from trainlint.scripts.interface import Accepted, Busiest, accepted, busiest
 from trainlint.scripts.loads import Load
 from trainlint.scripts.locating import find_line
 from trainlint.scripts.model.program import Options, Program
-from trainlint.scripts.outcomes import Outcome, analyse, whole_program
+from trainlint.scripts.outcomes import Outcome, analyse, confirm, whole_program
 from trainlint.scripts.rules import as_related
 from trainlint.scripts.sources import Files, Sources, View
 from trainlint.scripts.syntax.ignores import Ignores
@@ -67,7 +67,7 @@ class Project:
         return [main for main in dict.fromkeys(mains) if main not in self._outcomes]
 
     def export(self, main: Path) -> object:
-        return self._outcome(main).pack()
+        return self._settled(main).pack()
 
     def adopt(self, main: Path, exported: object) -> None:
         self._outcomes.setdefault(main, Outcome.unpack(exported))
@@ -175,15 +175,24 @@ class Project:
         self._outcomes = {main: self._outcomes[main] for main in self._views}
 
     def _check_one(self, path: Path) -> list[Finding]:
-        outcomes = [self._outcome(main) for main in (*self._sources.graph.callers(path), path)]
+        outcomes = [self._settled(main, path) for main in (*self._sources.graph.callers(path), path)]
         here = [found for outcome in outcomes for found in outcome.found if found.finding.path == path]
         ignores = Ignores((here and self._sources.text(path)) or "")
         kept: dict[tuple[str, Span], Finding] = {}
-        for finding, statement, assumed_uncalled in sorted(here, key=lambda one: list(Severity).index(one[0].severity)):
+        for finding, statement, assumed_uncalled, _ in sorted(
+            here, key=lambda one: list(Severity).index(one[0].severity)
+        ):
             called = any(function in outcome.reached for function in assumed_uncalled for outcome in outcomes)
             if not called and not ignores.covers(finding.rule, finding.span, statement):
                 kept.setdefault((finding.rule, finding.span), finding)
         return sorted(kept.values(), key=lambda finding: (finding.span, finding.rule))
+
+    def _settled(self, main: Path, about: Path | None = None) -> Outcome:
+        """A program's outcome, with no suspect left in one file, or in any."""
+        outcome = self._outcome(main)
+        if any(about in (None, one.finding.path) for one in outcome.suspects) and (source := self.source(main)):
+            confirm(outcome, source, self._views[main], self._options)
+        return outcome
 
     def _outcome(self, main: Path) -> Outcome:
         if main not in self._outcomes:

@@ -39,6 +39,10 @@ OTHER_STATEMENTS = 60
 UNCALLED_STATEMENTS = 20  # the script's other functions, from one that nothing calls
 PHASE_CALLS = 2
 
+# A thorough walk has one allowance, for all that does not lead to training and is not short.
+THOROUGH_ALLOWANCE = 3_000
+THOROUGH_REPEATS = 400  # statements
+
 
 def price_for(script: str, vocabulary: Vocabulary) -> int:
     return min(1 + len(script) // LONG_SCRIPT, IDLE_PRICE) if vocabulary.speaks_of_training(script) else IDLE_PRICE
@@ -55,6 +59,8 @@ def admit(m: Machine, function: Function, arguments: Sequence[Value]) -> Topic |
     if isinstance(node, ast.Lambda):
         return Topic.TRAINING if calls < OWN_STATEMENTS else None
     topic, size = profile_of(m.library.vocabulary, source, node)
+    if m.is_thorough:
+        return topic if _is_within_reason(m, topic if source is not m.main else Topic.TRAINING, size, calls) else None
     if source is m.main:
         return Topic.TRAINING if calls * size < _own_limit(m, topic, size) else None
     if m.is_guessing and getattr(m.stack[0] if m.stack else node, "name", "").startswith("test_"):
@@ -67,6 +73,15 @@ def admit(m: Machine, function: Function, arguments: Sequence[Value]) -> Topic |
             m.spent[account] += price
             return topic
     return None
+
+
+def _is_within_reason(m: Machine, topic: Topic, size: int, calls: int) -> bool:
+    if topic >= Topic.LEADS_THERE or size <= SHORT_FUNCTION:
+        return calls < PHASE_CALLS or calls * size < THOROUGH_REPEATS
+    if calls * size >= BUSY_STATEMENTS or m.spent[Topic.OTHER] >= THOROUGH_ALLOWANCE:
+        return False
+    m.spent[Topic.OTHER] += size
+    return True
 
 
 def _own_limit(m: Machine, topic: Topic, size: int) -> int:

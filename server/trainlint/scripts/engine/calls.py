@@ -9,7 +9,7 @@ from trainlint.scripts.engine.machine import (
     RETURNS,
     Machine,
 )
-from trainlint.scripts.engine.topics import Topic, names_stored
+from trainlint.scripts.engine.topics import Topic, names_called, names_stored
 from trainlint.scripts.engine.trace import Call, Detached, Invocation, With
 from trainlint.scripts.engine.values import (
     Attribute,
@@ -34,6 +34,7 @@ from trainlint.scripts.syntax.source import Node
 
 MAX_CALLEES = 6  # of one call whose target depends on a condition
 
+_REWRITES = (".update", ".pop", ".clear", "setattr")
 _METHODS = frozenset((Attribute, Bound, Function))
 
 
@@ -234,10 +235,12 @@ def _forget_stored(m: Machine, skipped: Function, arguments: Sequence[Value]) ->
     if not holders or isinstance(skipped.node, ast.Lambda):
         return
     stored = names_stored(skipped.scope.source, skipped.node)
+    rewrites = any(name.endswith(_REWRITES) for name in names_called(skipped.scope.source, skipped.node))
     for holder in holders:
         cells = holder.entries if isinstance(holder, Mapping) else holder.attrs
-        for name in stored:
-            if (old := cells.get(name)) is not None and Const in map(type, options(old)):
+        for name in [key for key in cells if isinstance(key, str)] if rewrites and m.is_thorough else stored:
+            old = cells.get(name) or (holder.cls.lookup(name) if isinstance(holder, Instance) else None)
+            if old is not None and Const in map(type, options(old)):
                 m.write(cells, name, Unknown(name, (old,)))
 
 

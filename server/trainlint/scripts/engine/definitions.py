@@ -4,6 +4,7 @@ A library's file is mostly imports, definitions and tables, of which one program
 """
 
 import ast
+import re
 from collections import Counter
 from typing import NamedTuple
 
@@ -26,17 +27,25 @@ class Plan(NamedTuple):
     at_once: list[ast.stmt]
 
 
-def plan(source: Source) -> Plan:
+def plan(source: Source, *, strict: bool) -> Plan:
+    """Unless `strict`, classes and tables wait too, although they then see the variables that they read as of later."""
     bindings = Counter(name for node in statements_in(source.tree.body) for name in _bound_by(node))
     bindings.update(source.changing_attributes)
     made = Plan({}, [])
     for node in source.tree.body:
-        names = _bound_by(node) if _can_wait(node) and node.lineno not in source.holes else []
+        names = _bound_by(node) if _can_wait(node, strict) and node.lineno not in source.holes else []
+        if strict and isinstance(node, ast.Import) and any(is_for_its_effect(source, one) for one in node.names):
+            names = []
         if names and "*" not in names and all(bindings[name] == 1 for name in names):
             made.deferred.update(dict.fromkeys(names, Deferred(node, names)))
         else:
             made.at_once.append(node)
     return made
+
+
+def is_for_its_effect(source: Source, alias: ast.alias) -> bool:
+    """Whether a file never names again what it imports."""
+    return len(re.findall(rf"{re.escape(alias.asname or alias.name)}\b", source.text)) == 1
 
 
 def _bound_by(node: ast.stmt) -> list[str]:
@@ -47,7 +56,16 @@ def _bound_by(node: ast.stmt) -> list[str]:
     return [target.id for target in targets(node) if isinstance(target, ast.Name)]
 
 
-def _can_wait(node: ast.stmt) -> bool:
+def _can_wait(node: ast.stmt, strict: bool) -> bool:
+    if strict:
+        has_values = isinstance(node, ast.ClassDef) and any(targets(one) for one in statements_in(node.body))
+        return isinstance(node, (ast.Import, ast.ImportFrom, FunctionNode, ast.ClassDef)) and not has_values
     if isinstance(node, (ast.Assign, ast.AnnAssign)):
-        return last_line(node) - node.lineno >= LONG_TABLE and all(type(one) is ast.Name for one in targets(node))
+        parts = node.value.args if isinstance(node.value, ast.Call) else [node.value]
+        is_table = any(isinstance(one, ast.Dict) for one in parts)
+        return (
+            is_table
+            and last_line(node) - node.lineno >= LONG_TABLE
+            and all(type(one) is ast.Name for one in targets(node))
+        )
     return isinstance(node, (ast.Import, ast.ImportFrom, FunctionNode, ast.ClassDef))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from trainlint.scripts.engine import statements
 from trainlint.scripts.engine.budget import MAX_CALL_DEPTH
-from trainlint.scripts.engine.definitions import Deferred, plan
+from trainlint.scripts.engine.definitions import Deferred, is_for_its_effect, plan
 from trainlint.scripts.engine.machine import Machine, Timeline
 from trainlint.scripts.engine.trace import Arm
 from trainlint.scripts.engine.values import Const, External, Scope, Unknown, Value
@@ -52,7 +52,7 @@ def scope_of(m: Machine, module: Module) -> Scope | None:
     if not module.started and len(m.stack) < 2 * MAX_CALL_DEPTH:
         module.started = True
         if source := m.world.source(module.path):
-            deferred, at_once = source.remember(plan, lambda: plan(source))
+            deferred, at_once = source.remember((plan, m.is_thorough), lambda: plan(source, strict=m.is_thorough))
             module.scope = Scope(source)
             module.scope.cells = deferred | {"__name__": Const(module.path.stem)}
             module.timeline.append(module.definitions)
@@ -127,6 +127,8 @@ def run_import(m: Machine, node: ast.Import) -> None:
     for alias in node.names:
         value = _find(m, alias.name)
         top = alias.name.partition(".")[0]
+        if m.is_thorough and isinstance(value, Module) and is_for_its_effect(m.scope.source, alias):
+            scope_of(m, value)
         m.write(m.scope.cells, alias.asname or top, value if alias.asname else _find(m, top))
 
 

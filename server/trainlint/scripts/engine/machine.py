@@ -82,7 +82,7 @@ class World(Protocol):
 
 class Machine:
     def __init__(self, main: Source, world: World, library: Library, *, is_thorough: bool) -> None:
-        self.is_thorough = is_thorough  # whether statements that only report are walked too
+        self.is_thorough = is_thorough  # else much is left out that is unlikely to matter
         self.main = main
         self.world = world
         self.library = library

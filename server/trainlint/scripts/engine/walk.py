@@ -15,57 +15,40 @@ Wanted = Callable[[Source, FunctionNode], bool]
 SMALL_REST = 40  # statements; so few are walked without asking what they are about
 
 
-class Walk:
-    """Of the functions that nothing calls, `trace` has at first those that can hold a fault.
+def walk(main: Source, world: World, library: Library, wanted: Wanted | None) -> Trace:
+    """Without `wanted` the walk is thorough. With it, it is quick, and may miss what clears a suspect.
 
-    They are the ones that have to do with training, and the `wanted` ones. `complete` adds the rest, any of which may
-    show that what looked like a fault is none.
+    Of the functions that nothing calls, a quick walk takes those that have to do with training, and the `wanted` ones.
     """
+    m = Machine(main, world, library, is_thorough=wanted is None)
+    m.price = budget.price_for(main.text, library.vocabulary)
+    module = m.modules[main.path] = imports.Module(main.path, m.timeline)
+    module.scope, module.started = m.scope, True
+    m.scope.cells["__name__"] = Const("__main__")
+    statements.run(m, main.tree.body)
+    m.is_guessing = True
+    unreached = [node for node in main.functions if node not in m.calls]
+    _walk_unreached(m, _worth_walking(m, unreached, wanted) if wanted else unreached)
+    events = list(_flatten(m.timeline))
+    for index, event in enumerate(events):
+        event.index = index
+    return Trace(main, events, m.instances, m.reached)
 
-    def __init__(self, main: Source, world: World, library: Library, wanted: Wanted | None) -> None:
-        """Without `wanted`, every function and statement is walked."""
-        self._m = m = Machine(main, world, library, is_thorough=wanted is None)
-        m.price = budget.price_for(main.text, library.vocabulary)
-        self._selves: dict[Class, Instance] = {}
-        module = m.modules[main.path] = imports.Module(main.path, m.timeline)
-        module.scope, module.started = m.scope, True
-        m.scope.cells["__name__"] = Const("__main__")
-        statements.run(m, main.tree.body)
-        m.is_guessing = True
-        self._walk_unreached(_worth_walking(m, self._unreached(), wanted) if wanted else self._unreached())
-        self.trace = self._trace()
 
-    def complete(self) -> bool:
-        """Returns whether that has changed the trace."""
-        walked = len(self._m.calls)
-        self._walk_unreached(self._unreached())
-        if changed := len(self._m.calls) > walked:
-            self.trace = self._trace()
-        return changed
-
-    def _trace(self) -> Trace:
-        events = list(_flatten(self._m.timeline))
-        for index, event in enumerate(events):
-            event.index = index
-        return Trace(self._m.main, events, self._m.instances, self._m.reached)
-
-    def _unreached(self) -> list[FunctionNode]:
-        return [node for node in self._m.main.functions if node not in self._m.calls]
-
-    def _walk_unreached(self, pending: list[FunctionNode]) -> None:
-        """Callers go before what they call, so that a helper is seen with its arguments."""
-        m = self._m
-        called = {node: _last_names(m.main, node) for node in pending}
-        is_called = set().union(*called.values()).__contains__
-        while ready := [node for node in pending if node in m.functions]:
-            pending = [node for node in pending if node not in m.functions]
-            names = {node.name for node in ready}
-            for node in sorted(ready, key=lambda node: (is_called(node.name), -len(called[node] & names))):
-                function = m.functions[node]
-                m.statement = node
-                receiver = _receiver(m, function, self._selves) if node not in m.calls else []
-                if node not in m.calls:
-                    calls.run_detached(m, function, receiver)
+def _walk_unreached(m: Machine, pending: list[FunctionNode]) -> None:
+    """Callers go before what they call, so that a helper is seen with its arguments."""
+    called = {node: _last_names(m.main, node) for node in pending}
+    is_called = set().union(*called.values()).__contains__
+    selves: dict[Class, Instance] = {}
+    while ready := [node for node in pending if node in m.functions]:
+        pending = [node for node in pending if node not in m.functions]
+        names = {node.name for node in ready}
+        for node in sorted(ready, key=lambda node: (is_called(node.name), -len(called[node] & names))):
+            function = m.functions[node]
+            m.statement = node
+            receiver = _receiver(m, function, selves) if node not in m.calls else []
+            if node not in m.calls:
+                calls.run_detached(m, function, receiver)
 
 
 def _flatten(timeline: Timeline) -> Iterator[Event]:

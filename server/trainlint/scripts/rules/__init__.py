@@ -26,6 +26,7 @@ class Report:
     related: Sequence[tuple[Place, str]] = ()
     fixes: Sequence[Fix | None] = ()
     place: Place | None = None
+    is_evident: bool = False  # no code elsewhere could clear it, so it needs no thorough walk
 
 
 @dataclass(frozen=True, eq=False)

@@ -63,6 +63,7 @@ def check(program: Program) -> Iterator[Report]:
             [(origin, "the count is set here")] if origin and elsewhere else [],
             [set_strategy(workers.call), _lower(workers, min(_MODEST_COUNT, limit - 1))],
             workers.place,
+            is_evident=origin is not None and origin == workers.call.argument_place(workers.position, "num_workers"),
         )
 
 

@@ -36,7 +36,7 @@ from trainlint.findings import Fix, Severity
 from trainlint.scripts.engine.logic import is_const
 from trainlint.scripts.engine.trace import Arm, Call, Invocation, With
 from trainlint.scripts.engine.values import Const, Element, External, Parameter, Unknown, Value
-from trainlint.scripts.frameworks import distributed, torch
+from trainlint.scripts.frameworks import distributed, python, torch
 from trainlint.scripts.model import order
 from trainlint.scripts.model.gradients import manager_name
 from trainlint.scripts.model.program import Program, made_by
@@ -101,6 +101,11 @@ def _may_be_guarded(program: Program, save: Call, group: Call) -> bool:
     if any(speaks_of_ranks(test) for test in _tests_around(save, group)):
         return True
     if any(_may_pick_ranks(program, arm) for arm in arms_in_process(program, save) if not group.block.within(arm)):
+        return True
+    exits = (call for call in program.named(*python.NEVER_RETURNS) if order.between(call, group, save))
+    if any(may_follow_rank(program, arm.condition) for call in exits for arm in order.open_arms(call, save.block)):
+        return True  # the other ranks may have left, in a helper
+    if program.mentions(r"raise SystemExit(?!\(main)"):
         return True
     for block in save.block.outward():
         if group.block.within(block):

@@ -122,6 +122,7 @@ def _stays_trainable(program: Program, store: Store) -> bool:
             torch.is_module(one)
             and ".models." not in maker_name(one)
             and not any(weights(program, one, program.events[-1]))
+            and not (isinstance(one, Instance) and one.created and one.created.skipped)
         ):
             return False
     inside = {part for one in selections(store.base, store) for part in parts(program, one.module, one.at)}
