@@ -81,7 +81,7 @@ def keystrokes(script: Path) -> list[Figure]:
             waits.append(wall_seconds(partial(editor.edit, change)) + wall_seconds(editor.wait))
             time.sleep(DEBOUNCE_SECONDS)
             parses.append(wall_seconds(partial(ast.parse, text)))
-    slow, parse = statistics.quantiles(waits, n=20)[-1], statistics.median(parses)
+    slow, parse = statistics.quantiles(waits, n=20)[-1], min(parses)
     return [
         Figure("keystroke, p95, in all", slow, "ast.parse", parse, None),
         Figure(

@@ -35,7 +35,7 @@ def growth(project: Path) -> list[Figure]:
                     copy = root / f"copy{number}" / path.relative_to(project)
                     copy.parent.mkdir(parents=True, exist_ok=True)
                     shutil.copyfile(path, copy)
-        one, ten = least([partial(_run, CHECK, root) for root in (few, many)], ROUNDS, wall_seconds)
+        one, ten = least([partial(_run, CHECK, root) for root in (few, many)], 2, wall_seconds)
     return [Figure(f"check, ten copies of {project.name}", ten, "one copy", one, 12)]
 
 

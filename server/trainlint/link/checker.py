@@ -72,7 +72,9 @@ class ScriptChecker:
             else:
                 groups[root_of(path.with_name("_")), settings, self.workspace.cells(path) is not None].append(path)
         if on_all_cores and sum(map(len, groups.values())) > 1:
-            _walk_on_all_cores([(self.project(*key), paths) for key, paths in groups.items()], on_all_cores)
+            from trainlint.link.programs import walk_on_all_cores
+
+            walk_on_all_cores([(self.project(*key), paths) for key, paths in groups.items()], on_all_cores)
         for (root, settings, notebooks), paths in groups.items():
             report.add(guarded(partial(self._analyse, root, settings, notebooks), paths, settings))
             report.problems += filter(None, map(self._refusal, paths))
@@ -172,22 +174,6 @@ class ScriptChecker:
         self._blamed[path] = set(self.workspace.scripts_under(root) if failures else ())
         kept = [finding for finding in findings if finding.path == path and holds(finding, cells)]
         return [with_fitting_fixes(finding, cells) for finding in (*kept, *failures)]
-
-
-def _walk_on_all_cores(groups: list[tuple["Project", list[Path]]], progress: Callable[[int, int], None]) -> None:
-    """Only saves time: the check that follows does whatever is left undone, and reports what goes wrong."""
-    from trainlint.link.cores import share_out
-    from trainlint.scripts import rules
-
-    rules()  # loaded once, before the fork
-    try:
-        tasks = [(project, main) for project, paths in groups for main in project.unanalysed(paths)]
-        done = share_out(len(tasks), lambda task: tasks[task][0].export(tasks[task][1]), progress)
-    except Exception:
-        logger.info("sharing out the scripts failed", exc_info=True)
-        return
-    for task, exported in done.items():
-        tasks[task][0].adopt(tasks[task][1], exported)
 
 
 def jobs_of(logs: Sequence[Path]) -> list[list[Path]]:

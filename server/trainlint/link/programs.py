@@ -1,0 +1,23 @@
+"""Walks the programs of a folder on every core, ahead of the check that asks for their findings."""
+
+import logging
+from collections.abc import Callable
+from pathlib import Path
+
+from trainlint.link.cores import share_out
+from trainlint.scripts import Project, rules
+
+logger = logging.getLogger(__name__)
+
+
+def walk_on_all_cores(groups: list[tuple[Project, list[Path]]], progress: Callable[[int, int], None]) -> None:
+    """Only saves time: the check that follows does whatever is left undone, and reports what goes wrong."""
+    rules()  # loaded once, before the fork
+    try:
+        tasks = [(project, main) for project, paths in groups for main in project.unanalysed(paths)]
+        done = share_out(len(tasks), lambda task: tasks[task][0].export(tasks[task][1]), progress)
+    except Exception:
+        logger.info("sharing out the scripts failed", exc_info=True)
+        return
+    for task, exported in done.items():
+        tasks[task][0].adopt(tasks[task][1], exported)
