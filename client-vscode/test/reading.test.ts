@@ -172,7 +172,7 @@ describe("writing and reading in VS Code", () => {
   it("jumps from the lens to the cause, whose hover shows markup as text", async () => {
     await editor.open("run.log");
     const lens = editor.page.locator(".codelens-decoration a", { hasText: "Last run:" });
-    assert.match(await lens.innerText(), /<img src=x> \*\*bold\*\*/);
+    await lens.filter({ hasText: /<img src=x>\s\*\*bold\*\*/ }).waitFor();
     const arrived = editor.page.locator(".statusbar-item", { hasText: "Ln 13," });
     await editor.until(async () => {
       await lens.click();

@@ -1,4 +1,4 @@
-"""A report as JSON's values and back, to carry it from one process to another without pickle."""
+"""A report or an outcome as JSON's values and back, to carry it from one process to another without pickle."""
 
 from dataclasses import fields, is_dataclass
 from pathlib import Path
@@ -6,9 +6,9 @@ from typing import Any
 
 from trainlint import findings
 from trainlint.errors import InputError
-from trainlint.link.checker import Report
 
-_CLASSES = {name: value for name, value in vars(findings).items() if isinstance(value, type)} | {"Report": Report}
+_CONTAINERS: dict[str, type] = {one.__name__: one for one in (tuple, list, set)}
+_CLASSES = {name: value for name, value in vars(findings).items() if isinstance(value, type)}
 
 
 def packed(value: object) -> object:
@@ -19,17 +19,21 @@ def packed(value: object) -> object:
         return ["InputError", value.reason, packed(value.path)]
     if isinstance(value, findings.Severity | findings.Role):
         return [type(value).__name__, value.value]
-    if isinstance(value, tuple | list):
+    if isinstance(value, tuple | list | set):
         return [type(value).__name__, *map(packed, value)]
     if is_dataclass(value):
         return [type(value).__name__, *(packed(getattr(value, field.name)) for field in fields(value))]
     return value
 
 
-def unpacked(value: object) -> Any:
-    if not isinstance(value, list):
-        return value
-    name, *parts = map(unpacked, value)
-    if name in ("tuple", "list"):
-        return tuple(parts) if name == "tuple" else parts
-    return InputError(*parts) if name == "InputError" else _CLASSES[name](*parts)
+def unpacked(value: object, *classes: type) -> Any:
+    """`classes` are those in it that are not of `findings`."""
+    known = _CLASSES | {one.__name__: one for one in (InputError, *classes)}
+
+    def unpack(value: object) -> Any:
+        if not isinstance(value, list):
+            return value
+        name, *parts = map(unpack, value)
+        return _CONTAINERS[name](parts) if name in _CONTAINERS else known[name](*parts)
+
+    return unpack(value)

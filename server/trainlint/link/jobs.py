@@ -45,7 +45,7 @@ def check_jobs(
 
     cores = min(len(jobs), total // BYTES_FOR_A_CORE)
     for task, report in share_out(len(jobs), work, lambda *_: progress(sum(counters), total), cores).items():
-        reports[order[task]] = unpacked(report)
+        reports[order[task]] = unpacked(report, Report)
     for task, job in enumerate(order):
         if job not in reports:  # its process has died
             work(task)

@@ -6,13 +6,27 @@ from trainlint.findings import RuleInfo
 from trainlint.scripts.engine.runs import UNKNOWN, Given, Run
 from trainlint.scripts.loads import Load
 from trainlint.scripts.model.program import Options
+from trainlint.scripts.outcomes import Found, Outcome
 from trainlint.scripts.project import Project
 from trainlint.scripts.rules import all_rules
 from trainlint.scripts.sources import Files
 from trainlint.scripts.syntax.recovery import TOO_BROKEN
 from trainlint.scripts.syntax.source import Source
 
-__all__ = ["TOO_BROKEN", "UNKNOWN", "Files", "Given", "Load", "Options", "Project", "Run", "rules", "syntax_errors"]
+__all__ = [
+    "TOO_BROKEN",
+    "UNKNOWN",
+    "Files",
+    "Found",
+    "Given",
+    "Load",
+    "Options",
+    "Outcome",
+    "Project",
+    "Run",
+    "rules",
+    "syntax_errors",
+]
 
 
 def rules() -> list[RuleInfo]:

@@ -10,10 +10,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from trainlint.findings import Edit, Finding, Fix, Related, Severity, Span
+from trainlint.findings import Finding, Severity, Span
 from trainlint.scripts.engine.trace import Detached
 from trainlint.scripts.engine.walk import Wanted, walk
 from trainlint.scripts.frameworks import LIBRARY
@@ -46,45 +45,6 @@ class Outcome:
     suspects: list[Found] = field(default_factory=list)  # warnings and errors of the quick walk, to be confirmed
     reached: set[Start] = field(default_factory=set)
     loads: list[Load] = field(default_factory=list)
-
-    def pack(self) -> object:
-        """In values that JSON has, for another process. The suspects have to be settled first."""
-        found = [(_pack(one.finding), tuple(one.statement), one.assumed_uncalled) for one in self.found]
-        loaded = [(str(one.script), tuple(one.span), tuple(map(str, one.files)), *one[3:]) for one in self.loads]
-        return self.refusal, self.holes, found, list(self.reached), loaded
-
-    @staticmethod
-    def unpack(packed: Any) -> "Outcome":
-        refusal, holes, found, reached, loaded = packed
-        return Outcome(
-            refusal,
-            holes,
-            [Found(_unpack(*finding), Span(*at), tuple(map(tuple, uncalled))) for finding, at, uncalled in found],
-            [],
-            set(map(tuple, reached)),
-            [Load(Path(script), Span(*span), tuple(map(Path, files)), *rest) for script, span, files, *rest in loaded],
-        )
-
-
-def _pack(finding: Finding) -> object:
-    related = [(str(one.path), tuple(one.span), one.message) for one in finding.related]
-    fixes = [(fix.title, fix.safe, [(str(e.path), tuple(e.span), e.text) for e in fix.edits]) for fix in finding.fixes]
-    return str(finding.path), finding.rule, finding.severity.value, finding.message, tuple(finding.span), related, fixes
-
-
-def _unpack(path: str, rule: str, severity: str, message: str, span: Any, related: Any, fixes: Any) -> Finding:
-    return Finding(
-        Path(path),
-        rule,
-        Severity(severity),
-        message,
-        Span(*span),
-        tuple(Related(Path(file), Span(*at), text) for file, at, text in related),
-        tuple(
-            Fix(title, safe, tuple(Edit(Path(file), Span(*at), text) for file, at, text in edits))
-            for title, safe, edits in fixes
-        ),
-    )
 
 
 def whole_program(main: Source, view: View, options: Options) -> Program | None:

@@ -66,11 +66,11 @@ class Project:
         mains = (main for path in paths for main in (path, *self._sources.graph.callers(path)))
         return [main for main in dict.fromkeys(mains) if main not in self._outcomes]
 
-    def export(self, main: Path) -> object:
-        return self._settled(main).pack()
+    def export(self, main: Path) -> Outcome:
+        return self._settled(main)
 
-    def adopt(self, main: Path, exported: object) -> None:
-        self._outcomes.setdefault(main, Outcome.unpack(exported))
+    def adopt(self, main: Path, outcome: Outcome) -> None:
+        self._outcomes.setdefault(main, outcome)
 
     def refusal(self, path: Path) -> str:
         """Why a checked file was not analysed, if it was not."""
