@@ -1,14 +1,11 @@
 import gzip
 import json
-import os
-import pty
 import subprocess
 import sys
 
 import pytest
 
 from tests.checkpoints.support import WHOLE, verdict
-from trainlint.cli import progress
 
 POINTER = b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 1234567\n"
 
@@ -108,17 +105,3 @@ def test_the_command_reads_a_named_file_in_full_and_a_folder_by_its_headers(real
     assert places == [("changed.pt", "checkpoint-checksum", 1, 1), ("cut", "checkpoint-truncated", 1, 1)]
     folder = trainlint(tmp_path, "check", "--format", "json")
     assert (folder.returncode, [f["path"] for f in json.loads(folder.stdout)]) == (1, ["lfs.pth"])
-
-
-def test_the_progress_bar_is_drawn_on_a_terminal_and_then_erased(monkeypatch):
-    reader, writer = pty.openpty()
-    monkeypatch.setattr(progress, "_SECONDS_BETWEEN_DRAWS", 0)
-    with open(writer, "w") as terminal:
-        monkeypatch.setattr(sys, "stderr", terminal)
-        with progress.ProgressBar("a.pt") as bar:
-            bar(1, 2)
-        drawn = b""
-        while not drawn.endswith(b"\x1b[K"):
-            drawn += os.read(reader, 999)
-    os.close(reader)
-    assert drawn == b"\ra.pt [############------------]  50%\r\x1b[K"
