@@ -10,15 +10,15 @@ from tests.samples import LOADER, ROOT, failed_run, write
 
 PACKAGE = ROOT / "server" / "trainlint"
 ANALYSERS = {"scripts", "logs", "checkpoints", "launch"}
-BASE = {"findings", "text"}
+BASE = {"findings", "text", "import_lines"}
 MIDDLE = BASE | {"errors", "notebooks", "settings", "wording", "workspace"}
 MAY_IMPORT = {
     **dict.fromkeys(ANALYSERS, BASE),
-    **{name: set() for name in ("__init__", "findings", "errors", "isolation")},
+    **{name: set() for name in ("__init__", "findings", "errors", "isolation", "import_lines")},
     "text": BASE,
     "wording": BASE,
     "notebooks": BASE | {"errors"},
-    "workspace": {"errors", "notebooks"},
+    "workspace": {"errors", "notebooks", "import_lines"},
     "settings": BASE | {"errors", "workspace"},
     "link": MIDDLE | ANALYSERS,
     "lsp": MIDDLE | {"link", "__version__"},

@@ -1,10 +1,13 @@
 """Between offsets in a text and the spans that findings carry."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterable
 from itertools import accumulate
 
 from trainlint.findings import Edit, Span
+
+LINE_END = re.compile(r"\r\n?|\n")  # as Python and LSP see it; the lines of a span end only at `\n`
 
 
 class LineIndex:

@@ -8,11 +8,11 @@ from typing import NamedTuple
 from lsprotocol import types
 
 from trainlint.findings import Span
+from trainlint.text import LINE_END
 
 BYTE_ORDER_MARK = "\ufeff"
 BLOCK = 1 << 12
 
-_LINE_END = re.compile(r"\r\n?|\n")
 _LINE_FEED = re.compile(r"\n")
 
 
@@ -58,12 +58,12 @@ class Ranges:
     def offset_at(self, position: types.Position) -> int:
         """A position past the end of its line, or of the text, means that end."""
         start = self._line_start(position.line)
-        ahead = _LINE_END.split(self.text[start : start + position.character], maxsplit=1)[0]
+        ahead = LINE_END.split(self.text[start : start + position.character], maxsplit=1)[0]
         return start + len(ahead.encode("utf-16-le")[: 2 * position.character].decode("utf-16-le", "ignore"))
 
     def _line_start(self, line: int) -> int:
         mark = self._marks[max(bisect_left(self._marks, line, key=lambda mark: mark.breaks) - 1, 0)]
-        return self._after(_LINE_END, mark.offset, line - mark.breaks)
+        return self._after(LINE_END, mark.offset, line - mark.breaks)
 
     def _offset(self, line: int, column: int) -> int:
         mark = self._marks[max(bisect_left(self._marks, line - 1, key=lambda mark: mark.feeds) - 1, 0)]

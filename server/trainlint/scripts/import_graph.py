@@ -1,24 +1,18 @@
 """Which of a project's files an import means, and which scripts lead to a file."""
 
 import os.path
-import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
 
+from trainlint.import_lines import imports_in
+
 MAX_CALLERS = 6  # scripts through which one imported file is analysed, nearest first
 
 _FEW_QUESTIONS = 4
-_LONGEST_NAME = 500
 _ALWAYS_OUTSIDE = ("torch", "paddle", "numpy", "torchvision")
 _STANDARD = sys.stdlib_module_names
-_IMPORT = re.compile(
-    r"\n[ \t]*+(?:from[ \t]++(\.*+)[ \t]*+((?!import\b)[\w.]++|)[ \t]*+import[ \t]*+"
-    r"(\([^()]*+\)|(?:\\\r?\n|[^\r\n#])*+)"
-    r"|import[ \t]++([^\r\n#;]*+))"
-)
-_LISTED = re.compile(r"#.*|(?:^|,|\()(?:[\s\\]|#.*)*+([\w.]+)")
 
 
 class ImportGraph:
@@ -33,6 +27,7 @@ class ImportGraph:
         self._read = read
         self._paths = {str(path): path for path in sorted(self.scripts, key=lambda path: _parts(str(path)))}
         self._folders = {above for folder in set(map(os.path.dirname, self._paths)) for above in _upward(folder)}
+        self._names = {os.path.basename(one).removesuffix(".py") for one in (*self._paths, *self._folders)}
         self._bases: dict[str, list[str]] = {}
         self._found: dict[tuple[str, str, int], Path | None] = {}
         self._imports: dict[str, list[str]] = {}
@@ -58,7 +53,8 @@ class ImportGraph:
         return changed
 
     def find(self, importer: Path, name: str, level: int) -> Path | None:
-        return self._find(_folder_of(str(importer)), name, level)
+        is_possible = level or name.partition(".")[0] in self._names
+        return self._find(_folder_of(str(importer)), name, level) if is_possible else None
 
     def closure(self, path: Path) -> frozenset[Path]:
         """A file and all that it imports, at any depth."""
@@ -106,22 +102,21 @@ class ImportGraph:
 
     def _imported_by(self, file: str) -> list[str]:
         if file not in self._imports:
-            wanted: set[tuple[str, int]] = set()
-            for dots, module, members, modules in _IMPORT.findall(
-                "\n" + self._read(self._paths.get(file) or Path(file))
-            ):
-                if not dots and module.partition(".")[0] in _ALWAYS_OUTSIDE:
-                    continue
-                listed = list(filter(None, _LISTED.findall(members or modules)))
-                names = listed if modules else [module, *(f"{module}.{one}".lstrip(".") for one in listed)]
-                for name in (name for name in names if len(name) <= _LONGEST_NAME):
-                    wanted.add((name, len(dots)))
-                    while name := name.rpartition(".")[0]:
-                        wanted.add((name, len(dots)))
             folder = os.path.dirname(file)
-            found = {str(one) for name, level in wanted if (one := self._find(folder, name, level))}
+            found: set[str] = set()
+            for level, name in set(imports_in(self._read(self._paths.get(file) or Path(file)))):
+                found.update(self._on_the_way(folder, name, level))
             self._imports[file] = sorted((found & self._paths.keys()) - {file}, key=_parts)
         return self._imports[file]
+
+    def _on_the_way(self, folder: str, name: str, level: int) -> Iterator[str]:
+        """The files that importing a dotted name runs. Its last part may be a name inside a module."""
+        if not level and name.partition(".")[0] not in self._names:
+            return
+        parts = name.split(".")
+        for count in range(0 if level else 1, len(parts) + 1):
+            if found := self._find(folder, ".".join(parts[:count]), level):
+                yield str(found)
 
     def _find(self, folder: str, name: str, level: int) -> Path | None:
         key = folder, name, level

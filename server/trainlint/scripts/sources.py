@@ -64,8 +64,9 @@ class Sources:
         if not matching.isdisjoint(paths):
             return True
         search = re.compile(pattern).search
+        hint = re.compile(pattern.removeprefix(r"\b")).search  # what starts with a word is found many times sooner
         for path in paths - others:
-            if search(text := self.text(path) or "") and (in_strings_too or search(code_only(text))):
+            if hint(text := self.text(path) or "") and search(text if in_strings_too else code_only(text)):
                 matching.add(path)
                 return True
             others.add(path)

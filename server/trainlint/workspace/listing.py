@@ -1,14 +1,12 @@
 """A project's scripts: those that git does not ignore, and the ignored ones that are imported."""
 
 import os
-import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
+from trainlint.import_lines import imports_in
 from trainlint.workspace.walking import MAX_PROJECT_SCRIPTS, SCRIPT_SUFFIXES, is_installed, project_files
 
-_IMPORT = r"\n[ \t]*+(?:from[ \t]++(\.*+)([\w.]*+)[ \t]*+)?import\b[ \t]*+(\([^()]*+\)|(?:\\\r?\n|[^\r\n#;])*+)"
-_LISTED = r"#.*|(?:^|,|\()(?:[\s\\]|#.*)*+([\w.]+)"
 _MAX_PARTS = 20
 
 
@@ -48,7 +46,8 @@ class Listing:
         is_inside = not self._names.isdisjoint(script.parts) and self._is_ignored(script.parent)
         if not is_inside and not any(name in text for name in self._names):
             return
-        for level, parts in _imports(text):
+        for level, name in imports_in(text):
+            parts = list(filter(None, name.split(".")))[:_MAX_PARTS]
             if is_inside or not self._names.isdisjoint(parts):
                 above = [folder for folder in script.parents if folder.is_relative_to(self._root)]
                 for base in above[level - 1 : level] if level else [*above, self._root / "src"]:
@@ -58,10 +57,3 @@ class Listing:
 
     def _is_ignored(self, path: Path) -> bool:
         return path in self._ignored or not self._ignored.isdisjoint(path.parents)
-
-
-def _imports(text: str) -> Iterator[tuple[int, list[str]]]:
-    """For each imported name, the number of dots before it, and its parts."""
-    for dots, module, members in re.findall(_IMPORT, "\n" + text):
-        for member in filter(None, re.findall(_LISTED, members)) if members.strip() != "*" else [""]:
-            yield len(dots), list(filter(None, f"{module}.{member}".split(".")))[:_MAX_PARTS]

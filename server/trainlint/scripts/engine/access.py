@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+from functools import partial
 
 from trainlint.scripts.engine import calls, imports
 from trainlint.scripts.engine.definitions import Deferred
@@ -32,7 +33,7 @@ from trainlint.scripts.engine.values import (
 )
 from trainlint.scripts.syntax.source import Node, Source
 
-_BUILTINS = frozenset((*dir(builtins), "exit", "quit"))
+_BUILTINS = {name: f"builtins.{name}" for name in (*dir(builtins), "exit", "quit")}
 _FEW_OPTIONS = 2
 _OPAQUE = (Unknown, Result, Attribute, Item, Element, Operation, Carried)
 _PROPERTIES = ("builtins.property", "functools.cached_property")
@@ -41,33 +42,38 @@ _PROPERTIES = ("builtins.property", "functools.cached_property")
 def read_name(m: Machine, name: str) -> Value:
     scope: Scope | None = m.scope
     while scope is not None:
-        if type(value := scope.cells.get(name)) is Deferred:
-            value = imports.define(m, scope, name)
-        if value is not None:
+        if name in scope.cells:
+            value: Value | None = scope.cells[name]
+            if type(value) is Deferred:
+                value = imports.define(m, scope, name)
             if type(value) is Either or type(value) is Const:
                 return m.narrow(value) if scope is m.scope else _as_of_now(m, value, name, scope.source)
-            return imports.resolve(m, value) if type(value) is imports.Imported else value
+            if value is not None:
+                return imports.resolve(m, value) if type(value) is imports.Imported else value
         scope = scope.parent
     if m.scope.module.stars and (found := imports.from_stars(m, m.scope.module, name)):
         return found
     if name == "__file__":
         return Const(str(m.scope.source.path))
-    return m.external(f"builtins.{name}") if name in _BUILTINS else m.intern(name, (), lambda: Unknown(name))
+    return m.external(_BUILTINS[name]) if name in _BUILTINS else m.intern(name, (), partial(Unknown, name))
 
 
 def _as_of_now(m: Machine, value: Value, name: str, source: Source) -> Value:
     """A loop's body is walked once, so a constant that other code changes cannot be relied on inside one."""
-    value = m.narrow(value)
+    if type(value) is Either:
+        value = m.narrow(value)
     if type(value) is Const and (m.block.loops or m.block.detached) and name in source.changing_attributes:
         if m.block.loops:
-            return m.intern((Carried, value, name), (), lambda: Carried(value, m.block.loops[-1]))
-        return m.intern((Unknown, value, name), (), lambda: Unknown(name, (value,)))
+            return m.intern((Carried, value, name), (), partial(Carried, value, m.block.loops[-1]))
+        return m.intern((Unknown, value, name), (), partial(Unknown, name, (value,)))
     return value
 
 
 def write_name(m: Machine, name: str, value: Value, node: Node) -> None:
-    scope = m.scope.outer_names.get(name, m.scope)
-    if scope.parent is None and isinstance(value, Const) and not m.block.loops:
+    scope = m.scope
+    if scope.outer_names:
+        scope = scope.outer_names.get(name, scope)
+    if scope.parent is None and type(value) is Const and not m.block.loops:
         value = value.as_default(f"`{name}`")
     m.write(scope.cells, name, value)
     event = m.record(Assign, node)
@@ -95,7 +101,7 @@ def read_attribute(m: Machine, base: Value, name: str) -> Value:
     if type(base) is External:
         return base.attrs.get(name) or m.external(f"{base.name}.{name}")
     if type(base) is Either and _is_worth_splitting(base):
-        return m.each(_on_objects(m, base), lambda option: read_attribute(m, option, name))
+        return m.each(_on_objects(m, base), partial(read_attribute, m, name=name))
     if type(base) is imports.Module:
         if found := imports.member(m, base, name):
             return m.narrow(found)
@@ -109,18 +115,22 @@ def read_attribute(m: Machine, base: Value, name: str) -> Value:
     elif type(base) is Class:
         if found := base.lookup(name):
             return _bind(m, found, base)
-        return m.intern((Attribute, name), (base,), lambda: Attribute(base, name))
+        return m.intern((Attribute, name), (base,), partial(Attribute, base, name))
     elif type(base) is Super:
         cls = base.receiver.cls if isinstance(base.receiver, Instance) else base.owner
         if found := cls.lookup(name, after=base.owner):
             return _bind(m, found, base.receiver)
     if (value := base.attrs.get(name)) is None:
         value = base.attrs[name] = Attribute(base, name)
-    return m.narrow(value)
+    return m.narrow(value) if type(value) is Either else value
 
 
 def _bind(m: Machine, found: Value, receiver: Value) -> Value:
-    if not isinstance(found, Function) or found.decorated("builtins.staticmethod"):
+    if type(found) is not Function:
+        return found
+    if not found.decorators:
+        return found if type(receiver) is Class else Bound(found, (receiver,))
+    if found.decorated("builtins.staticmethod"):
         return found
     if found.decorated("builtins.classmethod"):
         return Bound(found, (receiver.cls if isinstance(receiver, Instance) else receiver,))
@@ -133,7 +143,7 @@ def _bind(m: Machine, found: Value, receiver: Value) -> Value:
 
 def write_attribute(m: Machine, base: Value, name: str, value: Value, node: Node) -> None:
     event = m.record(Store, node)
-    event.base, event.name, event.value = base, name, value
+    event.base, event.name, event.key, event.value = base, name, None, value
     for target in objects(base):
         if isinstance(target, Mapping) and target.dotted:
             write_entry(m, target, name, value)
@@ -153,8 +163,22 @@ def write_attribute(m: Machine, base: Value, name: str, value: Value, node: Node
 
 def read_item(m: Machine, base: Value, key: Value) -> Value:
     if type(base) is Either and _is_worth_splitting(base):
-        return m.each(_on_objects(m, base), lambda option: read_item(m, option, key))
-    if type(base) is Seq and base.contents.inputs:
+        return m.each(_on_objects(m, base), partial(read_item, m, key=key))
+    if type(base) is Seq or type(base) is Mapping:
+        return _read_member(m, base, key)
+    return _read_stored(m, base, key)
+
+
+def _read_stored(m: Machine, base: Value, key: Value) -> Value:
+    if type(key) is Const and key.certain and (stored := base.attrs.get((Item, key.value))):
+        return m.narrow(stored)
+    return m.intern(Item, (base, key), partial(Item, base, key))
+
+
+def _read_member(m: Machine, base: Seq | Mapping, key: Value) -> Value:
+    if type(base) is Seq:
+        if not base.contents.inputs:
+            return _read_stored(m, base, key)
         members = base.contents.inputs
         if isinstance(key, Operation) and key.operator == "Slice":
             return m.intern(Item, (base, key), lambda: Item(base, key))
@@ -172,8 +196,6 @@ def read_item(m: Machine, base: Value, key: Value) -> Value:
             return m.intern(Item, (base, key), lambda: _by_setting(m, base, key))
         if base.others:
             return m.intern(Item, (base, key), lambda: m.any_of([*base.others, Item(base, key)]))
-    elif isinstance(key, Const) and key.certain and (stored := base.attrs.get((Item, key.value))):
-        return m.narrow(stored)
     return m.intern(Item, (base, key), lambda: Item(base, key))
 
 
@@ -210,7 +232,7 @@ def forget(value: Value) -> None:
 
 def write_item(m: Machine, base: Value, key: Value, value: Value, node: Node) -> None:
     event = m.record(Store, node)
-    event.base, event.key, event.value = base, key, value
+    event.base, event.name, event.key, event.value = base, "", key, value
     fixed = key if isinstance(key, Const) and key.certain else None
     for target in objects(base):
         if isinstance(target, Seq):

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Sequence
+from functools import partial
 
 from trainlint.scripts.engine import access, budget, expressions, imports, instances, iteration, statements
 from trainlint.scripts.engine.machine import (
@@ -39,14 +40,18 @@ _METHODS = frozenset((Attribute, Bound, Function))
 
 
 def evaluate_call(m: Machine, node: ast.Call) -> Value:
-    receiver, method = None, ""
-    if type(node.func) is ast.Attribute:
-        base = expressions.evaluate(m, node.func.value)
-        callee = access.read_attribute(m, base, node.func.attr)
-        if type(base) not in (External, imports.Module) and not _is_stored_object(callee):
-            receiver, method = base, node.func.attr
+    receiver, method, written = None, "", node.func
+    if type(written) is ast.Attribute:
+        base = expressions.evaluate(m, written.value)
+        callee = access.read_attribute(m, base, written.attr)
+        # `a.b(...)` may also call an object that is kept in `a.b`, as a layer is.
+        is_method = type(callee) in _METHODS or (
+            type(callee) is Either and not _METHODS.isdisjoint(map(type, callee.options))
+        )
+        if is_method and type(base) is not External and type(base) is not imports.Module:
+            receiver, method = base, written.attr
     else:
-        callee = expressions.evaluate(m, node.func)
+        callee = expressions.evaluate(m, written)
     args: list[Value] = []
     keywords: dict[str, Value] = {}
     spread: list[Value] = []
@@ -64,11 +69,6 @@ def evaluate_call(m: Machine, node: ast.Call) -> Value:
         elif not _spread_keywords(m, value, keywords):
             spread.append(value)
     return call(m, node, callee, args, keywords, spread, receiver, method)
-
-
-def _is_stored_object(callee: Value) -> bool:
-    """Whether `a.b(...)` calls an object kept in `a.b`, as a layer is, and not a method of `a`."""
-    return _METHODS.isdisjoint(map(type, options(callee)))
 
 
 def _spread_keywords(m: Machine, value: Value, keywords: dict[str, Value]) -> bool:
@@ -97,9 +97,12 @@ def call(
     if type(callee) is Attribute and not method:  # a method that was kept in a variable
         receiver, method = (callee.base, callee.name) if isinstance(node, ast.Call) else (None, "")
     event = m.record(Call, node)
-    event.callee, event.args, event.keywords, event.spread = callee, args, keywords, tuple(spread)
+    event.callee, event.args, event.keywords = callee, args, keywords
+    event.spread = tuple(spread)
+    event.arguments = (*args, *keywords.values(), *spread) if keywords or spread else tuple(args)
     event.receiver, event.method = receiver.receiver if type(receiver) is Super else receiver, method
-    event.result = m.none
+    event.name, event.result, event.skipped = "", m.none, None
+    event.followed = event.repeats_phase = False
     event.result = _dispatch(m, event, callee) or _leave_unknown(m, event)
     return event.result
 
@@ -137,6 +140,15 @@ def _call_each(
 
 
 def _dispatch(m: Machine, event: Call, callee: Value) -> Value | None:
+    if type(callee) is External:
+        if callee.name.endswith(".__init__") and instances.initialises_base(m, event):
+            return m.none
+        event.name = callee.name
+        if summary := m.library.functions.get(callee.name):
+            return summary(m, event)
+        if callee.name in m.library.pure:
+            return m.intern((callee.name, *event.keywords), event.arguments, partial(Result, event))
+        return None
     if type(callee) is Function:
         return follow(m, callee, event.args, event.keywords, event)
     if type(callee) is Bound and type(callee.target) is Function:
@@ -149,15 +161,9 @@ def _dispatch(m: Machine, event: Call, callee: Value) -> Value | None:
         return follow(m, method, [callee, *event.args], event.keywords, event) if type(method) is Function else None
     if type(callee) is Result and callee.wraps is not None:
         return _dispatch(m, event, m.narrow(callee.wraps))
-    if instances.initialises_base(m, event):
+    if type(callee) is Attribute and callee.name == "__init__" and instances.initialises_base(m, event):
         return m.none
-    if type(callee) is External:
-        event.name = callee.name
-        if summary := m.library.functions.get(callee.name):
-            return summary(m, event)
-        if callee.name in m.library.pure:
-            return m.intern((callee.name, *event.keywords), event.arguments, lambda: Result(event))
-    elif event.receiver is not None and (summary := m.library.methods.get(event.method)):
+    if event.receiver is not None and (summary := m.library.methods.get(event.method)):
         return summary(m, event)
     return None
 
@@ -165,7 +171,7 @@ def _dispatch(m: Machine, event: Call, callee: Value) -> Value | None:
 def _leave_unknown(m: Machine, event: Call) -> Value:
     """The callee is out of sight, so a function handed to it may be called at any time."""
     result = Result(event)
-    for argument in result.inputs[1:]:
+    for argument in event.arguments:
         if type(argument) is Function:
             run_detached(m, argument)
         elif type(argument) is Bound and type(argument.target) is Function:
@@ -247,13 +253,13 @@ def _forget_stored(m: Machine, skipped: Function, arguments: Sequence[Value]) ->
 def _bind_parameters(m: Machine, function: Function, args: list[Value], keywords: dict[str, Value], more: bool) -> None:
     signature = function.node.args
     positional = signature.posonlyargs + signature.args
+    bound: list[tuple[ast.arg, Value]] = list(zip(positional, args, strict=False))
     defaults: list[ast.expr | None] = [None] * (len(positional) - len(signature.defaults))
-    defaults += [*signature.defaults, *signature.kw_defaults]
+    defaults += signature.defaults + signature.kw_defaults
     rest = dict(keywords)
-    bound: list[tuple[ast.arg, Value]] = []
-    for position, (parameter, default) in enumerate(zip(positional + signature.kwonlyargs, defaults, strict=True)):
-        name = parameter.arg
-        value = args[position] if position < min(len(args), len(positional)) else rest.pop(name, None)
+    for position, parameter in enumerate((positional + signature.kwonlyargs)[len(bound) :], len(bound)):
+        name, default = parameter.arg, defaults[position]
+        value = rest.pop(name, None)
         if value is None and default is not None:
             value = expressions.evaluate(m, default)
             if more:

@@ -12,10 +12,13 @@ from trainlint.scripts.engine.values import Cells, Value
 from trainlint.scripts.syntax.source import FunctionNode, Source, last_line, statements_in, targets
 
 LONG_TABLE = 10  # lines
+_WORD = re.compile(r"\w")
 
 
 class Deferred(Value):
     """Stands in a module for the names of a statement that has not been walked. It is shared between walks."""
+
+    is_looked_into = True
 
     def __init__(self, statement: ast.stmt, names: list[str]) -> None:
         self.statement = statement
@@ -30,7 +33,7 @@ class Plan(NamedTuple):
 def plan(source: Source, *, strict: bool) -> Plan:
     """Unless `strict`, classes and tables wait too, although they then see the variables that they read as of later."""
     bindings = Counter(name for node in statements_in(source.tree.body) for name in _bound_by(node))
-    bindings.update(source.changing_attributes)
+    bindings.update(source.shared_variables)
     made = Plan({}, [])
     for node in source.tree.body:
         names = _bound_by(node) if _can_wait(node, strict) and node.lineno not in source.holes else []
@@ -45,7 +48,8 @@ def plan(source: Source, *, strict: bool) -> Plan:
 
 def is_for_its_effect(source: Source, alias: ast.alias) -> bool:
     """Whether a file never names again what it imports."""
-    return len(re.findall(rf"{re.escape(alias.asname or alias.name)}\b", source.text)) == 1
+    following = source.text.split(alias.asname or alias.name)[1:]
+    return sum(not _WORD.match(rest) for rest in following) == 1
 
 
 def _bound_by(node: ast.stmt) -> list[str]:

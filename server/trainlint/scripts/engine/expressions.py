@@ -9,7 +9,6 @@ from trainlint.scripts.engine.machine import MAX_MEMBERS, Machine
 from trainlint.scripts.engine.operators import operate
 from trainlint.scripts.engine.trace import Loop
 from trainlint.scripts.engine.values import Const, Function, Mapping, Scope, Seq, Unknown, Value
-from trainlint.scripts.syntax.source import Place
 
 MAX_UNROLLED_MEMBERS = 8
 
@@ -18,9 +17,10 @@ Comprehension = ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
 
 def evaluate(m: Machine, node: ast.expr) -> Value:
     if type(node) is ast.Name:  # most expressions are one of these, so they do not go through the table
-        return access.read_name(m, node.id)
+        value = m.scope.cells.get(node.id)
+        return access.read_name(m, node.id) if value is None or value.is_looked_into else value
     if type(node) is ast.Constant:
-        return Const(node.value, Place(m.scope.source, node))
+        return Const(node.value, (m.scope.source, node))
     if type(node) is ast.Attribute:
         return access.read_attribute(m, evaluate(m, node.value), node.attr)
     if type(node) is ast.Call:
@@ -144,6 +144,8 @@ def _boolean(m: Machine, node: ast.BoolOp, start: int = 0) -> Value:
 
 
 def _binary(m: Machine, node: ast.BinOp) -> Value:
+    if type(node.left) is not ast.BinOp:
+        return operate(m, type(node.op).__name__, evaluate(m, node.left), evaluate(m, node.right))
     chain = [node]  # a long sum nests to the left, deeper than recursion may go
     while isinstance(chain[-1].left, ast.BinOp):
         chain.append(chain[-1].left)
@@ -161,6 +163,10 @@ def _unary(m: Machine, node: ast.UnaryOp) -> Value:
 def _compare(m: Machine, node: ast.Compare) -> Value:
     if len(node.ops) == 1:
         return operate(m, type(node.ops[0]).__name__, evaluate(m, node.left), evaluate(m, node.comparators[0]))
+    return _compare_in_a_row(m, node)
+
+
+def _compare_in_a_row(m: Machine, node: ast.Compare) -> Value:
     operands = [evaluate(m, part) for part in (node.left, *node.comparators)]
     tests = [operate(m, type(op).__name__, *operands[i : i + 2]) for i, op in enumerate(node.ops)]
     result = tests.pop()

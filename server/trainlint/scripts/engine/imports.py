@@ -28,6 +28,8 @@ class Module(Value):
 class Imported(Value):
     """`from module import name`, not yet looked up."""
 
+    is_looked_into = True
+
     def __init__(self, module: Module, name: str) -> None:
         self.attrs = {}
         self.module = module

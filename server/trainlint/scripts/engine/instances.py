@@ -106,6 +106,7 @@ def initialises_base(m: Machine, event: Call) -> bool:
         return True
     if isinstance(callee, External) and callee.name.endswith(".__init__") and event.args:
         instance, *event.args = event.args
+        event.arguments = event.arguments[1:]
         event.receiver, event.method = instance, "__init__"
         if isinstance(instance, Instance):
             _record_base(event, instance, m.external(callee.name.removesuffix(".__init__")))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from pathlib import Path
 from typing import Protocol, TypeVar
 
@@ -112,21 +113,27 @@ class Machine:
         return Place(self.scope.source, node)
 
     def record(self, kind: type[E], node: Node) -> E:
-        event = kind(node, self.statement, self.scope, self.block)
+        event = kind()
+        event.node = node
+        event.statement = self.statement
+        event.scope = self.scope
+        event.block = self.block
         self.timeline.append(event)
         return event
 
     def intern(self, label: object, parts: Sequence[Value], make: Callable[[], Value]) -> Value:
         """One value for one computation, so that a test that is written twice is known to be the same test."""
-        key = (label, *[part.same or part for part in parts])
-        if (found := self._interned.get(key)) is None:
-            found = self._interned[key] = make()
+        key = [label]
+        for part in parts:
+            key.append(part.same or part)
+        if (found := self._interned.get(known_as := tuple(key))) is None:
+            found = self._interned[known_as] = make()
         return found
 
     def external(self, name: str) -> Value:
-        name = self.library.aliases.get(name, name)
         if (found := self._interned.get(name)) is None:
-            found = self._interned[name] = External(name)
+            usual = self.library.aliases.get(name, name)
+            found = self._interned[name] = self._interned.setdefault(usual, External(usual))
         return found
 
     def seq(self, kind: str, values: Sequence[Value], *, exact: bool = True) -> Seq:
@@ -151,14 +158,13 @@ class Machine:
             return yes
         key = Either, condition.same or condition, yes.same or yes, no.same or no
         if (found := self._interned.get(key)) is None:
-            found = self._interned[key] = self._choice(condition, yes, no)
+            found = choice = Either(condition, yes, no)
+            if len(choice.options) > MAX_OPTIONS:
+                found = Unknown(inputs=choice.options)
+            elif choice.size > MAX_CHOICE_SIZE:
+                found = self.any_of(choice.options)
+            self._interned[key] = found
         return found
-
-    def _choice(self, condition: Value, yes: Value, no: Value) -> Value:
-        choice = Either(condition, yes, no)
-        if len(choice.options) > MAX_OPTIONS:
-            return Unknown(inputs=choice.options)
-        return self.any_of(choice.options) if choice.size > MAX_CHOICE_SIZE else choice
 
     def any_of(self, values: Sequence[Value]) -> Value:
         """One of the values, and nothing says which."""
@@ -189,7 +195,7 @@ class Machine:
         exact = exact and old.exact and self.block.loops == seq.block.loops
         members = (*old.inputs, *values)
         self.write(seq.attrs, Contents, Contents(members[:MAX_MEMBERS], exact=exact and len(members) <= MAX_MEMBERS))
-        seq.added += [(value, self.block) for value in values]
+        seq.added += zip(values, repeat(self.block))
 
     def arm(self, condition: Value, taken: bool, place: Place | None = None) -> Arm:
         return Arm(self.block, condition, taken, logic.implied(condition, taken, self.block.facts), place)
@@ -228,7 +234,8 @@ class Machine:
 
     def settle(self, cells: Cells, mark: int) -> None:
         """The variables of a call that has returned need no merging in the branches around it."""
-        self._journal[mark:] = [entry for entry in self._journal[mark:] if entry[0] is not cells]
+        if len(self._journal) > mark:
+            self._journal[mark:] = [entry for entry in self._journal[mark:] if entry[0] is not cells]
 
     def merge(self, condition: Value, yes: tuple[int, Writes], no: tuple[int, Writes]) -> int:
         """Continue after two attempts, of which `condition` chose one."""

@@ -3,6 +3,7 @@
 import operator
 import re
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from trainlint.scripts.engine.logic import is_object
@@ -41,13 +42,14 @@ _WIDE_FORMAT = re.compile(r"%[^a-zA-Z%]*(?:\d{3}|\*)")
 
 def fold(m: Machine, name: str, function: Callable[..., object], operands: Sequence[Value]) -> Value | None:
     """The constant that a function gives for constant operands, else None."""
-    constants: list[Const] = []
+    plain: list[Any] = []
+    is_certain = True
     for operand in operands:
-        if type(operand) is not Const:
+        if type(operand) is not Const or not _is_small(operand.value):
             return None
-        constants.append(operand)
-    plain: list[Any] = [constant.value for constant in constants]
-    if not all(map(_is_small, plain)) or _grows_unbounded(name, plain):
+        plain.append(operand.value)
+        is_certain = is_certain and operand.certain
+    if _grows_unbounded(name, plain):
         return None
     try:
         value = function(*plain)
@@ -55,7 +57,7 @@ def fold(m: Machine, name: str, function: Callable[..., object], operands: Seque
         return None
     if not _is_small(value):
         return None
-    if all(constant.certain for constant in constants):
+    if is_certain:
         return Const(value, inputs=tuple(operands))
     folded = Const(value, certain=False, inputs=tuple(operands))
     folded.operator = name
@@ -79,16 +81,18 @@ def _grows_unbounded(name: str, plain: list[Any]) -> bool:
 def operate(m: Machine, name: str, *operands: Value) -> Value:
     if name in _NEGATIONS:
         return m.negate(operate(m, _NEGATIONS[name], *operands))
-    choices = [one for one in operands if type(one) is Either] if Either in map(type, operands) else ()
-    if len(choices) == 1 and _folds_by_option(name, choices[0], operands):
+    for operand in operands:
+        if type(operand) is not Const and type(operand) is not Either:
+            return _operate(m, name, operands)
+    return _operate_on_choices(m, name, operands)
+
+
+def _operate_on_choices(m: Machine, name: str, operands: Sequence[Value]) -> Value:
+    choices = [one for one in operands if type(one) is Either]
+    if len(choices) == 1 and (name == "Is" or Const in map(type, choices[0].options)):
         choice = choices[0]
         return m.each(choice, lambda option: _operate(m, name, [option if o is choice else o for o in operands]))
     return _operate(m, name, operands)
-
-
-def _folds_by_option(name: str, choice: Either, operands: Sequence[Value]) -> bool:
-    others_known = all(operand is choice or isinstance(operand, Const) for operand in operands)
-    return others_known and (name == "Is" or any(isinstance(option, Const) for option in choice.options))
 
 
 def _operate(m: Machine, name: str, operands: Sequence[Value]) -> Value:
@@ -105,6 +109,6 @@ def _operate(m: Machine, name: str, operands: Sequence[Value]) -> Value:
     if name == "In":
         listed = isinstance(last, Seq) and last.contents.exact and last.contents.inputs
         folding, parts = ("In", [first, *listed]) if listed else ("Within", operands)
-    if folding in _OPERATORS and (folded := fold(m, folding, _OPERATORS[folding], parts)):
+    if type(first) is Const and folding in _OPERATORS and (folded := fold(m, folding, _OPERATORS[folding], parts)):
         return folded
-    return m.intern(name, parts, lambda: Operation(name, tuple(operands)))
+    return m.intern(name, parts, partial(Operation, name, tuple(operands)))

@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from trainlint.scripts.engine import access, expressions, imports, iteration
@@ -26,7 +27,8 @@ from trainlint.scripts.engine.values import (
 from trainlint.scripts.syntax.source import FunctionNode, statements_in
 
 MAX_UNROLLED = 12  # rounds of loops over short literal lists, nested ones multiplied
-_REPORTS = re.compile(r"(?:print|warnings\.warn|[\w.]*(?i:log(?:ger|ging)?)\.(?:info|debug|warn(?:ing)?|error))\(")
+_REPORTING_METHODS = frozenset(("info", "debug", "warn", "warning", "error"))
+_REPORTERS = ("log", "logger", "logging", "warnings")
 _PLAIN_CALL = re.compile(
     r"\((?:(?<=[^\w)\]] \()|(?<=[('\"]\()|(?<=\.format\()|(?<=\.item\()|(?<=\blen\()|(?<=\bisinstance\()|(?<=\bstr\())"
 )
@@ -77,7 +79,10 @@ def assign(m: Machine, target: ast.expr, value: Value) -> None:
 def _assign(m: Machine, node: ast.Assign) -> None:
     value = expressions.evaluate(m, node.value)
     for target in node.targets:
-        assign(m, target, value)
+        if type(target) is ast.Name:
+            access.write_name(m, target.id, value, target)
+        else:
+            assign(m, target, value)
 
 
 def _annotated(m: Machine, node: ast.AnnAssign) -> None:
@@ -129,11 +134,17 @@ def _assert(m: Machine, node: ast.Assert) -> None:
 
 def _only_reports(m: Machine, node: ast.Expr | ast.Raise | ast.Assert) -> bool:
     """Whether a statement prints, logs or checks, and calls nothing else. No rule asks about that."""
-    lines = m.scope.source.lines
-    if m.is_thorough or (type(node) is ast.Expr and not _REPORTS.match(lines[node.lineno - 1], node.col_offset)):
+    if m.is_thorough or (type(node) is ast.Expr and not _is_report(node.value)):
         return False
-    code = "".join(lines[node.lineno - 1 : node.end_lineno])
+    code = "".join(m.scope.source.lines[node.lineno - 1 : node.end_lineno])
     return ":=" not in code and code.count("(") - len(_PLAIN_CALL.findall(code)) <= (type(node) is not ast.Assert)
+
+
+def _is_report(node: ast.expr) -> bool:
+    callee = node.func if type(node) is ast.Call else None
+    if type(callee) is ast.Attribute and callee.attr in _REPORTING_METHODS:
+        return str(getattr(callee.value, "attr", getattr(callee.value, "id", ""))).lower().endswith(_REPORTERS)
+    return type(callee) is ast.Name and callee.id == "print"
 
 
 def _if(m: Machine, node: ast.If) -> int:
@@ -141,9 +152,10 @@ def _if(m: Machine, node: ast.If) -> int:
         m.record(Hole, node).text = m.scope.source.code(node)
         return FALLS
     condition = expressions.evaluate(m, node.test)
-    return m.fork(
-        condition, lambda: run(m, node.body), (lambda: run(m, node.orelse)) if node.orelse else None, m.place(node)
-    )
+    if (known := m.truth(condition)) is not None:
+        return run(m, node.body if known else node.orelse)
+    otherwise = partial(run, m, node.orelse) if node.orelse else None
+    return m.fork(condition, partial(run, m, node.body), otherwise, m.place(node))
 
 
 def _one_of(m: Machine, bodies: Sequence[Callable[[], int]]) -> int:

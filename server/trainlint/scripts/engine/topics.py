@@ -2,14 +2,17 @@
 
 import ast
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from enum import IntEnum
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from trainlint.scripts.engine.values import Value
 from trainlint.scripts.syntax.source import FunctionNode, Source, last_line, statements_in, targets
 
-_CALLED = re.compile(r"(?<![\w.])[\w.]++(?=\()")
+MAX_KEPT_NAMES = 50_000
+
+_CALLED_BACKWARDS = re.compile(r"\(([\w.]+)")  # a search for the bracket is far quicker than one for any name
 _GRADIENT_FLAG = re.compile(r"\.(?=\w*[gG](?:ra|ar|a|r)d)\w++(?= ?=[^=])")
 
 
@@ -24,23 +27,34 @@ class Topic(IntEnum):
 
 
 class Vocabulary:
-    """Patterns for a dotted name that is called, or an attribute such as `.requires_grad` that is set."""
+    """Patterns for a dotted name that is called, or an attribute such as `.requires_grad` that is set.
+
+    Those of `names` match its whole last part. Those of `paths` are searched for in it, with a dot put in front.
+    """
 
     def __init__(
-        self, patterns: dict[Topic, str], is_watched: Callable[[Value], bool], speaks_of_training: Callable[[str], bool]
+        self,
+        names: dict[Topic, str],
+        paths: dict[Topic, str],
+        is_watched: Callable[[Value], bool],
+        speaks_of_training: Callable[[str], bool],
     ) -> None:
         self.is_watched = is_watched
         self.speaks_of_training = speaks_of_training
-        self._patterns = {topic: re.compile(pattern) for topic, pattern in patterns.items()}
-        self._known: dict[str, Topic] = {}
+        self._names = [(topic, re.compile(pattern, re.ASCII).fullmatch) for topic, pattern in names.items()]
+        self._paths = [(topic, re.compile(pattern, re.ASCII).search) for topic, pattern in paths.items()]
+        self._by_last_part = lru_cache(MAX_KEPT_NAMES)(partial(_first_fitting, self._names))
+        self.topic_of = lru_cache(MAX_KEPT_NAMES)(self._topic_of)
 
-    def topic_of(self, name: str) -> Topic:
-        if (topic := self._known.get(name)) is None:
-            fitting = (topic for topic, pattern in self._patterns.items() if pattern.search(name))
-            if len(self._known) > 50_000:
-                self._known.clear()
-            topic = self._known[name] = next(fitting, Topic.OTHER)
-        return topic
+    def _topic_of(self, name: str) -> Topic:
+        return max(self._by_last_part(name.rpartition(".")[2]), _first_fitting(self._paths, f".{name}"))
+
+
+def _first_fitting(patterns: Sequence[tuple[Topic, Callable[[str], object]]], name: str) -> Topic:
+    for topic, fits in patterns:
+        if fits(name):
+            return topic
+    return Topic.OTHER
 
 
 class Profile(NamedTuple):
@@ -52,7 +66,7 @@ def names_called(source: Source, node: FunctionNode) -> frozenset[str]:
     def find() -> frozenset[str]:
         is_documented = len(node.body) > 1 and ast.get_docstring(node, clean=False)
         code = "\n".join(source.lines[node.body[bool(is_documented)].lineno - 1 : last_line(node)])
-        names = set(_CALLED.findall(code)).union(_GRADIENT_FLAG.findall(code))
+        names = {*" ".join(_CALLED_BACKWARDS.findall(code[::-1]))[::-1].split(), *_GRADIENT_FLAG.findall(code)}
         aliases = source.remember(_aliases, lambda: _aliases(source))
         return frozenset(names).union(map(aliases.__getitem__, aliases.keys() & names))
 
@@ -80,6 +94,6 @@ def profile_of(vocabulary: Vocabulary, source: Source, node: FunctionNode) -> Pr
     def work_out() -> Profile:
         topic = max(map(vocabulary.topic_of, names_called(source, node)), default=Topic.OTHER)
         by_name = min(vocabulary.topic_of(node.name), Topic.LEADS_THERE)
-        return Profile(max(topic, by_name), sum(1 for _ in statements_in(node.body)))
+        return Profile(max(topic, by_name), len(statements_in(node.body)))
 
     return source.remember(node, work_out)

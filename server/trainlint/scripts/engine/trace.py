@@ -17,34 +17,44 @@ B = TypeVar("B", bound="Block")
 class Block:
     """`facts` are the conditions known here, and `loops` the loops around, outermost first, across calls."""
 
+    __slots__ = ("_path", "depth", "detached", "facts", "loops", "parent")
+
     def __init__(self, parent: Block | None) -> None:
         self.parent = parent
-        self.path: tuple[Block, ...] = (*parent.path, parent) if parent else ()  # those around it, outermost first
-        self.depth = len(self.path)
+        self.depth: int = parent.depth + 1 if parent else 0
         self.facts: Facts = parent.facts if parent else {}
         self.loops: tuple[Loop, ...] = parent.loops if parent else ()
         self.detached: Detached | None = parent.detached if parent else None
+        self._path: tuple[Block, ...] = ()
+
+    @property
+    def path(self) -> tuple[Block, ...]:
+        """Those around it, outermost first, and itself."""
+        if not self._path:
+            self._path = (*self.parent.path, self) if self.parent else (self,)
+        return self._path
 
     def outward(self) -> Iterator[Block]:
-        return reversed((*self.path, self))
+        return reversed(self.path)
 
     def around(self, kind: type[B]) -> list[B]:
         """This block and those around it that are of a kind, innermost first."""
         return [block for block in self.outward() if isinstance(block, kind)]
 
     def within(self, outer: Block) -> bool:
-        return self is outer or (self.depth > outer.depth and self.path[outer.depth] is outer)
+        return self is outer or (self.depth > outer.depth and (self._path or self.path)[outer.depth] is outer)
 
 
 class Arm(Block):
     """Where `condition` is `taken`. `place` is the `if`; the rest of a block after an early exit has none."""
 
+    __slots__ = ("condition", "place", "taken")
+
     def __init__(self, parent: Block, condition: Value, taken: bool, learnt: Facts, place: Place | None) -> None:
-        super().__init__(parent)
+        Block.__init__(self, parent)
         self.condition = condition
         self.taken = taken
-        self.learnt = learnt
-        self.facts = self.facts | learnt
+        self.facts = parent.facts | learnt
         self.place = place
 
 
@@ -79,6 +89,8 @@ class Try(Block):
 
 
 class Invocation(Block):
+    __slots__ = ("call", "function")
+
     def __init__(self, parent: Block, function: Function, call: Call | None) -> None:
         super().__init__(parent)
         self.function = function
@@ -95,13 +107,15 @@ class Detached(Block):
 
 
 class Event:
-    index = 0  # its position in the trace
+    """`index` is its position in the trace. `Machine.record` fills in the rest."""
 
-    def __init__(self, node: Node, statement: ast.stmt, scope: Scope, block: Block) -> None:
-        self.node = node
-        self.statement = statement
-        self.scope = scope
-        self.block = block
+    __slots__ = ("block", "index", "node", "scope", "statement")
+
+    node: Node
+    statement: ast.stmt
+    scope: Scope
+    block: Block
+    index: int
 
     @property
     def source(self) -> Source:
@@ -119,21 +133,33 @@ class Call(Event):
     as its result.
     """
 
+    __slots__ = (
+        "args",
+        "arguments",
+        "callee",
+        "followed",
+        "keywords",
+        "method",
+        "name",
+        "receiver",
+        "repeats_phase",
+        "result",
+        "skipped",
+        "spread",
+    )
+
     callee: Value
     args: list[Value]
     keywords: dict[str, Value]
+    spread: tuple[Value, ...]  # `*x` and `**x` whose contents are not known
+    arguments: tuple[Value, ...]  # all three
     result: Value
-    name = ""  # the dotted name of an outside function or class
-    receiver: Value | None = None  # of `receiver.method(...)`, unless it is a module
-    method = ""
-    spread: tuple[Value, ...] = ()  # `*x` and `**x` whose contents are not known
-    followed = False
-    skipped: Function | None = None  # the project's function that a limit kept the walk out of
-    repeats_phase = False  # whether that is a long one which the trace has elsewhere
-
-    @property
-    def arguments(self) -> tuple[Value, ...]:
-        return (*self.args, *self.keywords.values(), *self.spread)
+    name: str  # the dotted name of an outside function or class
+    receiver: Value | None  # of `receiver.method(...)`, unless it is a module
+    method: str
+    followed: bool
+    skipped: Function | None  # the project's function that a limit kept the walk out of
+    repeats_phase: bool  # whether that is a long one which the trace has elsewhere
 
     @property
     def discarded(self) -> bool:
@@ -143,7 +169,7 @@ class Call(Event):
     def argument(self, position: int | None, *names: str) -> Value | None:
         if position is not None and position < len(self.args):
             return self.args[position]
-        return next((self.keywords[name] for name in names if name in self.keywords), None)
+        return next(filter(None, map(self.keywords.get, names)), None)
 
     def keyword_place(self, *names: str) -> Place | None:
         """The whole `name=value`, where it is written out in this call."""
@@ -179,6 +205,8 @@ class Call(Event):
 class Assign(Event):
     """`name = value`, a parameter's binding, or a loop's variable. `node` is the name."""
 
+    __slots__ = ("name", "value")
+
     name: str
     value: Value
 
@@ -186,10 +214,12 @@ class Assign(Event):
 class Store(Event):
     """`base.name = value`, or `base[key] = value`, which has no name. `node` is the target."""
 
+    __slots__ = ("base", "key", "name", "value")
+
     base: Value
     value: Value
-    name = ""
-    key: Value | None = None
+    name: str
+    key: Value | None
 
 
 class Hole(Event):

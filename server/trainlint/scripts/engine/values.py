@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
+from itertools import repeat
 from typing import TYPE_CHECKING
 
-from trainlint.scripts.syntax.source import FunctionNode, Place, Source
+from trainlint.scripts.syntax.source import FunctionNode, Node, Place, Source
 
 if TYPE_CHECKING:
     from trainlint.scripts.engine.trace import Block, Call, Loop
@@ -20,9 +21,11 @@ _IN_EVERY_OUTSIDE_CLASS = ("__init__", "__call__")
 class Value:
     """`attrs` holds the attributes that were stored or read, and `inputs` what the value was computed from."""
 
+    __slots__ = ("attrs",)
+
     inputs: tuple[Value, ...] = ()
     same: object = None  # what a fixed constant shares with every other of its value
-    unwrapped: Value | None = None  # kept here by `model.modules`, which asks for it often
+    is_looked_into = False  # whether a variable that holds it gives something else, which depends on where it is read
     size = 1  # of an `Either`, how many values it is built from
     made_by: Call | None = None  # the outside call that returned it, or that initialised an instance's base class
 
@@ -31,6 +34,8 @@ class Value:
 
 
 class Unknown(Value):
+    __slots__ = ("inputs", "name")
+
     def __init__(self, name: str = "", inputs: tuple[Value, ...] = ()) -> None:
         self.attrs = {}
         self.name = name
@@ -40,6 +45,8 @@ class Unknown(Value):
 class Parameter(Unknown):
     """A parameter of a function whose caller is not known."""
 
+    __slots__ = ()
+
 
 class Const(Value):
     """A number, string, bool or None.
@@ -48,33 +55,39 @@ class Const(Value):
     the top of the script is meant to change it. `label` then says where it comes from.
     """
 
-    operator = ""  # of one that is not certain, what folded it from its `inputs`
+    __slots__ = ("certain", "inputs", "label", "operator", "same", "value", "written")
 
     def __init__(
         self,
         value: object,
-        origin: Place | None = None,
-        *,
+        written: tuple[Source, Node] | None = None,
         certain: bool = True,
         label: str = "",
         inputs: tuple[Value, ...] = (),
     ) -> None:
         self.attrs = {}
         self.value = value
-        self.origin = origin
+        self.written = written
         self.certain = certain
         self.same = (type(value), value) if certain else None
         self.label = label
         self.inputs = inputs
+        self.operator = ""  # of one that is not certain, what folded it from its `inputs`
+
+    @property
+    def origin(self) -> Place | None:
+        return Place(*self.written) if self.written else None
 
     def as_default(self, label: str) -> Const:
         if not self.certain:
             return self
-        return Const(self.value, self.origin, certain=False, label=label, inputs=self.inputs)
+        return Const(self.value, self.written, certain=False, label=label, inputs=self.inputs)
 
 
 class External(Value):
     """A name from outside the project, in its usual spelling: `torch.nn.Linear`, `builtins.len`."""
+
+    __slots__ = ("name",)
 
     def __init__(self, name: str) -> None:
         self.attrs = {}
@@ -84,16 +97,20 @@ class External(Value):
 class Result(Value):
     """What a call returned that was not followed. Calling it calls what it `wraps`, if anything."""
 
+    __slots__ = ("inputs", "made_by", "wraps")
+
     made_by: Call
-    wraps: Value | None = None
 
     def __init__(self, call: Call) -> None:
         self.attrs = {}
         self.made_by = call
-        self.inputs = (call.receiver or call.callee, *call.args, *call.keywords.values(), *call.spread)
+        self.wraps: Value | None = None
+        self.inputs = (call.receiver or call.callee, *call.arguments)
 
 
 class Attribute(Value):
+    __slots__ = ("base", "inputs", "name")
+
     def __init__(self, base: Value, name: str) -> None:
         self.attrs = {}
         self.base = base
@@ -103,6 +120,8 @@ class Attribute(Value):
 
 class Item(Value):
     """`base[key]`, or one part of an unpacked value."""
+
+    __slots__ = ("base", "inputs", "key")
 
     def __init__(self, base: Value, key: Value) -> None:
         self.attrs = {}
@@ -114,6 +133,8 @@ class Item(Value):
 class Element(Value):
     """What one round of a loop takes from `base`."""
 
+    __slots__ = ("base", "inputs", "loop")
+
     def __init__(self, base: Value, loop: Loop) -> None:
         self.attrs = {}
         self.base = base
@@ -123,6 +144,8 @@ class Element(Value):
 
 class Carried(Value):
     """A variable that started as `initial` and that earlier rounds of a loop may have changed."""
+
+    __slots__ = ("initial", "inputs", "loop")
 
     def __init__(self, initial: Value, loop: Loop) -> None:
         self.attrs = {}
@@ -134,6 +157,8 @@ class Carried(Value):
 class Operation(Value):
     """An operator, named as `ast` names it (`Add`, `Eq`, `USub`), or `Format` or `Slice`."""
 
+    __slots__ = ("inputs", "operator")
+
     def __init__(self, operator: str, inputs: tuple[Value, ...]) -> None:
         self.attrs = {}
         self.operator = operator
@@ -143,8 +168,8 @@ class Operation(Value):
 class Either(Value):
     """`yes` where `condition` is true, else `no`. `not`, `and` and `or` are written this way too."""
 
-    judged_under: object = None  # the facts under which its truth was last worked out
-    judged: bool | None = None
+    __slots__ = ("condition", "inputs", "judged", "judged_under", "no", "options", "size", "unwrapped", "yes")
+    is_looked_into = True
 
     def __init__(self, condition: Value, yes: Value, no: Value) -> None:
         self.attrs = {}
@@ -158,10 +183,15 @@ class Either(Value):
         else:
             self.options = first if no in first else (*first, no)
         self.size = condition.size + yes.size + no.size
+        self.judged_under: object = None  # the facts under which its truth was last worked out
+        self.judged: bool | None = None
+        self.unwrapped: Value | None = None  # kept here by `model.modules`, which asks for it often
 
 
 class Contents(Value):
     """The state of a `Seq`. Where not `exact`, each of the values may be there any number of times, in any order."""
+
+    __slots__ = ("exact", "inputs")
 
     def __init__(self, values: tuple[Value, ...], *, exact: bool) -> None:
         self.attrs = {}
@@ -172,11 +202,13 @@ class Contents(Value):
 class Seq(Value):
     """A `list`, `tuple`, `set` or `generator`. `added` has all that was ever put in, and where."""
 
+    __slots__ = ("added", "block", "kind")
+
     def __init__(self, kind: str, values: tuple[Value, ...], block: Block, *, exact: bool = True) -> None:
         self.attrs = {Contents: Contents(values, exact=exact)}
         self.kind = kind
         self.block = block
-        self.added = [(value, block) for value in values]
+        self.added = list(zip(values, repeat(block)))
 
     @property
     def contents(self) -> Contents:
@@ -187,6 +219,8 @@ class Seq(Value):
 
 class Mapping(Value):
     """A dict, or a namespace, whose entries are `dotted`. An `open` one has entries besides the known ones."""
+
+    __slots__ = ("block", "dotted", "entries", "is_open", "others")
 
     def __init__(self, entries: Cells, block: Block, *, dotted: bool = False, is_open: bool = False) -> None:
         self.attrs = {}
@@ -199,6 +233,8 @@ class Mapping(Value):
 
 class Scope:
     """The variables of a module, of a class body, or of one call of a function."""
+
+    __slots__ = ("cells", "function", "module", "outer_names", "parent", "source", "starred", "stars", "yielded")
 
     def __init__(self, source: Source, parent: Scope | None = None, function: Function | None = None) -> None:
         self.source = source
@@ -213,8 +249,7 @@ class Scope:
 
 
 class Function(Value):
-    owner: Class | None = None
-    decorators: tuple[Value, ...] = ()
+    __slots__ = ("decorators", "name", "node", "owner", "scope", "statement")
 
     def __init__(self, node: FunctionNode | ast.Lambda, scope: Scope, statement: ast.stmt) -> None:
         self.attrs = {}
@@ -222,17 +257,21 @@ class Function(Value):
         self.node = node
         self.scope = scope
         self.name = "lambda" if isinstance(node, ast.Lambda) else node.name
+        self.owner: Class | None = None
+        self.decorators: tuple[Value, ...] = ()
 
     @property
     def place(self) -> Place:
         return Place(self.scope.source, self.node)
 
     def decorated(self, *names: str) -> bool:
-        return bool(self.decorators) and any(type(one) is External and one.name in names for one in self.decorators)
+        return any(type(one) is External and one.name in names for one in self.decorators)
 
 
 class Bound(Value):
     """A method with its receiver, or a `functools.partial`."""
+
+    __slots__ = ("args", "inputs", "keywords", "target")
 
     def __init__(self, target: Value, args: tuple[Value, ...], keywords: dict[str, Value] | None = None) -> None:
         self.attrs = {}
@@ -257,11 +296,11 @@ class Class(Value):
         self.outside_bases = [base for base in self.lineage if not isinstance(base, Class)]
 
     def lookup(self, name: str, after: Class | None = None) -> Value | None:
-        start = self.lineage.index(after) + 1 if after in self.lineage else 0
-        for base in self.lineage[start:]:
-            if isinstance(base, Class) and name in base.attrs:
-                return base.attrs[name]
-            if not isinstance(base, Class) and name in _IN_EVERY_OUTSIDE_CLASS:
+        for base in self.lineage[self.lineage.index(after) + 1 :] if after and after in self.lineage else self.lineage:
+            if type(base) is Class:
+                if name in base.attrs:
+                    return base.attrs[name]
+            elif name in _IN_EVERY_OUTSIDE_CLASS:
                 break
         return None
 

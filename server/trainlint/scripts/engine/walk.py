@@ -1,7 +1,7 @@
 """One script as a program: first as Python would run it, then those of its functions that this did not reach."""
 
 import ast
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 from trainlint.scripts.engine import budget, calls, imports, instances, statements
 from trainlint.scripts.engine.machine import Library, Machine, Timeline, World
@@ -29,9 +29,7 @@ def walk(main: Source, world: World, library: Library, wanted: Wanted | None) ->
     m.is_guessing = True
     unreached = [node for node in main.functions if node not in m.calls]
     _walk_unreached(m, _worth_walking(m, unreached, wanted) if wanted else unreached)
-    events = list(_flatten(m.timeline))
-    for index, event in enumerate(events):
-        event.index = index
+    events = _flatten(m.timeline, [])
     return Trace(main, events, m.instances, m.reached)
 
 
@@ -51,12 +49,14 @@ def _walk_unreached(m: Machine, pending: list[FunctionNode]) -> None:
                 calls.run_detached(m, function, receiver)
 
 
-def _flatten(timeline: Timeline) -> Iterator[Event]:
+def _flatten(timeline: Timeline, events: list[Event]) -> list[Event]:
     for entry in timeline:
         if isinstance(entry, list):
-            yield from _flatten(entry)
+            _flatten(entry, events)
         else:
-            yield entry
+            entry.index = len(events)
+            events.append(entry)
+    return events
 
 
 def _last_names(source: Source, node: FunctionNode) -> set[str]:

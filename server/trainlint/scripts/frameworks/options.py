@@ -79,7 +79,7 @@ def _overridable(m: Machine, default: Value | None, name: str, label: str) -> Va
     def one(value: Value) -> Value:
         if not isinstance(value, Const):
             return Unknown(name)
-        return Const(value.value, value.origin, certain=False, label=label, inputs=(value, Unknown(name)))
+        return Const(value.value, value.written, certain=False, label=label, inputs=(value, Unknown(name)))
 
     return m.each(default, one) if default else Unknown(name)
 

@@ -102,7 +102,7 @@ def _environment(m: Machine, call: Call) -> Value:
         if not isinstance(default, Const):
             return result
         label = f"the default for `${text_of(call.argument(0)) or '…'}`"
-        return Const(default.value, default.origin, certain=False, label=label, inputs=(result, default))
+        return Const(default.value, default.written, certain=False, label=label, inputs=(result, default))
 
     return m.intern(call.name, call.arguments, read)
 

@@ -6,24 +6,37 @@ from trainlint.scripts.engine.topics import Topic, Vocabulary
 from trainlint.scripts.engine.values import Value, options
 from trainlint.scripts.frameworks import torch
 
-_TRAINING = (
-    r"(?:^|\.)(?:backward|step|minimize|zero_grad|clear_grad\w*|unscale_|set_epoch|clip_grad_\w+"
-    r"|add_argument|parse_(?:known_)?args\w*|\w*DataLoader|Distributed\w+|DataParallel|DDP|GradScaler|Adam\w?|SGD|RMSprop"
-    r"|init_process_group|spawn|start_processes|\w*Executor|\w*[pP]rogram\w*|\w+able_static)$"
-    r"|\.(?:eval|train)$|(?:^|\.)optim(?:izer)?\.[A-Z]|scaler\w*\.update$|\bexe\w*\.run$|\bstatic\.data$"
-)
-_SETTING_UP = (
-    r"(?:^|\.)(?:\w*state_dict|set_start_method|set_sharing_strategy|Process|Pool|load_url|load_file|\w+_from_url"
-    r"|barrier|all_reduce|all_gather\w*|broadcast\w*|add_param_group)$"
-    r"|^(?:load|save)$|\b(?:torch|paddle|th|t|jit)\.(?:load|save)$|\b(?:pickle|dill|joblib)\.loads?$"
-    r"|\bdist(?:ributed)?\.(?:reduce|gather|scatter|all_)|(?i:\.(?:re?qu?\w+_?g\w+|stops?_?grad\w*|_?grad)$)"
-)
-_LEADS_THERE = (
-    r"(?i)(?:train(?!ing$|able)|optim|loader|sampler|scaler|backward|epoch|valid(?:ate|ation)$|evaluat|freez|solver"
-    r"|runner|engine|launch|distributed)\w*$|(?:^|\.)(?:fit|main\w*|run(?:_\w+)?|test\w*|\w+_step|\w*(?:parse|get)_?\w*args|\w*parser|\w*options?)$"
-)
-_NETWORK = r"(?i)(?:^|\.)(?:nn|F)\.|(?:model|net|backbone|forward|softmax|sigmoid|criterion|loss)\w*$"
-_TRAINER = re.compile(r"rain\w*\(|backward|ptim|\.fit\(|[sS]olver|[rR]unner|[eE]xp\w*\(|import main")
+# By the last part of a name.
+_NAMES = {
+    Topic.TRAINING: (
+        r"backward|step|minimize|zero_grad|clear_grad\w*|unscale_|set_epoch|clip_grad_\w+|add_argument"
+        r"|parse_(?:known_)?args\w*|\w*DataLoader|Distributed\w+|DataParallel|DDP|GradScaler|Adam\w?|SGD|RMSprop"
+        r"|init_process_group|spawn|start_processes|\w*Executor|\w*[pP]rogram\w*|\w+able_static"
+    ),
+    Topic.SETTING_UP: (
+        r"\w*state_dict|set_start_method|set_sharing_strategy|Process|Pool|load_url|load_file|\w+_from_url"
+        r"|barrier|all_reduce|all_gather\w*|broadcast\w*|add_param_group"
+    ),
+    Topic.LEADS_THERE: (
+        r"(?i)fit|main\w*|run(?:_\w+)?|test\w*|\w+_step|\w*(?:parse|get)_?\w*args|\w*parser|\w*options?"
+        r"|\w*?(?:train(?!ing$|able)|optim|loader|sampler|scaler|backward|epoch|valid(?:ate|ation)$|evaluat|freez"
+        r"|solver|runner|engine|launch|distributed)\w*"
+    ),
+    Topic.NETWORK: r"(?i)\w*?(?:model|net|backbone|forward|softmax|sigmoid|criterion|loss)\w*",
+}
+# From any dot on, in a name with a dot put before it.
+_PATHS = {
+    Topic.TRAINING: (
+        r"\.(?:optim(?:izer)?\.[A-Z]|(?:\w*\.(?:eval|train)|\w*scaler\w*\.update|exe\w*\.run|static\.data)$)"
+    ),
+    Topic.SETTING_UP: (
+        r"\.(?:(?:(?<=^\.)|(?:torch|paddle|th|t|jit)\.)(?:load|save)$|(?:pickle|dill|joblib)\.loads?$"
+        r"|dist(?:ributed)?\.(?:reduce|gather|scatter|all_)|(?<!^\.)(?i:re?qu?\w+_?g\w+|stops?_?grad\w*|_?grad)$)"
+    ),
+    Topic.NETWORK: r"\.(?:[nN][nN]|[fF])\.",
+}
+_TRAINER_WORDS = ("backward", "ptim", ".fit(", "olver", "unner", "import main")
+_TRAINER_CALLS = (re.compile(r"rain\w*\("), re.compile(r"xp(?<=[eE]xp)\w*\("))
 _SHORT_SCRIPT = 1_500  # characters
 _TRAINS_WITH = re.compile(r"\.optim(?:izer)?\.|GradScaler|DataLoader|DistributedSampler|Executor")
 
@@ -37,16 +50,9 @@ def _is_watched(value: Value) -> bool:
 
 def _speaks_of_training(script: str) -> bool:
     """A short script may hand all its work to another file."""
-    return len(script) < _SHORT_SCRIPT or _TRAINER.search(script) is not None
+    if len(script) < _SHORT_SCRIPT or any(word in script for word in _TRAINER_WORDS):
+        return True
+    return any(pattern.search(script) for pattern in _TRAINER_CALLS)
 
 
-VOCABULARY = Vocabulary(
-    {
-        Topic.TRAINING: _TRAINING,
-        Topic.SETTING_UP: _SETTING_UP,
-        Topic.LEADS_THERE: _LEADS_THERE,
-        Topic.NETWORK: _NETWORK,
-    },
-    _is_watched,
-    _speaks_of_training,
-)
+VOCABULARY = Vocabulary(_NAMES, _PATHS, _is_watched, _speaks_of_training)

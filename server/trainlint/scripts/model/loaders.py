@@ -85,6 +85,8 @@ def loaders_in(iterable: Value, loop: Loop, depth: int = 0) -> Iterator[tuple[Ca
 @once
 def passes(program: Program) -> list[tuple[Call, Loop]]:
     """Each loader with each loop over it."""
+    if not program.named(torch.DATA_LOADER):
+        return []
     loops = dict.fromkeys(loop for event in program.assigns for loop in event.block.loops[-1:])
     return list(dict.fromkeys(one for loop in loops if loop.iterable for one in loaders_in(loop.iterable, loop)))
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from trainlint.scripts.engine.logic import truth
 from trainlint.scripts.engine.trace import Call, Invocation, Loop
-from trainlint.scripts.engine.values import Attribute, Instance, Parameter, Value, objects
+from trainlint.scripts.engine.values import Attribute, Bound, Class, Function, Instance, Parameter, Value, objects
 from trainlint.scripts.frameworks import torch
 from trainlint.scripts.model.escapes import gets_whole, touched_unseen
 from trainlint.scripts.model.gradients import backwards, feeding_calls, gradient_sources
@@ -51,11 +51,13 @@ def mode_switches(program: Program) -> list[ModeSwitch]:
 def forwards(program: Program) -> list[Forward]:
     switched = {one for switch in mode_switches(program) for one in identities(switch.module)}
     found = []
-    for call in program.calls:
-        module = call.receiver if call.method == "forward" else None if call.name else call.callee
-        if module is None or (type(module) is Attribute and module.name != "module" and module not in switched):
+    for call in program.named(""):
+        module = call.receiver if call.method == "forward" else call.callee
+        if module is None or type(module) in (Bound, Function, Class):
             continue
-        if not any(torch.is_module(one) or one in switched for one in identities(module)):
+        if type(module) is Attribute and module.name != "module" and module not in switched:
+            continue
+        if switched.isdisjoint(own := identities(module)) and not any(map(torch.is_module, own)):
             continue
         if not any(block.function.name == "forward" for block in call.block.around(Invocation)):
             found.append(Forward(call, module))
@@ -66,7 +68,7 @@ def forwards(program: Program) -> list[Forward]:
 def training_forwards(program: Program) -> list[Forward]:
     """The runs whose result reaches a backward pass."""
     feeding = {call for one in backwards(program) for call in feeding_calls(program, one.loss)}
-    return [one for one in forwards(program) if one.call in feeding]
+    return [one for one in forwards(program) if one.call in feeding] if feeding else []
 
 
 def evaluation_loop(program: Program, forward: Forward) -> Loop | None:

@@ -51,20 +51,17 @@ class Part(NamedTuple):
 
 def unwrapped(value: Value) -> Value:
     """The module itself, without `DistributedDataParallel` around it or `.to(device)` after it."""
-    if value.unwrapped is None:
-        value.unwrapped = _unwrap(value)
-    return value.unwrapped
-
-
-def _unwrap(value: Value) -> Value:
     while isinstance(value, Result):
         call = value.made_by
         inner = value.wraps or (call.receiver if call.method in torch.RETURN_THE_MODULE else None)
         if inner is None:
             break
         value = inner
-    if isinstance(value, Either) and len(inner_ones := {unwrapped(one) for one in objects(value)}) == 1:
-        return inner_ones.pop()
+    if isinstance(value, Either):
+        if value.unwrapped is None:
+            inner_ones = set(map(unwrapped, objects(value)))
+            value.unwrapped = inner_ones.pop() if len(inner_ones) == 1 else value
+        return value.unwrapped
     if isinstance(value, Attribute) and value.name == "module" and not isinstance(value.base, Instance):
         return unwrapped(value.base)
     if isinstance(value, Item) and isinstance(value.key, Const) and isinstance(index := value.key.value, int):

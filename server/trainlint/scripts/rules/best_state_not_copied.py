@@ -64,6 +64,8 @@ _COMPARISONS = ("Lt", "LtE", "Gt", "GtE")
 
 
 def check(program: Program) -> Iterator[Report]:
+    if not steps(program):
+        return
     for call in program.methods("state_dict"):
         if call.receiver is None or call.followed or call.skipped or not _may_be_kept(program, call):
             continue

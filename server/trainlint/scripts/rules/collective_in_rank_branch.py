@@ -46,8 +46,8 @@ from trainlint.scripts.syntax import edits
 
 
 def check(program: Program) -> Iterator[Report]:
-    first, second = ranks(program)
     for call in program.named(*distributed.COLLECTIVES):
+        first, second = ranks(program)
         group = call.argument(distributed.COLLECTIVES[call.name], "group")
         if call.spread or (group is not None and not is_const(group, None)):
             continue

@@ -39,7 +39,7 @@ from trainlint.scripts.engine.trace import Call
 from trainlint.scripts.engine.values import Attribute, Element, Instance, Value, objects, sources
 from trainlint.scripts.frameworks import torch
 from trainlint.scripts.model.layers import maker_name
-from trainlint.scripts.model.program import Program
+from trainlint.scripts.model.program import Program, once
 from trainlint.scripts.model.tensors import COMPUTATIONS, CONVERSIONS, FUNCTIONAL, RESHAPES, is_tensor
 from trainlint.scripts.rules import Report
 from trainlint.scripts.syntax import edits
@@ -50,6 +50,7 @@ _FUNCTIONS = (
     *(f"{top}.{name}" for top in ("torch", "paddle") for name in (*RESHAPES, *COMPUTATIONS)),
     *(top + name for top in FUNCTIONAL for name in ("relu", "gelu", "softmax", "log_softmax", "normalize", "dropout")),
 )
+_LOSS_PACKAGES = ("torch.nn.", "paddle.nn.")
 _NAMES = frozenset((*CONVERSIONS, *(name.rpartition(".")[2] for name in _FUNCTIONS)))
 
 
@@ -112,15 +113,17 @@ def _is_used_later(call: Call, written: Place) -> bool:
 
 def _is_given_to_a_loss(program: Program, value: Value) -> bool:
     """What a loss of the framework's accepts is a tensor."""
-    if any(isinstance(one, Instance) for one in objects(value)):
-        return False
-    names = ((call.name or maker_name(call.callee), call) for call in program.calls if value in call.args[:2])
-    return any(
-        name.startswith(("torch.nn.", "paddle.nn."))
-        and name.lower().endswith(("loss", "entropy"))
-        and not call.followed
-        for name, call in names
-    )
+    return not any(isinstance(one, Instance) for one in objects(value)) and value in _given_to_losses(program)
+
+
+@once
+def _given_to_losses(program: Program) -> set[Value]:
+    found: set[Value] = set()
+    for call in (*program.named_under(*_LOSS_PACKAGES), *program.object_calls):
+        name = call.name or maker_name(call.callee)
+        if name.startswith(_LOSS_PACKAGES) and name.lower().endswith(("loss", "entropy")) and not call.followed:
+            found.update(call.args[:2])
+    return found
 
 
 def _assign(call: Call, tensor: Value, written: Place) -> Fix | None:

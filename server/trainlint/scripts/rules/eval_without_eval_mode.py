@@ -59,7 +59,8 @@ from trainlint.scripts.engine.values import (
 )
 from trainlint.scripts.frameworks import torch
 from trainlint.scripts.model import order
-from trainlint.scripts.model.gradients import grad_enabled
+from trainlint.scripts.model.checkpoints import RESTORES
+from trainlint.scripts.model.gradients import backwards, grad_enabled
 from trainlint.scripts.model.modes import (
     Forward,
     evaluation_loop,
@@ -85,7 +86,7 @@ _HELD_OUT = re.compile(
 
 
 def check(program: Program) -> Iterator[Report]:
-    for run in forwards(program):
+    for run in forwards(program) if program.methods(*RESTORES) or backwards(program) else ():
         loop = evaluation_loop(program, run)
         loop = loop if loop and _is_held_out(loop, run) else None
         if loop is None and not _is_one_held_out_batch(program, run):
@@ -131,7 +132,7 @@ def _is_one_held_out_batch(program: Program, run: Forward) -> bool:
 
 
 def _is_the_model(program: Program, run: Forward) -> bool:
-    loaded = program.methods_on(run.module, "load_state_dict", "set_state_dict")
+    loaded = program.methods_on(run.module, *RESTORES)
     return bool(loaded) or any(same_module(one.module, run.module) for one in training_forwards(program))
 
 

@@ -62,6 +62,8 @@ _OBJECTS = {
 
 
 def check(program: Program) -> Iterator[Report]:
+    if not program.named(torch.LOAD):
+        return
     refused = {save: what for save in saves(program) if (what := _refused(program, save.content, save))}
     for load in program.named(torch.LOAD) if refused else ():
         asked = load.keywords.get("weights_only")

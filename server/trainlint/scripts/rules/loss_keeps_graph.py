@@ -98,7 +98,7 @@ def _differentiated(program: Program) -> set[Value]:
 @once
 def _sums(program: Program) -> list[Assign | Store]:
     writes: list[Assign | Store] = [*program.assigns, *program.stores]
-    sums = (one for one in writes if type(one.value) is Operation and one.block.loops and _accumulates(one))
+    sums = (one for one in writes if type(one.value) is Operation and one.block.loops)
     return sorted(sums, key=lambda one: one.index)
 
 
@@ -116,7 +116,7 @@ def _keepers(program: Program, loss: Value, loop: Loop) -> Iterator[tuple[Event,
         return (one for one in program.events if isinstance(one, (Assign, Store)) and one.block.within(loop))
 
     for event in _sums(program):
-        if event.block.within(loop) and _holds(event.value, loss) and event.value is not loss:
+        if event.block.within(loop) and _holds(event.value, loss) and event.value is not loss and _accumulates(event):
             resets = (other for other in writes() if _same_target(other, event) and not _accumulates(other))
             if not any(resets) and _is_older(event, loop):
                 yield event, event.place.quote

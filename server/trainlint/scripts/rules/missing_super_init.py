@@ -63,9 +63,9 @@ def looks_at(source: Source, function: FunctionNode) -> bool:
 def check(program: Program) -> Iterator[Report]:
     entries: dict[Instance, list[Assign]] = {}
     for one in program.assigns:
-        function = one.scope.function
-        is_self = function and function.name == "__init__" and one.node in function.node.args.args[:1]
-        if is_self and isinstance(one.value, Instance) and _is_ordinary_module(one.value.cls):
+        if type(one.value) is not Instance or (function := one.scope.function) is None or function.name != "__init__":
+            continue
+        if one.node in function.node.args.args[:1] and _is_ordinary_module(one.value.cls):
             entries.setdefault(one.value, []).append(one)
     for module, entered in entries.items():
         need = _first_need(program, module, entered[0])

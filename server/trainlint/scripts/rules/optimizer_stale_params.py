@@ -94,9 +94,11 @@ def _is_between(construction: Call, event: Event, step: Step) -> bool:
 
 def _rebuilt(program: Program, chosen: Selection, construction: Call, step: Step) -> Iterator[Event]:
     """The assignments that give the variable of the optimizer's model a new model, which is then trained instead."""
-    earlier = (one for one in program.assigns if one.index < construction.index)
+    later = [one for one in program.assigns if construction.index < one.index < step.call.index]
+    again = {(one.scope, one.name) for one in later}
+    earlier = (one for one in program.assigns if one.index < construction.index and (one.scope, one.name) in again)
     names = {(one.scope, one.name) for one in earlier if same_module(one.value, chosen.module)}
-    for one in program.assigns:
+    for one in later:
         if (one.scope, one.name) not in names or not _is_between(construction, one, step):
             continue
         old = identities(chosen.module)

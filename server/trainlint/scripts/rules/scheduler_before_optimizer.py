@@ -59,9 +59,10 @@ def check(program: Program) -> Iterator[Report]:
         if optimizer is None or not call.block.loops or not order.in_every_round(call, call.block.loops[0]):
             continue
         taken = [one.call for one in steps(program) if not are_different(program, one.optimizer, optimizer)]
-        earlier = [one for one in (*taken, *lent_out(program, optimizer)) if order.precedes(one, call)]
         later = [one for one in taken if order.precedes(call, one) and one.block.within(call.block.loops[-1])]
-        if later and not earlier and not program.unseen(r"\.step\(", call.block.loops[0]):
+        if not later or any(order.precedes(one, call) for one in (*taken, *lent_out(program, optimizer))):
+            continue
+        if not program.unseen(r"\.step\(", call.block.loops[0]):
             yield Report(
                 call,
                 Severity.WARNING,

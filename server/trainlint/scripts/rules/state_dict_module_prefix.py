@@ -35,7 +35,7 @@ from collections.abc import Iterator
 from trainlint.findings import Severity
 from trainlint.scripts.engine.logic import is_const, possible
 from trainlint.scripts.engine.trace import Call, Try
-from trainlint.scripts.engine.values import Instance, Result, Value, objects
+from trainlint.scripts.engine.values import Instance, Result, objects
 from trainlint.scripts.frameworks import torch
 from trainlint.scripts.model.checkpoints import written_as
 from trainlint.scripts.model.program import Program
@@ -52,6 +52,8 @@ def check(program: Program) -> Iterator[Report]:
     for load, taken in loads.items():
         wrapped = _is_wrapped(load)
         if wrapped is None or not taken or any(_is_wrapped(one) is not (not wrapped) for one in taken):
+            continue
+        if _may_be_rewritten(program, load, taken):
             continue
         if any(block.catches for block in load.block.around(Try)) or program.mentions(
             r"state_dict_(?:pre_|post_)?hook"
@@ -72,22 +74,24 @@ def check(program: Program) -> Iterator[Report]:
 
 
 def _taken_from(program: Program, load: Call) -> list[Call]:
-    """The `state_dict()` calls whose keys reach a load unchanged."""
+    """The `state_dict()` calls whose result reaches a load."""
     state = load.argument(0, "state_dict")
     origins = written_as(program, state) if state and not (load.followed or load.skipped) else None
     taken = [one.made_by for one in origins or () if isinstance(one, Result) and one.made_by.method == "state_dict"]
-    if state is None or origins is None or len(taken) != len(origins) or any(one.arguments for one in taken):
+    if origins is None or len(taken) != len(origins) or any(one.arguments for one in taken):
         return []
-    return [] if _may_be_rewritten(program, {*objects(state), *origins}) else taken
+    return taken
 
 
-def _may_be_rewritten(program: Program, states: set[Value]) -> bool:
+def _may_be_rewritten(program: Program, load: Call, taken: list[Call]) -> bool:
+    given = load.argument(0, "state_dict")
+    states = {*(objects(given) if given else ()), *(one.result for one in taken)}
     if any(not states.isdisjoint(objects(store.base)) for store in program.stores):
         return True
     for call in program.calls:
         reads = call.name in (torch.SAVE, "builtins.print", "copy.deepcopy") or call.method == "load_state_dict"
-        given = (*call.arguments, *([call.receiver] if call.receiver else []))
-        if not (call.followed or reads) and any(not states.isdisjoint(objects(value)) for value in given):
+        handed = (*call.arguments, *([call.receiver] if call.receiver else []))
+        if not (call.followed or reads) and any(not states.isdisjoint(objects(value)) for value in handed):
             return True
     return False
 

@@ -103,7 +103,7 @@ def _guard(program: Program, first: ast.stmt) -> Fix | None:
             if setting.statement not in body:
                 return None
             first = min(first, setting.statement, key=lambda statement: statement.lineno)
-    rest = list(statements_in(body[body.index(first) :]))
+    rest = statements_in(body[body.index(first) :])
     if any(isinstance(one, (FunctionNode, ast.ClassDef, ast.Import, ast.ImportFrom)) for one in rest):
         return None
     bound = {one.name for one in program.assigns if one.statement in rest and one.scope.parent is None}

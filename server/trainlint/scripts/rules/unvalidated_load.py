@@ -142,7 +142,7 @@ def load_through_helper(load: Call) -> Fix | None:
     added = []
     if name is None:
         name = _HELPER_NAME
-        while re.search(rf"\b{name}\b", source.text):
+        while name in source.text and re.search(rf"\b{name}\b", source.text):
             name += "_"
         added = [source.remember(_helper, lambda: _helper(source, name))]
     call = edits.replace(Place(source, load.node.func), name)

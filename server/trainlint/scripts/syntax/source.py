@@ -5,19 +5,19 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, chain
+from operator import add
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from trainlint.findings import Span
 from trainlint.scripts.syntax import recovery
-from trainlint.text import LineIndex
+from trainlint.text import LINE_END, LineIndex
 
 T = TypeVar("T")
 Node = ast.expr | ast.stmt | ast.keyword | ast.arg
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
 
-_LINE_END = re.compile(r"(\r\n|\r|\n)")
 _UNPARSEABLE = re.compile("[\0\ud800-\udfff]")
 _LONGEST_QUOTE = 60
 _BRANCHING = frozenset(
@@ -30,10 +30,10 @@ class Source:
     def __init__(self, path: Path, text: str) -> None:
         self.path = path
         self.text = text
-        pieces = _LINE_END.split(_UNPARSEABLE.sub("?", text))
-        self.lines = pieces[::2]  # as Python counts them: a lone `\r` ends a line too
-        self.newline = pieces[1] if len(pieces) > 1 else "\n"
-        self._starts = list(accumulate(map(len, pieces), initial=0))[::2]
+        readable = text.replace("\0", "?") if text.isascii() else _UNPARSEABLE.sub("?", text)
+        # As Python counts them: a lone `\r` ends a line too.
+        self.lines = LINE_END.split(readable) if "\r" in text else readable.split("\n")
+        self.newline = first[0] if (first := LINE_END.search(text)) else "\n"
         self._answers: dict[object, Any] = {}
         parsed = recovery.parse(self.lines)
         self.tree, self.holes, self.errors, self._parsed_lines = parsed.tree, parsed.holes, parsed.errors, parsed.lines
@@ -49,6 +49,12 @@ class Source:
     @cached_property
     def index(self) -> LineIndex:
         return LineIndex(self.text)
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        if "\r" in self.text:
+            return [0, *(found.end() for found in LINE_END.finditer(self.text))]
+        return list(map(add, accumulate(map(len, self.lines), initial=0), range(len(self.lines))))
 
     def line_start(self, line: int) -> int:
         return self._starts[line - 1] if line <= len(self.lines) else len(self.text)
@@ -82,16 +88,21 @@ class Source:
     def parents(self) -> dict[ast.stmt, ast.stmt | None]:
         """Every statement, in the order of the text, with the one that holds it."""
         found: dict[ast.stmt, ast.stmt | None] = {}
-        pending: list[tuple[ast.stmt, ast.stmt | None]] = [(node, None) for node in reversed(self.tree.body)]
-        while pending:
-            node, found[node] = pending.pop()
-            if type(node) in _COMPOUND:
-                pending += [(child, node) for body in reversed(bodies(node)) for child in reversed(body)]
+        pending: list[tuple[Iterator[ast.stmt], ast.stmt | None]] = [(iter(self.tree.body), None)]
+        while pending:  # an `elif` chain nests deeper than recursion may go
+            children, parent = pending[-1]
+            for node in children:
+                found[node] = parent
+                if type(node) in _COMPOUND:
+                    pending.append((chain(*bodies(node)), node))
+                    break
+            else:
+                pending.pop()
         return found
 
     @cached_property
     def functions(self) -> list[FunctionNode]:
-        return [node for node in self.parents if isinstance(node, FunctionNode)]
+        return [node for node in self.parents if type(node) is ast.FunctionDef or type(node) is ast.AsyncFunctionDef]
 
     def ancestors(self, statement: ast.stmt) -> Iterator[ast.stmt]:
         while (parent := self.parents.get(statement)) is not None:
@@ -105,20 +116,28 @@ class Source:
 
     def assigned_in(self, loop: ast.For | ast.While) -> list[str]:
         """The variables that a loop's body assigns."""
-        assigned = (target for inner in statements_in(loop.body) for target in targets(inner))
-        return self.remember(loop, lambda: list(dict.fromkeys(one.id for one in assigned if type(one) is ast.Name)))
+
+        def find() -> list[str]:
+            assigned = (target for inner in statements_in(loop.body) for target in targets(inner))
+            return list(dict.fromkeys(one.id for one in assigned if type(one) is ast.Name))
+
+        return self.remember(loop, find)
+
+    @cached_property
+    def shared_variables(self) -> frozenset[str]:
+        """The names in `global` and `nonlocal` statements."""
+        nodes = self.parents if "global " in self.text or "nonlocal " in self.text else ()
+        return frozenset(name for node in nodes if isinstance(node, (ast.Global, ast.Nonlocal)) for name in node.names)
 
     @cached_property
     def changing_attributes(self) -> frozenset[str]:
-        """Attribute names that the file assigns in several places, and its `global` and `nonlocal` names."""
+        """Attribute names that the file assigns in several places, and its shared variables."""
         stores: Counter[str] = Counter()
         for node in self.parents:
-            if isinstance(node, (ast.Global, ast.Nonlocal)):
-                stores.update(node.names * 2)
             for target in targets(node):
-                if isinstance(target, ast.Attribute):
-                    stores[target.attr] += 2 if isinstance(node, ast.AugAssign) else 1
-        return frozenset(name for name, count in stores.items() if count > 1)
+                if type(target) is ast.Attribute:
+                    stores[target.attr] += 2 if type(node) is ast.AugAssign else 1
+        return self.shared_variables.union(name for name, count in stores.items() if count > 1)
 
 
 class Place(NamedTuple):
@@ -139,36 +158,38 @@ def last_line(node: Node) -> int:
 
 
 def bodies(node: ast.stmt) -> list[list[ast.stmt]]:
-    if isinstance(node, ast.Match):
-        return [case.body for case in node.cases]
-    if isinstance(node, (ast.Try, ast.TryStar)):
-        return [node.body, *(handler.body for handler in node.handlers), node.orelse, node.finalbody]
     if isinstance(node, (ast.If, ast.For, ast.AsyncFor, ast.While)):
         return [node.body, node.orelse]
-    if isinstance(node, (ast.With, ast.AsyncWith, ast.ClassDef, FunctionNode)):
+    if isinstance(node, (ast.FunctionDef, ast.With, ast.ClassDef, ast.AsyncFunctionDef, ast.AsyncWith)):
         return [node.body]
+    if isinstance(node, (ast.Try, ast.TryStar)):
+        return [node.body, *(handler.body for handler in node.handlers), node.orelse, node.finalbody]
+    if isinstance(node, ast.Match):
+        return [case.body for case in node.cases]
     return []
 
 
-def statements_in(body: Sequence[ast.stmt]) -> Iterator[ast.stmt]:
+def statements_in(body: Sequence[ast.stmt]) -> list[ast.stmt]:
     """The statements of one scope, at any depth."""
+    found = []
     for node in body:
-        yield node
+        found.append(node)
         if type(node) in _BRANCHING:
-            for inner in bodies(node):
-                yield from statements_in(inner)
+            for inner in filter(None, bodies(node)):
+                found += statements_in(inner)
+    return found
 
 
 def targets(node: ast.stmt) -> list[ast.expr]:
     """What a statement assigns to, with tuples taken apart."""
-    if isinstance(node, ast.Assign):
-        found = list(node.targets)
-    elif isinstance(node, (ast.AugAssign, ast.AnnAssign, ast.For)):
+    if type(node) is ast.Assign:
+        found = node.targets[:]
+    elif type(node) is ast.AugAssign or type(node) is ast.AnnAssign or type(node) is ast.For:
         found = [node.target]
     else:
         return []
     for target in found:
-        if isinstance(target, (ast.Tuple, ast.List)):
+        if type(target) is ast.Tuple or type(target) is ast.List:
             found += target.elts
     return found
 
