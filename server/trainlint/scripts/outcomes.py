@@ -92,6 +92,7 @@ def _fill(outcome: Outcome, main: Source, view: View, options: Options) -> None:
     outcome.suspects = [one for one in found if one.is_suspect]
     outcome.reached = set(map(_start, program.reached))
     outcome.loads = list(islice(loads(program, view.root), MAX_REPORTS))
+    program.release()
 
 
 def _confirm(outcome: Outcome, main: Source, view: View, options: Options) -> None:
@@ -100,6 +101,7 @@ def _confirm(outcome: Outcome, main: Source, view: View, options: Options) -> No
     program = _program(main, view, options, None)
     found = [] if program.refusal else [one for rule in rules for one in _ask(rule, program, view)]
     outcome.found += [one for one in found if (one.finding.rule, one.finding.path, one.finding.span) in suspected]
+    program.release()
 
 
 def _ask(rule: Rule, program: Program, view: View) -> list[Found]:

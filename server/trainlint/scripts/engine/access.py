@@ -24,7 +24,6 @@ from trainlint.scripts.engine.values import (
     Mapping,
     Operation,
     Result,
-    Scope,
     Seq,
     Super,
     Unknown,
@@ -40,8 +39,8 @@ _PROPERTIES = ("builtins.property", "functools.cached_property")
 
 
 def read_name(m: Machine, name: str) -> Value:
-    scope: Scope | None = m.scope
-    while scope is not None:
+    scope = m.scope
+    while True:
         if name in scope.cells:
             value: Value | None = scope.cells[name]
             if type(value) is Deferred:
@@ -50,8 +49,10 @@ def read_name(m: Machine, name: str) -> Value:
                 return m.narrow(value) if scope is m.scope else _as_of_now(m, value, name, scope.source)
             if value is not None:
                 return imports.resolve(m, value) if type(value) is imports.Imported else value
+        if scope.parent is None:
+            break
         scope = scope.parent
-    if m.scope.module.stars and (found := imports.from_stars(m, m.scope.module, name)):
+    if scope.stars and (found := imports.from_stars(m, scope, name)):
         return found
     if name == "__file__":
         return Const(str(m.scope.source.path))

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from trainlint.scripts.engine.values import Cells, Value
 from trainlint.scripts.syntax.source import FunctionNode, Source, last_line, statements_in, targets
 
-LONG_TABLE = 10  # lines
+LONG_TABLE = 3  # lines
 _WORD = re.compile(r"\w")
 
 
@@ -60,16 +60,17 @@ def _bound_by(node: ast.stmt) -> list[str]:
     return [target.id for target in targets(node) if isinstance(target, ast.Name)]
 
 
+def _is_table(node: ast.expr | None) -> bool:
+    if isinstance(node, ast.Call):
+        return getattr(node.func, "id", "") == "dict" or any(isinstance(one, ast.Dict) for one in node.args)
+    return isinstance(node, (ast.Dict, ast.List, ast.Tuple))
+
+
 def _can_wait(node: ast.stmt, strict: bool) -> bool:
     if strict:
         has_values = isinstance(node, ast.ClassDef) and any(targets(one) for one in statements_in(node.body))
         return isinstance(node, (ast.Import, ast.ImportFrom, FunctionNode, ast.ClassDef)) and not has_values
     if isinstance(node, (ast.Assign, ast.AnnAssign)):
-        parts = node.value.args if isinstance(node.value, ast.Call) else [node.value]
-        is_table = any(isinstance(one, ast.Dict) for one in parts)
-        return (
-            is_table
-            and last_line(node) - node.lineno >= LONG_TABLE
-            and all(type(one) is ast.Name for one in targets(node))
-        )
+        is_long = last_line(node) - node.lineno >= LONG_TABLE
+        return is_long and _is_table(node.value) and all(type(one) is ast.Name for one in targets(node))
     return isinstance(node, (ast.Import, ast.ImportFrom, FunctionNode, ast.ClassDef))

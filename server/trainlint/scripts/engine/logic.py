@@ -22,10 +22,10 @@ from trainlint.scripts.engine.values import (
 _NEVER_KNOWN = frozenset((Unknown, Attribute, Item, Operation))
 
 
-def truth(value: Value, facts: Facts, *, defaults: bool = False) -> bool | None:
+def truth(value: Value, facts: Facts, defaults: bool = False) -> bool | None:
     """None where it can be either. With `defaults`, flags and settings are taken to be as the script leaves them."""
-    if (known := facts.get(value)) is not None:
-        return known
+    if value in facts:
+        return facts[value]
     if type(value) in _NEVER_KNOWN:
         return None
     if type(value) is Const:
@@ -53,16 +53,16 @@ def is_object(value: Value) -> bool:
 
 
 def _truth_of_choice(value: Either, facts: Facts, defaults: bool) -> bool | None:
-    chosen = truth(value.condition, facts, defaults=defaults)
+    chosen = truth(value.condition, facts, defaults)
     if chosen is not None:
-        return truth(value.yes if chosen else value.no, facts, defaults=defaults)
+        return truth(value.yes if chosen else value.no, facts, defaults)
     yes, no = _truth_of_sides(value, facts, defaults)
     return yes if yes == no else None
 
 
 def _truth_of_sides(value: Either, facts: Facts, defaults: bool = False) -> tuple[bool | None, bool | None]:
-    yes = True if value.yes is value.condition else truth(value.yes, facts, defaults=defaults)
-    no = False if value.no is value.condition else truth(value.no, facts, defaults=defaults)
+    yes = True if value.yes is value.condition else truth(value.yes, facts, defaults)
+    no = False if value.no is value.condition else truth(value.no, facts, defaults)
     return yes, no
 
 
@@ -80,15 +80,15 @@ def implied(value: Value, holds: bool, facts: Facts) -> Facts:
     return learnt
 
 
-def narrow(value: Value, facts: Facts, *, defaults: bool = False) -> Value:
-    while type(value) is Either and (chosen := truth(value.condition, facts, defaults=defaults)) is not None:
+def narrow(value: Value, facts: Facts, defaults: bool = False) -> Value:
+    while type(value) is Either and (chosen := truth(value.condition, facts, defaults)) is not None:
         value = value.yes if chosen else value.no
     return value
 
 
 def possible(value: Value, facts: Facts, *, defaults: bool = False) -> list[Value]:
     """The options of a value that the facts leave."""
-    value = narrow(value, facts, defaults=defaults)
+    value = narrow(value, facts, defaults)
     if not isinstance(value, Either):
         return [value]
     sides = (*possible(value.yes, facts, defaults=defaults), *possible(value.no, facts, defaults=defaults))

@@ -106,7 +106,7 @@ class Machine:
         self.unrolled = 1  # how often the statement in hand is walked because loops around it were unrolled
         self.continues_if: tuple[Value, bool] | None = None  # set by an `if` of which one arm leaves the block
         self._journal: list[tuple[Cells, object, Value | None]] = []
-        self._interned: dict[object, Value] = {}
+        self.interned: dict[object, Value] = {}
         self.none, self.true, self.false = Const(None), Const(True), Const(False)
 
     def place(self, node: Node) -> Place:
@@ -126,14 +126,14 @@ class Machine:
         key = [label]
         for part in parts:
             key.append(part.same or part)
-        if (found := self._interned.get(known_as := tuple(key))) is None:
-            found = self._interned[known_as] = make()
+        if (found := self.interned.get(known_as := tuple(key))) is None:
+            found = self.interned[known_as] = make()
         return found
 
     def external(self, name: str) -> Value:
-        if (found := self._interned.get(name)) is None:
+        if (found := self.interned.get(name)) is None:
             usual = self.library.aliases.get(name, name)
-            found = self._interned[name] = self._interned.setdefault(usual, External(usual))
+            found = self.interned[name] = self.interned.setdefault(usual, External(usual))
         return found
 
     def seq(self, kind: str, values: Sequence[Value], *, exact: bool = True) -> Seq:
@@ -157,13 +157,13 @@ class Machine:
         if type(yes) is Const and type(no) is Const and yes.certain and no.certain and yes.value is no.value:
             return yes
         key = Either, condition.same or condition, yes.same or yes, no.same or no
-        if (found := self._interned.get(key)) is None:
+        if (found := self.interned.get(key)) is None:
             found = choice = Either(condition, yes, no)
             if len(choice.options) > MAX_OPTIONS:
                 found = Unknown(inputs=choice.options)
             elif choice.size > MAX_CHOICE_SIZE:
                 found = self.any_of(choice.options)
-            self._interned[key] = found
+            self.interned[key] = found
         return found
 
     def any_of(self, values: Sequence[Value]) -> Value:
@@ -208,13 +208,12 @@ class Machine:
 
     def attempt(self, block: Block, run: Callable[[], int]) -> tuple[int, Writes]:
         """Walk something inside a block, then take back what it wrote."""
-        outer, self.block, mark = self.block, block, len(self._journal)
+        outer, self.block, journal = self.block, block, self._journal
+        self._journal = []
         ends = run()
-        self.block = outer
+        written, self.block, self._journal = self._journal, outer, journal
         writes: Writes = {}
-        journal = self._journal
-        while len(journal) > mark:
-            cells, key, old = journal.pop()
+        for cells, key, old in reversed(written):
             if (slot := (id(cells), key)) not in writes:
                 writes[slot] = cells, key, cells[key]
             if old is None:
@@ -240,9 +239,10 @@ class Machine:
     def merge(self, condition: Value, yes: tuple[int, Writes], no: tuple[int, Writes]) -> int:
         """Continue after two attempts, of which `condition` chose one."""
         (yes_ends, yes_writes), (no_ends, no_writes) = yes, no
-        for slot, (cells, key, _) in (yes_writes | no_writes).items():
+        own = self.scope.cells
+        for slot, (cells, key, _) in (yes_writes | no_writes if no_writes else yes_writes).items():
             old = cells.get(key)
-            lost = (0, RETURNS) if cells is self.scope.cells and key is not RETURNS else (0,)
+            lost = (0, RETURNS) if cells is own and key is not RETURNS else (0,)
             first = None if yes_ends in lost else yes_writes[slot][2] if slot in yes_writes else old
             second = None if no_ends in lost else no_writes[slot][2] if slot in no_writes else old
             if merged := self.either(condition, first, second) if first and second else first or second:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import TypeVar
 
-from trainlint.scripts.engine.values import Function, Instance, Scope, Value
+from trainlint.scripts.engine.values import Either, Function, Instance, Scope, Value
 from trainlint.scripts.syntax.source import Node, Place, Source
 
 Facts = dict[Value, bool]
@@ -29,13 +29,13 @@ class Block:
 
     @property
     def path(self) -> tuple[Block, ...]:
-        """Those around it, outermost first, and itself."""
-        if not self._path:
-            self._path = (*self.parent.path, self) if self.parent else (self,)
+        """Those around it, outermost first."""
+        if not self._path and self.parent:
+            self._path = (*self.parent.path, self.parent)
         return self._path
 
     def outward(self) -> Iterator[Block]:
-        return reversed(self.path)
+        return reversed((*self.path, self))
 
     def around(self, kind: type[B]) -> list[B]:
         """This block and those around it that are of a kind, innermost first."""
@@ -234,3 +234,19 @@ class Trace:
     events: list[Event]
     instances: list[Instance]
     reached: set[Place]  # the functions that were walked from the main script, and not only detached
+    computed: Iterable[Value]  # the values that are known by how they are computed
+
+    def release(self) -> None:
+        """Make it unusable, by cutting most of its cycles. That frees it in half the time that the collector takes."""
+        for event in self.events:
+            if type(event) is Call:
+                event.result.attrs.clear()
+                del event.result, event.callee, event.receiver, event.args, event.arguments, event.keywords
+            elif type(event) is Assign:
+                event.value.attrs.clear()
+                event.scope.cells.clear()
+            del event.block, event.scope
+        for value in self.computed:
+            value.attrs.clear()
+            if type(value) is Either:
+                value.judged_under = value.unwrapped = None

@@ -234,18 +234,21 @@ class Mapping(Value):
 class Scope:
     """The variables of a module, of a class body, or of one call of a function."""
 
-    __slots__ = ("cells", "function", "module", "outer_names", "parent", "source", "starred", "stars", "yielded")
+    __slots__ = ("cells", "function", "outer_names", "parent", "source", "starred", "stars", "yielded")
 
     def __init__(self, source: Source, parent: Scope | None = None, function: Function | None = None) -> None:
         self.source = source
         self.parent = parent
         self.function = function
-        self.module: Scope = parent.module if parent else self
         self.cells: Cells = {}
         self.outer_names: dict[str, Scope] = {}  # from `global` and `nonlocal`
         self.stars: list[tuple[Value, bool]] = []  # modules behind `import *`, and whether under a condition
         self.starred: dict[str, Value | None] = {}  # what those were found to bring
         self.yielded: Seq | None = None
+
+    @property
+    def module(self) -> Scope:
+        return self.parent.module if self.parent else self
 
 
 class Function(Value):

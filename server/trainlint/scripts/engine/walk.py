@@ -30,7 +30,7 @@ def walk(main: Source, world: World, library: Library, wanted: Wanted | None) ->
     unreached = [node for node in main.functions if node not in m.calls]
     _walk_unreached(m, _worth_walking(m, unreached, wanted) if wanted else unreached)
     events = _flatten(m.timeline, [])
-    return Trace(main, events, m.instances, m.reached)
+    return Trace(main, events, m.instances, m.reached, m.interned.values())
 
 
 def _walk_unreached(m: Machine, pending: list[FunctionNode]) -> None:
@@ -73,7 +73,7 @@ def _worth_walking(m: Machine, unreached: list[FunctionNode], wanted: Wanted) ->
     found = set(pending)
     callers: dict[str, list[FunctionNode]] = {}
     for node in unreached if pending else ():
-        for name in _last_names(source, node):
+        for name in () if node.name.startswith("test_") else _last_names(source, node):
             callers.setdefault(name, []).append(node)
     for node in pending:
         owner = source.parents[node]

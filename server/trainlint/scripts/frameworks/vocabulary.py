@@ -19,7 +19,7 @@ _NAMES = {
     ),
     Topic.LEADS_THERE: (
         r"(?i)fit|main\w*|run(?:_\w+)?|test\w*|\w+_step|\w*(?:parse|get)_?\w*args|\w*parser|\w*options?"
-        r"|\w*?(?:train(?!ing$|able)|optim|loader|sampler|scaler|backward|epoch|valid(?:ate|ation)$|evaluat|freez"
+        r"|\w*?(?:train(?!ing$|able|ed)|optim|loader|sampler|scaler|backward|epoch|valid(?:ate|ation)$|evaluat|freez"
         r"|solver|runner|engine|launch|distributed)\w*"
     ),
     Topic.NETWORK: r"(?i)\w*?(?:model|net|backbone|forward|softmax|sigmoid|criterion|loss)\w*",

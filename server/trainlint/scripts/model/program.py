@@ -27,6 +27,7 @@ class Options:
 class Program:
     def __init__(self, trace: Trace, options: Options, mentions: Callable[[str], bool]) -> None:
         self.main: Source = trace.main
+        self._trace = trace
         self.events = trace.events
         self.reached = trace.reached
         self.instances: list[Instance] = trace.instances
@@ -47,6 +48,11 @@ class Program:
         """Rules compare these calls with each other, at a cost that grows with the cube of their number."""
         crowded = next((name for name in _COMPARED if len(self._by_method.get(name, ())) > MAX_ALIKE), None)
         return f"it calls `{crowded}()` in more than {MAX_ALIKE} places" if crowded else ""
+
+    def release(self) -> None:
+        """Nothing more will be asked."""
+        self._answers.clear()
+        self._trace.release()
 
     def remember(self, key: object, work_out: Callable[[], T]) -> T:
         if key not in self._answers:
