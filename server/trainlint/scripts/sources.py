@@ -29,6 +29,7 @@ class Sources:
         self._named: set[Path] = set()
         self._texts: dict[Path, str | None] = {}
         self._parsed: dict[Path, Source] = {}
+        self._edited: Source | None = None  # the file that was changed last, as it was
         self._searched: dict[str, tuple[set[Path], set[Path]]] = {}  # by pattern: the files with it, and without
 
     @property
@@ -48,7 +49,7 @@ class Sources:
         if (source := self._parsed.pop(path, None)) is None:
             if path not in self.graph.scripts or (text := self.text(path)) is None:
                 return None
-            source = Source(path, text)
+            source = Source(path, text, self._edited if self._edited and self._edited.path == path else None)
         self._parsed[path] = source
         return source
 
@@ -84,7 +85,7 @@ class Sources:
     def invalidate(self, path: Path) -> bool:
         """A file was changed, created or deleted. Returns whether that changes who imports whom."""
         self._texts.pop(path, None)
-        self._parsed.pop(path, None)
+        self._edited = self._parsed.pop(path, self._edited)
         for matching, others in self._searched.values():
             matching.discard(path)
             others.discard(path)

@@ -6,10 +6,10 @@ original text.
 
 import ast
 import re
-import warnings
 from dataclasses import dataclass, field
 
 from trainlint.scripts.syntax import dialects
+from trainlint.scripts.syntax.reparsing import Earlier, parse_lines, parses
 from trainlint.scripts.syntax.tokens import FLAGS, STRING_OR_COMMENT
 
 MAX_CHARACTERS = 2_000_000
@@ -18,7 +18,7 @@ MAX_REPARSED = 8_000_000  # characters; a long file gets fewer repairs
 TOO_BROKEN = "it has too many places that are not Python"
 TOO_DEEP = "its code is nested too deeply"
 
-_TOKEN = STRING_OR_COMMENT + r"| \\\n | [()\[\]{}\n]"
+_TOKEN = rf"""[^\#'"\\()\[\]{{}}\n]*+ ({STRING_OR_COMMENT} | \\\n? | [()\[\]{{}}\n])"""
 _HEADER = re.compile(r"(?:async\s+)?(if|elif|else|for|while|with|try|except|finally|def|class|match|case)\b(?!\s*[=.])")
 _STAND_INS = {
     "elif": "elif _:",
@@ -42,7 +42,7 @@ class Parsed:
     refusal: str = ""
 
 
-def parse(lines: list[str]) -> Parsed:
+def parse(lines: list[str], earlier: Earlier | None = None) -> Parsed:
     """Parse lines that carry no line ends. Past a limit the tree is empty, and `refusal` says why."""
     parsed = Parsed(ast.Module([], []), list(lines))
     size = sum(map(len, lines)) + len(lines)
@@ -51,7 +51,7 @@ def parse(lines: list[str]) -> Parsed:
         return parsed
     for _ in range(min(MAX_REPAIRS, MAX_REPARSED // size) + 1):
         try:
-            parsed.tree = _parse("\n".join(parsed.lines) + "\n")
+            parsed.tree = parse_lines(parsed.lines, earlier)
             return parsed
         except SyntaxError as error:
             if error.msg.startswith("too many levels of indentation"):
@@ -70,20 +70,6 @@ def parse(lines: list[str]) -> Parsed:
     return parsed
 
 
-def _parse(text: str) -> ast.Module:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        return ast.parse(text)
-
-
-def _parses(text: str) -> bool:
-    try:
-        _parse(text)
-    except (SyntaxError, RecursionError, MemoryError):
-        return False
-    return True
-
-
 def indentation(line: str) -> str:
     return line[: len(line) - len(line.lstrip(" \t\f"))]
 
@@ -100,7 +86,7 @@ def _statements(lines: list[str], row: int) -> list[tuple[int, int | None]]:
     """First and last row of each logical line up to the one that holds `row`. One that never closes has no last."""
     found: list[tuple[int, int | None]] = []
     first = at = depth = 0
-    for token in (match[0] for match in re.finditer(_TOKEN, "\n".join(lines) + "\n", FLAGS)):
+    for token in (match[1] for match in re.finditer(_TOKEN, "\n".join(lines) + "\n", FLAGS)):
         if token in "([{":
             depth += 1
         elif token in ")]}":
@@ -181,7 +167,7 @@ def _set_aside(parsed: Parsed, first: int, last: int | None) -> None:
         last = last if quoted and last is not None else _guess_end(lines, first, is_header=header is not None)
     following = next((line for line in lines[last + 1 :] if _is_code(line)), "")
     has_body = _width(following) > width
-    if header and has_body and first == last and _parses(f"{lines[first].strip()}:\n pass"):
+    if header and has_body and first == last and parses(f"{lines[first].strip()}:", " pass"):
         lines[first] += ":"
         return
     stand_in = _STAND_INS.get(header[1], "if _:") if header else "if _:"

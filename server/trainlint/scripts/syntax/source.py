@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from trainlint.findings import Span
 from trainlint.scripts.syntax import recovery
+from trainlint.scripts.syntax.reparsing import Earlier
 from trainlint.text import LINE_END, LineIndex
 
 T = TypeVar("T")
@@ -27,7 +28,8 @@ _COMPOUND = _BRANCHING | {ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef}
 
 
 class Source:
-    def __init__(self, path: Path, text: str) -> None:
+    def __init__(self, path: Path, text: str, earlier: "Source | None" = None) -> None:
+        """`earlier` is the file before an edit. It saves time, and changes nothing."""
         self.path = path
         self.text = text
         readable = text.replace("\0", "?") if text.isascii() else _UNPARSEABLE.sub("?", text)
@@ -35,9 +37,10 @@ class Source:
         self.lines = LINE_END.split(readable) if "\r" in text else readable.split("\n")
         self.newline = first[0] if (first := LINE_END.search(text)) else "\n"
         self._answers: dict[object, Any] = {}
-        parsed = recovery.parse(self.lines)
-        self.tree, self.holes, self.errors, self._parsed_lines = parsed.tree, parsed.holes, parsed.errors, parsed.lines
-        self.refusal = parsed.refusal
+        parsed = recovery.parse(self.lines, Earlier(earlier._parsed_lines, earlier.tree) if earlier else None)
+        self.tree: ast.Module = parsed.tree
+        self._parsed_lines: list[str] = parsed.lines
+        self.holes, self.errors, self.refusal = parsed.holes, parsed.errors, parsed.refusal
 
     def remember(self, key: object, work_out: Callable[[], T]) -> T:
         """Keep an answer about this text for as long as the text stands."""
