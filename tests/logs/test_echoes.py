@@ -6,7 +6,7 @@ from itertools import chain
 import pytest
 
 from tests.logs.support import CALL, MAIN, OOM, STEP, check, frame_of, root, roots, steps, torchrun, traceback
-from trainlint.logs import echoes
+from trainlint.logs import echoes, rows
 from trainlint.logs.streams import Stream
 
 LABELS = {
@@ -70,3 +70,11 @@ def test_the_copies_of_two_runs_are_two_roots() -> None:
 
 def test_copies_without_labels_are_counted() -> None:
     assert root(one_by_one([lines_of(rank, "") for rank in range(1024)])).log.count == 1024
+
+
+@pytest.mark.parametrize("order", ORDERS)
+def test_the_findings_do_not_depend_on_how_the_text_is_sliced(order, monkeypatch: pytest.MonkeyPatch) -> None:
+    log = steps(1, 9) + order([lines_of(rank, LABELS["pdsh"]) for rank in range(40)]) + torchrun()
+    found = check(log)
+    monkeypatch.setattr(rows, "_SLICE", 100)
+    assert found == check(log)

@@ -19,7 +19,7 @@ _MARKS = (
     (codecs.BOM_UTF8, "utf-8"),
 )
 _HEAD = 4096
-BLOCK = 1 << 18
+_MOST_INFLATED = 1 << 18  # bytes at a time
 _CONTROLS = bytes([*range(1, 7), *range(14, 27), *range(28, 32)])
 
 
@@ -47,7 +47,7 @@ def looks_like_text(head: bytes) -> bool:
 
 
 def ascii_compatible(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    """The log's text without compression and byte order mark, in blocks of at most about `BLOCK` bytes."""
+    """The log's text without compression and byte order mark."""
     head, chunks = _peek(chunks)
     if head.startswith(_GZIP):
         head, chunks = _peek(_gunzip(_even(chain([head], chunks))))
@@ -55,13 +55,13 @@ def ascii_compatible(chunks: Iterator[bytes]) -> Iterator[bytes]:
         if head.startswith(magic):
             raise UnreadableLogError(f"it is a {name} archive; unpack it first (only gzip is read directly)")
     encoding, mark = _wide_encoding(head[:_HEAD])
-    blocks = (c[at : at + BLOCK] for c in chain([head[mark:]], chunks) for at in range(0, len(c), BLOCK))
+    chunks = chain([head[mark:]], chunks)
     if encoding == "utf-8":
-        yield from blocks
+        yield from chunks
         return
     decoder = codecs.getincrementaldecoder(encoding)("replace")
-    for block in blocks:
-        yield decoder.decode(block).encode()
+    for chunk in chunks:
+        yield decoder.decode(chunk).encode()
     yield decoder.decode(b"", True).encode()
 
 
@@ -133,7 +133,7 @@ def _gunzip(chunks: Iterator[bytes]) -> Iterator[bytes]:
     for chunk in chunks:
         while chunk:
             try:
-                block = inflater.decompress(chunk, BLOCK)
+                block = inflater.decompress(chunk, _MOST_INFLATED)
             except zlib.error as error:
                 if gave:
                     return

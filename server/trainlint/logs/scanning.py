@@ -3,18 +3,21 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from trainlint.logs.decoding import BLOCK, Charset
+from trainlint.logs.decoding import Charset
 from trainlint.logs.patterns import Lazy
 from trainlint.logs.progress import NAN_LOSS_BYTES
-from trainlint.logs.sieve import Sieve
+from trainlint.logs.sieve import Sieve, Sifted, merged
 
 BEFORE = 2048  # bytes kept before a word: the line that introduces an error, and the last step
 AFTER = 8192  # and after it: the rest of the message, and whether the run went on
 _LONGEST_PASSAGE = 1 << 17
-PIECE = 1 << 15
+BLOCK = 1 << 18  # bytes that are scanned before passages are given out
+PIECE = 1 << 15  # and that are sifted at a time
 _LONGEST_WORD = 128
 _MOST_UNCOUNTED = 1 << 20
-_IN_STEP = Lazy(rb"Traceback \(most recent call last\):(?:\r?\n.{0,120}?Traceback \(most recent call last\):){7}")
+_FEWEST_IN_STEP = 8
+_HEADER = rb"Traceback \(most recent call last\):"
+_IN_STEP = Lazy(rb"%b(?:\r?\n.{0,120}?%b){%d}" % (_HEADER, _HEADER, _FEWEST_IN_STEP - 1))
 _ROUND = 512  # bytes that a rank may print between two frames
 _LONGEST_REACH = 1 << 21
 
@@ -29,11 +32,21 @@ class Passage(NamedTuple):
     has_nan: bool = True  # False where it holds no NaN loss
     error_lines: set[bytes] | None = None  # the outlines of those in the pieces that it overlaps
     line_ends: int | None = None  # where they have been counted
+    tracebacks: int = 0  # that start in those pieces
 
     @property
     def last_line(self) -> int:
         ends = self.text.count("\n") if self.line_ends is None else self.line_ends
         return self.line + ends - self.text.endswith("\n")
+
+
+class _Piece(NamedTuple):
+    """A range of the buffer that has error lines."""
+
+    start: int
+    end: int
+    error_lines: set[bytes]
+    tracebacks: int
 
 
 class Scanner:
@@ -47,19 +60,20 @@ class Scanner:
         self._wanted = [(0, AFTER)]  # ranges of the buffer, in order and apart
         self._nan_until = 0  # no NaN loss stands in the buffer past this
         self._news: list[int] = []  # where words stand beside a line that is new
-        self._pieces: list[tuple[int, int, set[bytes]]] = []  # those with error lines
+        self._pieces: list[_Piece] = []
         self._reach = AFTER
         self._line = self._column = 1
         self._uncounted = b""  # of the line in hand: most lines end before their columns are asked for
         self._skipped = self._nan_losses = 0
 
     def feed(self, data: bytes) -> Iterator[Passage]:
-        while data:
+        rest = memoryview(data)
+        while rest:
             room = BLOCK + self._scanned - len(self._buffer)
-            self._buffer += data[:room]
-            if len(data) < room:
+            self._buffer += rest[:room]
+            if len(rest) < room:
                 return
-            data = data[room:]
+            rest = rest[room:]
             self._scan(self._boundary(len(self._buffer) - 1, AFTER - BEFORE))
             # The last bytes stay: they may be the log's end, or stand before a word that is yet to come.
             limit = len(self._buffer) - AFTER
@@ -69,7 +83,7 @@ class Scanner:
 
     def finish(self) -> Iterator[Passage]:
         self._scan(len(self._buffer))
-        self._want([(len(self._buffer) - AFTER, len(self._buffer))])
+        self._want([(max(0, len(self._buffer) - AFTER), len(self._buffer))])
         yield from self._release(len(self._buffer))
 
     def _scan(self, end: int) -> None:
@@ -86,30 +100,22 @@ class Scanner:
 
     def _around_words(self, start: int, piece: bytes) -> Iterator[tuple[int, int]]:
         sifted = self._sieve.sift(piece)
-        if sifted.error_lines:
-            self._pieces.append((start, start + len(piece), sifted.error_lines))
+        if not sifted.error_lines:
+            return
+        headers = _headers_among(sifted)
+        self._pieces.append(_Piece(start, start + len(piece), sifted.error_lines, headers.count(1)))
         if sifted.has_nan:
             self._nan_until = start + len(piece)
-        if b"Traceback" in sifted.words and _IN_STEP.re.search(piece):
+        if b"\1" * _FEWEST_IN_STEP in headers and _IN_STEP.re.search(piece):
             # Each line of their tracebacks comes once for every rank, so the next frame is far away.
             self._reach = min(self._reach + _ROUND * piece.count(b"Traceback ("), _LONGEST_REACH)
-        for word in sifted.words:
-            at = piece.find(word)
-            while at >= 0:
-                last = piece.rfind(word, at, at + AFTER)
-                yield start + at - BEFORE, start + last + self._reach
-                if sifted.is_news:
-                    self._news.append(start + at)
-                at = piece.find(word, last + 1)
+        for first, last in sifted.stretches:
+            yield max(0, start + first - BEFORE), start + last + self._reach
+            if sifted.is_news:
+                self._news += start + first, start + last
 
     def _want(self, ranges: list[tuple[int, int]]) -> None:
-        merged: list[tuple[int, int]] = []
-        for start, end in sorted(self._wanted + ranges):
-            if merged and start <= merged[-1][1] + BEFORE:
-                merged[-1] = merged[-1][0], max(merged[-1][1], end)
-            else:
-                merged.append((max(start, 0), end))
-        self._wanted = merged
+        self._wanted = merged(self._wanted + ranges, BEFORE)
 
     def _release(self, limit: int) -> Iterator[Passage]:
         done = 0
@@ -118,18 +124,17 @@ class Scanner:
             if start < end:
                 yield from self._skip(self._buffer[done:start])
                 is_news = any(start <= at < end for at in self._news)
-                yield self._take(self._buffer[start:end], is_news, self._error_lines(start, end))
+                yield self._take(
+                    self._buffer[start:end], is_news, [p for p in self._pieces if p.start < end and p.end > start]
+                )
                 done = end
         yield from self._skip(self._buffer[done:limit])
         self._buffer = self._buffer[limit:]
         self._scanned -= limit
         self._nan_until -= limit
         self._news = [at - limit for at in self._news if at >= limit]
-        self._pieces = [(start - limit, end - limit, lines) for start, end, lines in self._pieces if end > limit]
+        self._pieces = [p._replace(start=p.start - limit, end=p.end - limit) for p in self._pieces if p.end > limit]
         self._wanted = [(max(0, start - limit), end - limit) for start, end in self._wanted if end > limit]
-
-    def _error_lines(self, start: int, end: int) -> set[bytes]:
-        return set[bytes]().union(*(lines for first, last, lines in self._pieces if first < end and last > start))
 
     def _boundary(self, at: int, within: int = BEFORE) -> int:
         """A place at or shortly before `at` that cuts no line, or failing that no word, or no character."""
@@ -162,12 +167,14 @@ class Scanner:
         if len(self._uncounted) > _MOST_UNCOUNTED:
             self._count_columns()
 
-    def _take(self, data: bytes, is_news: bool, error_lines: set[bytes] | None = None) -> Passage:
+    def _take(self, data: bytes, is_news: bool, pieces: list[_Piece] | None = None) -> Passage:
         self._count_columns()
         text = self._charset.decode(data)
         ends, has_nan = _count(b"\n", data), self._nan_until > 0
+        lines = None if pieces is None else set[bytes]().union(*(piece.error_lines for piece in pieces))
+        tracebacks = sum(piece.tracebacks for piece in pieces or ())
         passage = Passage(
-            text, self._line, self._column, self._skipped, self._nan_losses, is_news, has_nan, error_lines, ends
+            text, self._line, self._column, self._skipped, self._nan_losses, is_news, has_nan, lines, ends, tracebacks
         )
         self._skipped = self._nan_losses = 0
         self._advance(ends, len(text) - text.rfind("\n") - 1)
@@ -181,6 +188,12 @@ class Scanner:
         if lines:
             self._line, self._column, self._uncounted = self._line + lines, 1, b""
         self._column += columns
+
+
+def _headers_among(sifted: Sifted) -> bytes:
+    """For each error line in turn, 1 if a traceback starts there and else 0."""
+    headers = {line for line in sifted.error_lines if b"Traceback(" in line}
+    return bytes(map(headers.__contains__, sifted.in_order)) if headers else b""
 
 
 def _count(byte: bytes, data: bytes) -> int:

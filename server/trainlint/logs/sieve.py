@@ -1,16 +1,17 @@
-"""Tells which of a hundred words a piece of a log may hold, for little more than the price of reading it.
+"""Tells where any of a hundred words stands in a piece of a log, for little more than the price of reading it.
 
 Nearly all of a large log is lines that come again and again with other numbers. So each line is reduced to its outline,
 without digits and padding, and the words are looked for only in outlines that have not been met before.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from io import BytesIO
-from itertools import filterfalse
+from itertools import chain, filterfalse
 from typing import NamedTuple
 
 from trainlint.logs.patterns import Lazy
 
+NEAR = 12_288  # bytes between two words that count as one stretch
 _NO_BREAK_SPACE = "\N{NO-BREAK SPACE}".encode()
 _LINE_ENDS = bytes.maketrans(b"\r", b"\n")
 _BARS = b"\xe2\x96" + bytes(range(0x88, 0x90))
@@ -20,65 +21,140 @@ _NAN_LOSS = Lazy(rb"(?:loss|Loss|LOSS).{0,56}(?:nan|NaN|NAN|Nan)|Gnannan")  # `p
 _NO_METRIC = Lazy(rb"Error(?:(?<! Error)|(?!: \d*+\.))")  # as "Test Error: 0.25" is
 _MOST_LINES, _MOST_BYTES = 50_000, 4_000_000  # of known outlines; past either, all are forgotten
 
+Range = tuple[int, int]
+
 
 class Sifted(NamedTuple):
-    words: list[bytes]  # all that are there, and perhaps more
-    has_nan: bool
-    is_news: bool  # a line with one of the words has not been met before
+    stretches: list[Range]  # each from the start of its first word to that of its last
     error_lines: set[bytes]  # their outlines
+    has_nan: bool = False
+    is_news: bool = False  # a line with one of the words has not been met before
+    in_order: Sequence[bytes] = ()  # the error lines with their repeats
+
+
+class _Hit(NamedTuple):
+    word: bytes
+    at: int
+    line: Range
+
+
+class Sieve:
+    """For the pieces of one log, in UTF-8 or GBK. The commonest words come first."""
+
+    def __init__(self, words: Iterable[str]) -> None:
+        self._spellings: dict[bytes, list[bytes]] = {}  # of each word's outline
+        for word in words:
+            for spelling in dict.fromkeys([word.encode(), word.encode("utf-8" if word.isascii() else "gb18030")]):
+                self._spellings.setdefault(_outline(spelling), []).append(spelling)
+        self._order = {short: at for at, short in enumerate(self._spellings)}
+        self._ascii = [short for short in self._spellings if short.isascii()]
+        self._quiet: set[bytes] = set()
+        self._loud: dict[bytes, tuple[bytes, ...]] = {}  # each with the outlines of its words, in their order
+        self._bytes = 0
+
+    def sift(self, piece: bytes) -> Sifted:
+        if self._bytes > _MOST_BYTES or len(self._quiet) + len(self._loud) > _MOST_LINES:
+            self._quiet, self._loud, self._bytes = set(), {}, 0
+        since, lines = self._suspects(piece)
+        if not lines:
+            return Sifted([], set())
+        distinct, is_news = set(lines), False
+        if new := distinct.difference(self._loud):
+            is_news = self._learn(new)
+            if quiet := new.difference(self._loud):
+                lines, distinct = list(filterfalse(quiet.__contains__, lines)), distinct - quiet
+        shorts = set(chain.from_iterable(map(self._loud.__getitem__, distinct)))
+        stretches = self._stretches(piece, since, lines, shorts - {_NAN})
+        return Sifted(stretches, distinct, _NAN in shorts, is_news, lines)
+
+    def error_lines(self, text: bytes) -> set[bytes]:
+        """The outlines of all lines that are not known to be without a word."""
+        return set(self._suspects(text)[1])
+
+    def _suspects(self, text: bytes) -> tuple[int, list[bytes]]:
+        """A length of the text that holds none of those lines, and their outlines in order."""
+        outline = _outline_of_lines(text)
+        lines = BytesIO(outline)
+        if self._quiet.issuperset(lines):  # the quickest loop there is, and it stops after the first stranger
+            return len(text), []
+        since = lines.seek(outline.rfind(b"\n", 0, lines.tell() - 1) + 1)
+        return since, list(filterfalse(self._quiet.__contains__, lines))
+
+    def _learn(self, lines: set[bytes]) -> bool:
+        """Whether one of these new lines has a word."""
+        text = b"".join(lines)
+        self._bytes += len(text)
+        shorts = list(filter(text.__contains__, self._ascii if text.isascii() else self._spellings))
+        for short in shorts:
+            for line in _lines_with(short, text):
+                self._loud[line] = (*self._loud.get(line, ()), short)
+        if _NAN in text.lower():
+            for line in filter(_NAN_LOSS.re.search, lines):
+                self._loud[line] = (*self._loud.get(line, ()), _NAN)
+        self._quiet |= lines.difference(self._loud)
+        return bool(shorts)
+
+    def _stretches(self, piece: bytes, since: int, lines: list[bytes], shorts: set[bytes]) -> list[Range]:
+        """The first and the last error line are found first, as no word stands outside them."""
+        if not shorts:
+            return []
+        first, last = self._hit(piece, since, lines, 0), self._hit(piece, since, lines, -1)
+        start, end = first.line[0] if first else since, last.line[1] if last else len(piece)
+        if b"Error" in shorts and not _NO_METRIC.re.search(piece, start, end):
+            shorts = shorts - {b"Error"}
+        words = [word for short in sorted(shorts, key=self._order.__getitem__) for word in self._spellings[short]]
+        if b"\xc2" in piece:
+            words += [word.replace(b" ", _NO_BREAK_SPACE) for word in words if b" " in word]
+        found = merged([(hit.at, hit.at) for hit in (first, last) if hit and hit.word in words], NEAR)
+        for word in words:
+            edges = [start, *chain.from_iterable(found), end]
+            if more := [one for gap in zip(edges[::2], edges[1::2], strict=True) for one in _ranges(word, piece, *gap)]:
+                found = merged(found + more, NEAR)
+        return found
+
+    def _hit(self, piece: bytes, since: int, lines: list[bytes], index: int) -> _Hit | None:
+        """A word of the first (0) or the last (-1) of the lines, if one search shows for certain where that is."""
+        outline = lines[index]
+        short = self._loud[outline][0]
+        if short == _NAN:
+            return None
+        word = self._spellings[short][0]
+        if word != short and lines.count(outline) > 1:
+            return None  # of two lines with one outline, only one may have the characters that the word has lost
+        at = piece.rfind(word, since) if index else piece.find(word, since)
+        if at < 0:
+            return None
+        start, end = piece.rfind(b"\n", 0, at) + 1, piece.find(b"\n", at) + 1 or len(piece)
+        return _Hit(word, at, (start, end)) if outline in BytesIO(_outline_of_lines(piece[start:end])) else None
+
+
+def merged(ranges: list[Range], gap: int) -> list[Range]:
+    """In order, and joined where at most `gap` lies between them."""
+    joined: list[Range] = []
+    for start, end in sorted(ranges):
+        if joined and start <= joined[-1][1] + gap:
+            joined[-1] = joined[-1][0], max(joined[-1][1], end)
+        else:
+            joined.append((start, end))
+    return joined
+
+
+def _ranges(word: bytes, piece: bytes, start: int, end: int) -> Iterator[Range]:
+    """The stretches of one word that starts between these two places."""
+    end += len(word) - 1
+    while (first := piece.find(word, start, end)) >= 0:
+        last = piece.rfind(word, first, min(first + NEAR, end))
+        yield first, last
+        start = last + 1
 
 
 def _outline(data: bytes) -> bytes:
     return data.translate(_LINE_ENDS, _DROPPED)
 
 
-class Sieve:
-    """For the pieces of one log, in UTF-8 or GBK."""
-
-    def __init__(self, words: Iterable[str]) -> None:
-        self._spellings: dict[bytes, set[bytes]] = {}
-        for word in words:
-            for spelling in {word.encode(), word.encode("utf-8" if word.isascii() else "gb18030")}:
-                self._spellings.setdefault(_outline(spelling), set()).add(spelling)
-        self._ascii = [word for word in self._spellings if word.isascii()]
-        self._quiet: set[bytes] = set()
-        self._loud: dict[bytes, set[bytes]] = {}  # each with the outlines of its words
-        self._bytes = 0
-
-    def sift(self, piece: bytes) -> Sifted:
-        if self._bytes > _MOST_BYTES or len(self._quiet) + len(self._loud) > _MOST_LINES:
-            self._quiet, self._loud, self._bytes = set(), {}, 0
-        lines = self.error_lines(piece)
-        if not lines:
-            return Sifted([], False, False, lines)
-        is_news = self._learn(lines.difference(self._loud))
-        found = set[bytes]().union(*filter(None, map(self._loud.get, lines)))
-        if b"Error" in found and not _NO_METRIC.re.search(piece):
-            found.remove(b"Error")
-        words = [word for short in found for word in self._spellings.get(short, ())]
-        if words and b"\xa0" in piece:
-            words += [word.replace(b" ", _NO_BREAK_SPACE) for word in words if b" " in word]
-        return Sifted(words, _NAN in found, is_news, lines & self._loud.keys())
-
-    def error_lines(self, text: bytes) -> set[bytes]:
-        """The outlines of all lines that are not known to be without a word."""
-        return set(filterfalse(self._quiet.__contains__, BytesIO(_outline(text) + b"\n")))
-
-    def _learn(self, lines: set[bytes]) -> bool:
-        """Whether one of these new lines has a word."""
-        if not lines:
-            return False
-        text = b"".join(lines)
-        self._bytes += len(text)
-        words = list(filter(text.__contains__, self._ascii if text.isascii() else self._spellings))
-        for word in words:
-            for line in _lines_with(word, text):
-                self._loud.setdefault(line, set()).add(word)
-        if _NAN in text.lower():
-            for line in filter(_NAN_LOSS.re.search, lines):
-                self._loud.setdefault(line, set()).add(_NAN)
-        self._quiet |= lines.difference(self._loud)
-        return bool(words)
+def _outline_of_lines(text: bytes) -> bytes:
+    outline = _outline(text)
+    return outline if outline.endswith(b"\n") else outline + b"\n"
 
 
 def _lines_with(word: bytes, text: bytes) -> Iterator[bytes]:
