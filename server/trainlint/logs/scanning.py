@@ -6,7 +6,7 @@ from typing import NamedTuple
 from trainlint.logs.decoding import Charset
 from trainlint.logs.patterns import Lazy
 from trainlint.logs.progress import NAN_LOSS_BYTES
-from trainlint.logs.sieve import Sieve, Sifted, merged
+from trainlint.logs.sieve import Sieve, merged
 
 BEFORE = 2048  # bytes kept before a word: the line that introduces an error, and the last step
 AFTER = 8192  # and after it: the rest of the message, and whether the run went on
@@ -102,11 +102,10 @@ class Scanner:
         sifted = self._sieve.sift(piece)
         if not sifted.error_lines:
             return
-        headers = _headers_among(sifted)
-        self._pieces.append(_Piece(start, start + len(piece), sifted.error_lines, headers.count(1)))
+        self._pieces.append(_Piece(start, start + len(piece), sifted.error_lines, sifted.headers.count(1)))
         if sifted.has_nan:
             self._nan_until = start + len(piece)
-        if b"\1" * _FEWEST_IN_STEP in headers and _IN_STEP.re.search(piece):
+        if b"\1" * _FEWEST_IN_STEP in sifted.headers and _IN_STEP.re.search(piece):
             # Each line of their tracebacks comes once for every rank, so the next frame is far away.
             self._reach = min(self._reach + _ROUND * piece.count(b"Traceback ("), _LONGEST_REACH)
         for first, last in sifted.stretches:
@@ -124,9 +123,8 @@ class Scanner:
             if start < end:
                 yield from self._skip(self._buffer[done:start])
                 is_news = any(start <= at < end for at in self._news)
-                yield self._take(
-                    self._buffer[start:end], is_news, [p for p in self._pieces if p.start < end and p.end > start]
-                )
+                pieces = [piece for piece in self._pieces if piece.start < end and piece.end > start]
+                yield self._take(self._buffer[start:end], is_news, pieces)
                 done = end
         yield from self._skip(self._buffer[done:limit])
         self._buffer = self._buffer[limit:]
@@ -188,12 +186,6 @@ class Scanner:
         if lines:
             self._line, self._column, self._uncounted = self._line + lines, 1, b""
         self._column += columns
-
-
-def _headers_among(sifted: Sifted) -> bytes:
-    """For each error line in turn, 1 if a traceback starts there and else 0."""
-    headers = {line for line in sifted.error_lines if b"Traceback(" in line}
-    return bytes(map(headers.__contains__, sifted.in_order)) if headers else b""
 
 
 def _count(byte: bytes, data: bytes) -> int:

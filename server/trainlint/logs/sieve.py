@@ -4,7 +4,7 @@ Nearly all of a large log is lines that come again and again with other numbers.
 without digits and padding, and the words are looked for only in outlines that have not been met before.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from io import BytesIO
 from itertools import chain, filterfalse
 from typing import NamedTuple
@@ -29,7 +29,7 @@ class Sifted(NamedTuple):
     error_lines: set[bytes]  # their outlines
     has_nan: bool = False
     is_news: bool = False  # a line with one of the words has not been met before
-    in_order: Sequence[bytes] = ()  # the error lines with their repeats
+    headers: bytes = b""  # for each error line in turn, 1 if a traceback starts there and else 0
 
 
 class _Hit(NamedTuple):
@@ -50,11 +50,12 @@ class Sieve:
         self._ascii = [short for short in self._spellings if short.isascii()]
         self._quiet: set[bytes] = set()
         self._loud: dict[bytes, tuple[bytes, ...]] = {}  # each with the outlines of its words, in their order
+        self._headers: set[bytes] = set()  # those of the loud that start a traceback
         self._bytes = 0
 
     def sift(self, piece: bytes) -> Sifted:
         if self._bytes > _MOST_BYTES or len(self._quiet) + len(self._loud) > _MOST_LINES:
-            self._quiet, self._loud, self._bytes = set(), {}, 0
+            self._quiet, self._loud, self._headers, self._bytes = set(), {}, set(), 0
         since, lines = self._suspects(piece)
         if not lines:
             return Sifted([], set())
@@ -65,7 +66,8 @@ class Sieve:
                 lines, distinct = list(filterfalse(quiet.__contains__, lines)), distinct - quiet
         shorts = set(chain.from_iterable(map(self._loud.__getitem__, distinct)))
         stretches = self._stretches(piece, since, lines, shorts - {_NAN})
-        return Sifted(stretches, distinct, _NAN in shorts, is_news, lines)
+        headers = bytes(map(self._headers.__contains__, lines))
+        return Sifted(stretches, distinct, _NAN in shorts, is_news, headers)
 
     def error_lines(self, text: bytes) -> set[bytes]:
         """The outlines of all lines that are not known to be without a word."""
@@ -88,6 +90,7 @@ class Sieve:
         for short in shorts:
             for line in _lines_with(short, text):
                 self._loud[line] = (*self._loud.get(line, ()), short)
+        self._headers.update(_lines_with(b"Traceback(", text))
         if _NAN in text.lower():
             for line in filter(_NAN_LOSS.re.search, lines):
                 self._loud[line] = (*self._loud.get(line, ()), _NAN)
