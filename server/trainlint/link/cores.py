@@ -7,6 +7,7 @@ import signal
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
+from trainlint.link.carrying import packed
 from trainlint.workspace.signals import heeded, held
 
 TASKS_FOR_A_CORE = 12  # fewer are done sooner than a process is started and has parsed what they import
@@ -26,7 +27,7 @@ def core_count() -> int:
 def share_out(
     count: int, work: Callable[[int], object], progress: Callable[[int, int], None], cores: int | None = None
 ) -> dict[int, object]:
-    """Do the tasks 0 to `count - 1`, here and on the other cores. Returns what `work` gave elsewhere, through JSON.
+    """Do the tasks 0 to `count - 1`, here and on the other cores. Returns what `work` gave elsewhere, `packed`.
 
     What a process that dies has taken is neither done nor returned. For tasks that are long enough to be handed out
     one by one, `cores` says how many they are worth.
@@ -91,7 +92,7 @@ def _start(tasks: Iterator[int], work: Callable[[int], object]) -> tuple[int, in
             for number in heeded():
                 signal.signal(number, signal.SIG_DFL)
             os.close(answers)
-            done = [(task, work(task)) for task in tasks if os.getppid() == parent]
+            done = [(task, packed(work(task))) for task in tasks if os.getppid() == parent]
             with open(answering, "w", encoding="ascii") as pipe:
                 pipe.write(json.dumps(done))
         finally:

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from trainlint.link.carrying import packed, unpacked
+from trainlint.link.carrying import unpacked
 from trainlint.link.checker import Report, check_job
 from trainlint.link.cores import share_out
 from trainlint.settings import Settings
@@ -26,7 +26,7 @@ def check_jobs(
     total, parent = sum(costs), os.getpid()
     reports: dict[int, Report] = {}
 
-    def work(task: int) -> object:
+    def work(task: int) -> Report:
         job, process = order[task], os.getpid()
         left = costs[job]
 
@@ -41,7 +41,7 @@ def check_jobs(
 
         reports[job] = check_job(workspace, *jobs[job], lambda: count(CHUNK_BYTES))
         count(left)
-        return None if process == parent else packed(reports[job])
+        return reports[job]
 
     cores = min(len(jobs), total // BYTES_FOR_A_CORE)
     for task, report in share_out(len(jobs), work, lambda *_: progress(sum(counters), total), cores).items():

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable
 from pathlib import Path
 
-from trainlint.link.carrying import packed, unpacked
+from trainlint.link.carrying import unpacked
 from trainlint.link.cores import share_out
 from trainlint.scripts import Found, Load, Outcome, Project, rules
 
@@ -16,7 +16,7 @@ def walk_on_all_cores(groups: list[tuple[Project, list[Path]]], progress: Callab
     rules()  # loaded once, before the fork
     try:
         tasks = [(project, main) for project, paths in groups for main in project.unanalysed(paths)]
-        done = share_out(len(tasks), lambda task: packed(tasks[task][0].export(tasks[task][1])), progress)
+        done = share_out(len(tasks), lambda task: tasks[task][0].export(tasks[task][1]), progress)
     except Exception:
         logger.info("sharing out the scripts failed", exc_info=True)
         return

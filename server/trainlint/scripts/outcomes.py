@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
+from pathlib import Path
 from typing import NamedTuple
 
 from trainlint.findings import Finding, Severity, Span
@@ -34,7 +35,7 @@ class Found(NamedTuple):
     finding: Finding
     statement: Span
     assumed_uncalled: tuple[Start, ...]  # it was found with these functions' callers taken as unknown
-    is_suspect: bool = False
+    is_suspect: bool = False  # a warning or an error that only a quick walk has found so far
 
 
 @dataclass
@@ -42,7 +43,6 @@ class Outcome:
     refusal: str = ""  # why the script was not analysed
     holes: list[int] = field(default_factory=list)  # the lines from which statements were left out
     found: list[Found] = field(default_factory=list)
-    suspects: list[Found] = field(default_factory=list)  # warnings and errors of the quick walk, to be confirmed
     reached: set[Start] = field(default_factory=set)
     loads: list[Load] = field(default_factory=list)
 
@@ -68,7 +68,7 @@ def confirm(outcome: Outcome, main: Source, view: View, options: Options) -> Non
     """Keep the suspects that a thorough walk finds too."""
     with _guarded(main, outcome):
         _with_room(partial(_confirm, outcome, main, view, options))
-    outcome.suspects = []
+    outcome.found = [one for one in outcome.found if not one.is_suspect]
 
 
 def _with_room(work: Callable[[], None]) -> None:
@@ -87,21 +87,23 @@ def _program(main: Source, view: View, options: Options, wanted: Wanted | None) 
 def _fill(outcome: Outcome, main: Source, view: View, options: Options) -> None:
     program = _program(main, view, options, is_wanted)
     outcome.refusal = program.refusal
-    found = [] if program.refusal else [one for rule in all_rules() for one in _ask(rule, program, view)]
-    outcome.found = [one for one in found if not one.is_suspect]
-    outcome.suspects = [one for one in found if one.is_suspect]
+    outcome.found = [] if program.refusal else [one for rule in all_rules() for one in _ask(rule, program, view)]
     outcome.reached = set(map(_start, program.reached))
     outcome.loads = list(islice(loads(program, view.root), MAX_REPORTS))
     program.release()
 
 
 def _confirm(outcome: Outcome, main: Source, view: View, options: Options) -> None:
-    suspected = {(one.finding.rule, one.finding.path, one.finding.span) for one in outcome.suspects}
+    suspected = {_identity(one.finding) for one in outcome.found if one.is_suspect}
     rules = [rule for rule in all_rules() if any(rule.info.name == name for name, _, _ in suspected)]
     program = _program(main, view, options, None)
     found = [] if program.refusal else [one for rule in rules for one in _ask(rule, program, view)]
-    outcome.found += [one for one in found if (one.finding.rule, one.finding.path, one.finding.span) in suspected]
+    outcome.found += [one._replace(is_suspect=False) for one in found if _identity(one.finding) in suspected]
     program.release()
+
+
+def _identity(finding: Finding) -> tuple[str, Path, Span]:
+    return finding.rule, finding.path, finding.span
 
 
 def _ask(rule: Rule, program: Program, view: View) -> list[Found]:

@@ -190,7 +190,8 @@ class Project:
     def _settled(self, main: Path, about: Path | None = None) -> Outcome:
         """A program's outcome, with no suspect left in one file, or in any."""
         outcome = self._outcome(main)
-        if any(about in (None, one.finding.path) for one in outcome.suspects) and (source := self.source(main)):
+        suspects = (one.finding for one in outcome.found if one.is_suspect)
+        if any(about in (None, one.path) for one in suspects) and (source := self.source(main)):
             confirm(outcome, source, self._views[main], self._options)
         return outcome
 

@@ -6,6 +6,7 @@ that plotting and logging cannot use up what the network needs. docs/scripts.md 
 
 import ast
 from collections.abc import Sequence
+from enum import Enum, auto
 
 from trainlint.scripts.engine.machine import Machine
 from trainlint.scripts.engine.topics import Topic, Vocabulary, profile_of
@@ -18,15 +19,23 @@ SHORT_FUNCTION = 6  # statements
 PHASE = 80  # a function of more statements is a whole phase of the program, and no helper
 MAX_DETOUR = 3  # calls in a row of functions that have nothing to do with training
 
-# How many statements of other files one program may walk, by topic.
-ALLOWANCES = {
+
+class Reserve(Enum):
+    """Pays for a function of any topic whose own allowance is used up."""
+
+    SHORT = auto()
+    ENTRUSTED = auto()  # it is handed a network, an optimizer or their like
+
+
+# How many statements of other files one program may walk.
+ALLOWANCES: dict[Topic | Reserve, int] = {
     Topic.TRAINING: 3_000,
     Topic.SETTING_UP: 300,
     Topic.LEADS_THERE: 400,
-    Topic.ENTRUSTED: 300,
     Topic.NETWORK: 400,
-    Topic.SHORT: 400,
     Topic.OTHER: 250,
+    Reserve.SHORT: 400,
+    Reserve.ENTRUSTED: 300,
 }
 # How much dearer they are for a script that does not speak of training, and from a function that nothing calls.
 IDLE_PRICE, UNCALLED_PRICE = 3, 8
@@ -59,23 +68,28 @@ def admit(m: Machine, function: Function, arguments: Sequence[Value]) -> Topic |
     if isinstance(node, ast.Lambda):
         return Topic.TRAINING if calls < OWN_STATEMENTS else None
     topic, size = profile_of(m.library.vocabulary, source, node)
-    if m.is_thorough:
-        return topic if _is_within_reason(m, topic if source is not m.main else Topic.TRAINING, size, calls) else None
     if source is m.main:
         return Topic.TRAINING if calls * size < _own_limit(m, topic, size) else None
-    if m.is_guessing and getattr(m.stack[0] if m.stack else node, "name", "").startswith("test_"):
-        return None  # what a unit test calls is judged through the scripts that use it
+    fits = _is_within_reason(m, topic, size, calls) if m.is_thorough else _is_paid(m, topic, size, calls, arguments)
+    return topic if fits else None
+
+
+def _is_paid(m: Machine, topic: Topic, size: int, calls: int, arguments: Sequence[Value]) -> bool:
+    """The quick walk's choice for a function of another file."""
+    if m.is_guessing and m.stack and getattr(m.stack[0], "name", "").startswith("test_"):
+        return False  # what a unit test calls is judged through the scripts that use it
     if calls * size >= (BUSY_STATEMENTS if topic is Topic.TRAINING or size <= SHORT_FUNCTION else OTHER_STATEMENTS):
-        return None
-    for account in (topic, Topic.SHORT, Topic.ENTRUSTED):
+        return False
+    for account in (topic, Reserve.SHORT, Reserve.ENTRUSTED):
         price = size * (UNCALLED_PRICE if m.is_guessing else 1 if account is Topic.TRAINING else m.price)
         if m.spent[account] + price <= ALLOWANCES[account] and _may_pay(m, account, size, arguments):
             m.spent[account] += price
-            return topic
-    return None
+            return True
+    return False
 
 
 def _is_within_reason(m: Machine, topic: Topic, size: int, calls: int) -> bool:
+    """The thorough walk's choice for a function of another file."""
     if topic >= Topic.LEADS_THERE or size <= SHORT_FUNCTION:
         return calls < PHASE_CALLS or calls * size < THOROUGH_REPEATS
     if calls * size >= BUSY_STATEMENTS or m.spent[Topic.OTHER] >= THOROUGH_ALLOWANCE:
@@ -85,6 +99,8 @@ def _is_within_reason(m: Machine, topic: Topic, size: int, calls: int) -> bool:
 
 
 def _own_limit(m: Machine, topic: Topic, size: int) -> int:
+    if m.is_thorough:
+        return max(size * PHASE_CALLS, THOROUGH_REPEATS)
     if size > PHASE:
         return size * (1 if m.is_guessing else PHASE_CALLS)
     if topic >= Topic.LEADS_THERE:
@@ -99,9 +115,9 @@ def repeats_phase(m: Machine, function: Function) -> bool:
     return profile_of(m.library.vocabulary, function.scope.source, node).statements > PHASE
 
 
-def _may_pay(m: Machine, account: Topic, size: int, arguments: Sequence[Value]) -> bool:
-    if account is Topic.SHORT:
+def _may_pay(m: Machine, account: Topic | Reserve, size: int, arguments: Sequence[Value]) -> bool:
+    if account is Reserve.SHORT:
         return size <= SHORT_FUNCTION
-    if account is Topic.ENTRUSTED:
+    if account is Reserve.ENTRUSTED:
         return any(map(m.library.vocabulary.is_watched, arguments))
     return account is not Topic.OTHER or m.detour < MAX_DETOUR

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import repeat
@@ -11,7 +12,7 @@ from typing import Protocol, TypeVar
 
 from trainlint.scripts.engine import logic
 from trainlint.scripts.engine.runs import Run
-from trainlint.scripts.engine.topics import Topic, Vocabulary
+from trainlint.scripts.engine.topics import Vocabulary
 from trainlint.scripts.engine.trace import Arm, Block, Call, Event
 from trainlint.scripts.engine.values import (
     Cells,
@@ -97,7 +98,7 @@ class Machine:
         self.functions: dict[ast.AST, Function] = {}  # the latest value of each `def`
         self.stack: list[ast.AST] = []
         self.calls: dict[ast.AST, int] = {}
-        self.spent = dict.fromkeys(Topic, 0)  # of each allowance
+        self.spent = Counter[object]()  # of each allowance
         self.price = 1  # of one statement, out of an allowance
         self.is_guessing = False  # whether the script has ended, and the functions that it did not call are walked
         self.reached: set[Place] = set()

@@ -18,12 +18,10 @@ _GRADIENT_FLAG = re.compile(r"\.(?=\w*[gG](?:ra|ar|a|r)d)\w++(?= ?=[^=])")
 
 class Topic(IntEnum):
     OTHER = 0
-    SHORT = 1
-    NETWORK = 2  # it builds or runs a network
-    ENTRUSTED = 3  # it is handed a network, an optimizer or their like
-    LEADS_THERE = 4  # its name, or one that it calls, speaks of training
-    SETTING_UP = 5  # checkpoints, processes, frozen parameters
-    TRAINING = 6
+    NETWORK = 1  # it builds or runs a network
+    LEADS_THERE = 2  # its name, or one that it calls, speaks of training
+    SETTING_UP = 3  # checkpoints, processes, frozen parameters
+    TRAINING = 4
 
 
 class Vocabulary:
