@@ -27,13 +27,14 @@ from trainlint.logs import backlog, diagnose, scanning
 BANNER = "nohup: ignoring input\n"
 LOST = "RuntimeError: Connection closed by peer [10.0.0.1]:4711"
 CAUSE = prefixed("[rank3]: ", traceback(OOM))
+UNMARKED = steps(1, 60) + CAUSE  # a run with neither a banner nor much quiet text at its start
 LEFT_OUT = "were left out"
 
 
 @pytest.fixture
 def small(monkeypatch: pytest.MonkeyPatch) -> None:
     """The limits and the passages at about a sixteenth of their size."""
-    for name in ("ALWAYS_FIRST", "ALWAYS_LAST", "LAST_CHANGES"):
+    for name in ("ALWAYS_FIRST", "ALWAYS_LAST", "LAST_CHANGES", "ONSET"):
         monkeypatch.setattr(backlog, name, getattr(backlog, name) // 16)
     monkeypatch.setattr(scanning, "BLOCK", 1 << 14)
     monkeypatch.setattr(scanning, "_LONGEST_PASSAGE", 1 << 12)
@@ -88,14 +89,21 @@ class TestWithSmallLimits:
         log = run("x" * shift, "\n", WATCHDOG, helper * 700)
         assert root(log).rule == "collective-timeout"
 
+    @pytest.mark.parametrize("start", [run(), steps(1, 2000)], ids=["banner", "quiet text"])
+    def test_the_last_run_keeps_a_repeated_cause_under_errors_that_keep_changing(self, start: str) -> None:
+        before = run(CAUSE, changing_flood(240_000), torchrun()) * 3 + start
+        log = before + CAUSE + changing_flood(600_000) + torchrun()
+        last = roots(log)[-1]
+        assert (covered(last, log), last.span.line) == (OOM, (before + CAUSE).count("\n"))
+
     def test_a_run_whose_cause_was_left_out_gets_a_warning_and_no_root(self) -> None:
-        log = run(CAUSE, changing_flood(240_000)) + run(CAUSE, changing_flood(600_000), torchrun())
+        log = run(CAUSE, changing_flood(240_000)) + UNMARKED + changing_flood(600_000) + torchrun()
         found = check(log)
         assert [(one.rule, one.span.line < 100) for one in with_role(Role.ROOT, found)] == [("cuda-oom", True)]
         assert found[-1].severity is Severity.WARNING and "no root is named" in found[-1].message
 
     def test_another_files_timeout_does_not_stand_in_for_a_cause_that_was_left_out(self) -> None:
-        log = run(CAUSE, changing_flood(240_000)) + run(CAUSE, changing_flood(600_000))
+        log = run(CAUSE, changing_flood(240_000)) + UNMARKED + changing_flood(600_000)
         found = diagnose([log_file(run(WATCHDOG), "workerlog.0"), log_file(log, "workerlog.1")])
         assert [one.rule for one in with_role(Role.ROOT, found)] == ["cuda-oom"]
 

@@ -1,7 +1,8 @@
 """Bounds what a log of endless errors costs: in its middle, text that only repeats earlier errors is not parsed.
 
 A flood goes first: passages with the same error lines as the one before and the one after. Its two ends stay, and so
-does the error that set it off. Only where the errors keep changing do those go too, oldest first.
+does the error that set it off. Only where the errors keep changing do those go too, oldest first. Even then the
+start of the latest stretch of errors stays, as that is where a cause stands.
 """
 
 from collections import deque
@@ -9,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from trainlint.logs.events import NO_ECHO, Echo, Unread
-from trainlint.logs.progress import NAN_LOSS
+from trainlint.logs.progress import BANNER_WORDS, NAN_LOSS
 from trainlint.logs.scanning import BEFORE, PIECE, Passage
 from trainlint.logs.sieve import Sieve
 
@@ -17,6 +18,7 @@ from trainlint.logs.sieve import Sieve
 ALWAYS_FIRST = 500_000
 ALWAYS_LAST = 1_000_000
 LAST_CHANGES = 1_200_000  # counted from the end too, but without floods
+ONSET = 100_000  # after the passage that starts a stretch of errors
 
 Part = tuple[Passage, Echo] | Unread
 
@@ -39,7 +41,8 @@ class Backlog:
         self._sieve = sieve
         self._last: deque[_Waiting] = deque()
         self._changes: deque[Part] = deque()
-        self._passed = self._in_last = self._changed = 0
+        self._onset: deque[Part] = deque()  # too old for the others, and read unless a later stretch starts
+        self._passed = self._in_last = self._changed = self._room_in_onset = 0
 
     def add(self, passage: Passage, echo: Echo) -> Iterator[Part]:
         if self._passed < ALWAYS_FIRST:
@@ -55,6 +58,7 @@ class Backlog:
         yield from self._overflow()
 
     def finish(self) -> Iterator[Part]:
+        yield from self._onset
         yield from self._changes
         yield from ((waiting.passage, waiting.echo) for waiting in self._last)
 
@@ -77,11 +81,7 @@ class Backlog:
             self._changes.append((passage, oldest.echo))
             self._changed += len(passage.text)
             return
-        unread = _unread(passage, is_flood=True)
-        if self._changes and isinstance(before := self._changes[-1], Unread):
-            self._changes[-1] = before.joined(unread)
-        else:
-            self._changes.append(unread)
+        _append(self._changes, _unread(passage, is_flood=True))
 
     def _overflow(self) -> Iterator[Part]:
         while self._changes:
@@ -91,7 +91,38 @@ class Backlog:
                 return
             self._changes.popleft()
             self._changed -= size
-            yield oldest if isinstance(oldest, Unread) or oldest[0].is_news else _unread(oldest[0], is_flood=False)
+            if isinstance(oldest, Unread):
+                _append(self._onset, oldest)
+            else:
+                yield from self._keep_if_onset(*oldest)
+
+    def _keep_if_onset(self, passage: Passage, echo: Echo) -> Iterator[Part]:
+        if self._starts_a_stretch(passage):
+            yield from (part if isinstance(part, Unread) else _unread(part[0], is_flood=False) for part in self._onset)
+            self._onset.clear()
+            self._room_in_onset = len(passage.text) + ONSET
+        if passage.is_news or self._room_in_onset > 0:
+            self._onset.append((passage, echo))
+        else:
+            _append(self._onset, _unread(passage, is_flood=False))
+        self._room_in_onset -= len(passage.text)
+        if passage.is_news:
+            yield from self._onset
+            self._onset.clear()
+
+    def _starts_a_stretch(self, passage: Passage) -> bool:
+        """It follows quiet text, or has a launcher's banner."""
+        if passage.skipped:
+            return True
+        words = BANNER_WORDS if passage.error_lines is None else self._sieve.among(BANNER_WORDS, passage.error_lines)
+        return any(map(passage.text.__contains__, words))
+
+
+def _append(parts: deque[Part], unread: Unread) -> None:
+    if parts and isinstance(before := parts[-1], Unread):
+        parts[-1] = before.joined(unread)
+    else:
+        parts.append(unread)
 
 
 def _unread(passage: Passage, is_flood: bool) -> Unread:

@@ -73,6 +73,11 @@ class Sieve:
         """The outlines of all lines that are not known to be without a word."""
         return set(self._suspects(text)[1])
 
+    def among(self, words: Iterable[str], lines: set[bytes]) -> list[str]:
+        """Those of the words that lines with these outlines may have."""
+        text = b"".join(lines)
+        return [word for word in words if _outline(word.encode()) in text]
+
     def _suspects(self, text: bytes) -> tuple[int, list[bytes]]:
         """A length of the text that holds none of those lines, and their outlines in order."""
         outline = _outline_of_lines(text)
