@@ -39,7 +39,9 @@ def mode_switches(program: Program) -> list[ModeSwitch]:
     found = []
     for call in program.methods("train", "eval"):
         module = call.receiver
-        if module is None or any(isinstance(one, Instance) and not torch.is_module(one) for one in objects(module)):
+        if module is None or (type(module) is Class and call.followed):
+            continue
+        if any(isinstance(one, Instance) and not torch.is_module(one) for one in objects(module)):
             continue
         mode = call.argument(0, "mode")
         training = False if call.method == "eval" else truth(mode, call.block.facts) if mode else True
