@@ -1,11 +1,16 @@
 """Finds the root cause in the logs of one job.
 
-    bytes -> passages -> lines -> tokens -> events -> failures -> runs -> findings
-    decoding scanning    lines    tokens    parsing   failures    runs    report
-             sieve       prefixes notices   streams   causes/    gaps
-             echoes                         timeline
-             backlog
-             own_lines
+    bytes  ->  passages  ->  lines  ->  tokens  ->  events  ->  failures  ->  runs  ->  findings
+        decoding      lines      tokens      parsing     failures      runs       joining
+        own_lines     prefixes   notices     streams     causes/       survival   report
+        scanning                 progress    timeline    frames        roots
+        sieve                                                          gaps
+        passages
+        echoes, rows
+        backlog
+
+`reader` drives the stages up to the runs, `events` has what they pass on, and `jobs` says which files belong together.
+`growing` and `layout` serve an editor.
 
 The analyser reads no file itself. Its stages are imported only when a log is read.
 """

@@ -10,8 +10,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from trainlint.logs.events import NO_ECHO, Echo, Unread
+from trainlint.logs.passages import Passage
 from trainlint.logs.progress import BANNER_WORDS, NAN_LOSS
-from trainlint.logs.scanning import BEFORE, PIECE, Passage
+from trainlint.logs.scanning import BEFORE, PIECE
 from trainlint.logs.sieve import Sieve
 
 # Characters of passages, not of the log: its quiet text does not count.

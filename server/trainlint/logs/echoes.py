@@ -11,10 +11,10 @@ from operator import attrgetter, itemgetter
 from typing import NamedTuple
 
 from trainlint.logs.events import NO_ECHO, Echo
+from trainlint.logs.passages import Passage
 from trainlint.logs.patterns import Lazy
 from trainlint.logs.progress import BANNER, STEP
 from trainlint.logs.rows import HEADER, Rows, labelled_prefix
-from trainlint.logs.scanning import Passage
 
 FEWEST_COPIES = 16  # fewer are parsed one by one
 MOST_BYTES, MOST_LINES = 10_000_000, 200_000  # that are compared at a time

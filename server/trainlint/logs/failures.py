@@ -19,6 +19,8 @@ _RANK = Lazy(r"\b(?:local_rank:|Rank|process rank|[Pp]rocess(?= \d++ terminated)
 _EXPECTED = frozenset(
     {"file-not-found", "module-missing", "api-removed", "index-out-of-range", "hub-access", "checkpoint-weights-only"}
 )
+# What ends a job from outside. Whatever goes wrong after it is part of being torn down.
+_FROM_OUTSIDE = frozenset({"interrupted", "terminal-hangup", "job-time-limit", "job-cancelled"})
 _MOST_RANKS = 1 << 17
 _MOST_FRAMES = 12
 _LONGEST_CODE = 300
@@ -80,6 +82,14 @@ class Failure:
     def is_cut_off(self) -> bool:
         """Whether the log ends before its traceback's last line."""
         return self.evidence.head.startswith("File ")
+
+    @property
+    def is_from_outside(self) -> bool:
+        return self.verdict.cause.name in _FROM_OUTSIDE and self.weight <= Weight.STOP
+
+    @property
+    def is_of_helper(self) -> bool:
+        return self.origin in (Origin.THREAD, Origin.IGNORED)
 
     @property
     def tangled(self) -> bool:

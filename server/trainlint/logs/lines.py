@@ -6,8 +6,8 @@ from itertools import accumulate, compress, pairwise
 from operator import or_
 
 from trainlint.findings import Span
+from trainlint.logs.passages import Passage
 from trainlint.logs.patterns import Lazy, shape_of
-from trainlint.logs.scanning import Passage
 
 # Colour and cursor codes; also as they look once the escape character is lost or spelt out.
 _ESCAPE = Lazy(

@@ -2,9 +2,9 @@
 
 from trainlint.logs.events import Unread
 from trainlint.logs.lines import Text, json_lines, lines_of, unescaped
+from trainlint.logs.passages import Passage
 from trainlint.logs.patterns import Lazy
 from trainlint.logs.prefixes import NO_PREFIX, Prefix, prefix_of, record_prefix
-from trainlint.logs.scanning import Passage
 from trainlint.logs.streams import PATIENCE, Stream
 from trainlint.logs.timeline import Timeline
 from trainlint.logs.tokens import rank_labels

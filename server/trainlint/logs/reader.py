@@ -7,8 +7,9 @@ from trainlint.logs.echoes import Echoes
 from trainlint.logs.events import Echo, Unread
 from trainlint.logs.own_lines import OwnLines
 from trainlint.logs.parsing import Parser
+from trainlint.logs.passages import Passage
 from trainlint.logs.runs import Run, runs_of
-from trainlint.logs.scanning import Passage, Scanner
+from trainlint.logs.scanning import Scanner
 from trainlint.logs.sieve import Sieve
 from trainlint.logs.timeline import Timeline
 from trainlint.logs.tokens import WORDS

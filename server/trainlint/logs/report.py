@@ -1,16 +1,16 @@
-"""Joins the runs of a job's files and words their findings."""
+"""Words the findings of a job's runs."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 from trainlint.findings import Advice, Finding, LogDetails, Related, Role, Severity
 from trainlint.logs.causes import LOSS_NAN, UNCAUGHT, judge, links
-from trainlint.logs.causes.model import Cause, Evidence, plain
+from trainlint.logs.causes.model import Evidence, plain
 from trainlint.logs.events import Gap, Origin, Place, Remark, Weight
 from trainlint.logs.failures import Failure
 from trainlint.logs.jobs import rank_of
+from trainlint.logs.joining import Share, joined
 from trainlint.logs.notices import BY_NAME, CLUES
 from trainlint.logs.prefixes import moment
 from trainlint.logs.progress import NAN_STEP
@@ -22,43 +22,12 @@ _NO_ROOT = "The cause of this error may be among them, so no root is named, and 
 _CLUE_NAMES = frozenset(clue.name for clue in CLUES)
 
 
-class _Part(NamedTuple):
-    """One file's share of a run."""
-
-    path: Path
-    number: int
-    run: Run
-
-
 def findings_of(files: Sequence[tuple[Path, list[Run]]]) -> list[Finding]:
-    findings = [finding for parts in _joined(files) for finding in _with_gaps(_run_findings(parts), parts)]
+    findings = [finding for parts in joined(files) for finding in _with_gaps(_run_findings(parts), parts)]
     return sorted(findings, key=lambda finding: (finding.path, finding.span))
 
 
-def _joined(files: Sequence[tuple[Path, list[Run]]]) -> Iterator[list[_Part]]:
-    """Files that are appended to hold many runs, which are matched from the end."""
-    last: list[_Part] = []
-    after: list[_Part] = []
-    earlier: dict[tuple[bool, int], list[_Part]] = {}
-    for path, runs in files:
-        *failed, rest = runs
-        ended = bool(failed) and failed[-1].is_last
-        for number, run in enumerate(failed, 1):
-            group = last if run.is_last else earlier.setdefault((ended, len(failed) - number), [])
-            group.append(_Part(path, number, run))
-        if not ended:
-            (after if failed else last).append(_Part(path, len(runs), rest))
-    yield from (last, after)
-    # Not every run writes to every file, so the match is a guess. It is kept for like errors and for lost peers only.
-    for parts in earlier.values():
-        roots = [(part, part.run.root) for part in parts if part.run.root is not None]
-        best = min((root for _, root in roots), key=lambda root: root.weight)
-        fits = [root.weight >= Weight.LOST_PEER or root.is_same_error(best) or root is best for _, root in roots]
-        yield [part for part, fit in zip(parts, fits, strict=True) if fit]
-        yield from ([part] for part, fit in zip(parts, fits, strict=True) if not fit)
-
-
-def _run_findings(parts: list[_Part]) -> Iterator[Finding]:
+def _run_findings(parts: list[Share]) -> Iterator[Finding]:
     failed = [(part, part.run.root) for part in parts if part.run.root is not None]
     finished = any(r.kind == "finished" for part in parts if part.run.root is None for r in part.run.remarks)
     if finished and all(root.origin not in (Origin.FATAL, Origin.TOP) for _, root in failed):
@@ -89,7 +58,7 @@ def _run_findings(parts: list[_Part]) -> Iterator[Finding]:
         yield _nan_finding(*nans[0], sum(remark.times for _, remark in nans))
 
 
-def _with_gaps(findings: Iterator[Finding], parts: list[_Part]) -> Iterator[Finding]:
+def _with_gaps(findings: Iterator[Finding], parts: list[Share]) -> Iterator[Finding]:
     """Each finding says what was left out of its file. A root counts its copies in all files of the run."""
     gapped = [part for part in parts if part.run.gaps]
     for finding in findings:
@@ -107,7 +76,7 @@ def _with_gaps(findings: Iterator[Finding], parts: list[_Part]) -> Iterator[Find
         yield replace(finding, message=f"{finding.message}{stop} {note}")
 
 
-def _rootless(part: _Part, best: Failure, gap: Gap) -> Finding:
+def _rootless(part: Share, best: Failure, gap: Gap) -> Finding:
     """For a run whose root may not have been read."""
     message = f"Lines {gap.first} to {gap.last} repeat earlier errors and were left out. {_NO_ROOT}"
     edge = gap.last if gap.last <= best.place.span.line else gap.first
@@ -117,7 +86,7 @@ def _rootless(part: _Part, best: Failure, gap: Gap) -> Finding:
     return Finding(part.path, UNCAUGHT.name, severity, message, best.place.span, log=details)
 
 
-def _root_finding(home: _Part, root: Failure, parts: list[_Part]) -> Finding:
+def _root_finding(home: Share, root: Failure, parts: list[Share]) -> Finding:
     clues = {r.kind: (part, r) for part in parts for r in reversed(part.run.remarks) if r.kind in _CLUE_NAMES}
     evidence = root.evidence._replace(clues=tuple((kind, remark.text) for kind, (_, remark) in clues.items()))
     cause = judge(evidence).cause
@@ -153,7 +122,7 @@ def _is_copy(failure: Failure, root: Failure) -> bool:
     return failure.is_same_error(root) and failure.weight is not Weight.HARMLESS
 
 
-def _ranks(part: _Part, failure: Failure) -> set[int]:
+def _ranks(part: Share, failure: Failure) -> set[int]:
     rank = rank_of(part.path)
     return failure.ranks or (set() if rank is None else {rank})
 
@@ -164,9 +133,14 @@ def _frame_name(failure: Failure) -> str:
     return plain(f"{name}:{failure.frame.line}, in {failure.frame.function}")
 
 
+def _reporter(failure: Failure) -> str:
+    """The launcher or scheduler that only reports another process's end, if any."""
+    return failure.verdict.launcher or (BY_NAME[failure.notice].who if failure.notice else "")
+
+
 def _unnamed(root: Failure, advice: Advice) -> tuple[str, Advice]:
     quoted = plain(root.evidence.headline, 240).rstrip(".:! ")
-    who = root.verdict.launcher or (BY_NAME[root.notice].who if root.notice else "")
+    who = _reporter(root)
     if who:
         steps = (
             "Look for the process's own output: above this excerpt, in the job's .err file, or in each rank's log.",
@@ -181,7 +155,7 @@ def _unnamed(root: Failure, advice: Advice) -> tuple[str, Advice]:
     return f"The run ended{where}{',' if where else ''} with {quoted}.", advice
 
 
-def _consequences(part: _Part, cause: Failure, root: Finding) -> Iterator[Finding]:
+def _consequences(part: Share, cause: Failure, root: Finding) -> Iterator[Finding]:
     merged: dict[object, Finding] = {}
     for failure in part.run.failures:
         said = [(place, message, 1) for place, message in failure.wrappers]
@@ -208,7 +182,7 @@ def _is_unrelated(failure: Failure) -> bool:
 
 
 def _consequence(failure: Failure) -> str:
-    who = failure.verdict.launcher or (BY_NAME[failure.notice].who if failure.notice else "")
+    who = _reporter(failure)
     name = failure.verdict.cause.name
     if failure.origin is Origin.THREAD:
         return "A helper thread died with its process."
@@ -229,13 +203,13 @@ def _consequence(failure: Failure) -> str:
     return f"A further error of the same run: {plain(failure.evidence.headline, 120)}"
 
 
-def _following(part: _Part, place: Place, message: str, root: Finding, advice: Advice) -> Finding:
+def _following(part: Share, place: Place, message: str, root: Finding, advice: Advice) -> Finding:
     related = (Related(root.path, root.span, "the root cause"),)
     details = _details(Role.CONSEQUENCE, part, place, advice)
     return Finding(part.path, root.rule, Severity.INFO, message, place.span, related, log=details)
 
 
-def _survived(part: _Part) -> Iterator[Finding]:
+def _survived(part: Share) -> Iterator[Finding]:
     distinct: dict[object, list[Failure]] = {}
     for failure in sorted(part.run.survived, key=lambda failure: failure.place.span):
         if failure.origin is not Origin.MENTION and failure.weight <= Weight.STOP:
@@ -252,16 +226,15 @@ def _survived(part: _Part) -> Iterator[Finding]:
         yield Finding(part.path, first.verdict.cause.name, Severity.HINT, message, first.place.span, log=details)
 
 
-def _nan_finding(part: _Part, remark: Remark, count: int) -> Finding:
-    cause: Cause = LOSS_NAN
+def _nan_finding(part: Share, remark: Remark, count: int) -> Finding:
     steps = {name.lower(): number for name, number in reversed(NAN_STEP.re.findall(remark.text))}
     when = ", ".join(f"{name} {number}" for name, number in reversed(steps.items()))
     message = f"The loss is NaN for the first time {f'at {when}' if when else 'here'}."
     rank = rank_of(part.path) if remark.rank is None else remark.rank
-    details = _details(Role.WARNING, part, remark.place, cause.explain(Evidence(remark.text), None)[1])
+    details = _details(Role.WARNING, part, remark.place, LOSS_NAN.explain(Evidence(remark.text), None)[1])
     details = replace(details, count=count, ranks=() if rank is None else (rank,))
-    return Finding(part.path, cause.name, Severity.WARNING, message, remark.place.span, log=details)
+    return Finding(part.path, LOSS_NAN.name, Severity.WARNING, message, remark.place.span, log=details)
 
 
-def _details(role: Role, part: _Part, place: Place, advice: Advice) -> LogDetails:
+def _details(role: Role, part: Share, place: Place, advice: Advice) -> LogDetails:
     return LogDetails(role, part.number, advice=advice, excerpt=place.excerpt, excerpt_column=place.excerpt_column)

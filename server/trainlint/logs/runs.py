@@ -1,18 +1,16 @@
-"""Splits a file's failures into runs, sets aside those that were survived, and chooses each run's root."""
+"""Splits a file's failures into runs, and gives each its root, its remarks and its gaps."""
 
 from dataclasses import dataclass, field
 
-from trainlint.logs.causes import UNCAUGHT
 from trainlint.logs.events import Gap, Origin, Remark, Tally, Weight
 from trainlint.logs.failures import Failure
 from trainlint.logs.gaps import hides_cause_after, hides_cause_before
 from trainlint.logs.notices import BY_NAME
+from trainlint.logs.roots import root_of
+from trainlint.logs.survival import set_aside, without_quotations
 from trainlint.logs.timeline import Timeline
 
-# What ends a job from outside. Whatever goes wrong after it is part of being torn down.
-_FROM_OUTSIDE = frozenset({"interrupted", "terminal-hangup", "job-time-limit", "job-cancelled"})
 _LONGEST_STREAK = 5
-_HELPERS = (Origin.THREAD, Origin.IGNORED)
 
 
 @dataclass
@@ -30,14 +28,14 @@ class Run:
 
 def runs_of(timeline: Timeline) -> list[Run]:
     """Every run that failed, then one without a root for what follows the last of them."""
-    failures, survived = _set_aside(_without_quotations(timeline.failures), timeline.tally)
+    failures, survived = set_aside(without_quotations(timeline.failures), timeline.tally)
     runs: list[Run] = []
     for failure, launched in zip(failures, _launcher_ahead(failures), strict=True):
         if not runs or _starts_run(runs[-1].failures, failure, launched):
             runs.append(Run())
         runs[-1].failures.append(failure)
     for run in runs:
-        run.root = _root(run.failures, last=run is runs[-1])
+        run.root = root_of(run.failures, last=run is runs[-1])
         if run.root is None:
             survived += run.failures
     runs = [run for run in runs if run.root is not None]
@@ -95,60 +93,6 @@ def _without_long_streaks(runs: list[Run]) -> list[Run]:
     return kept[::-1]
 
 
-def _without_quotations(failures: list[Failure]) -> list[Failure]:
-    """A bug report quotes its error in the title, and a handler logs it again, with no traceback."""
-    traced = {failure.wording[:40] for failure in failures if failure.origin is not Origin.MENTION}
-    return [
-        failure
-        for failure in failures
-        if failure.origin is not Origin.MENTION or not any(wording in failure.wording for wording in traced if wording)
-    ]
-
-
-def _set_aside(failures: list[Failure], end: Tally) -> tuple[list[Failure], list[Failure]]:
-    """The failures that may have ended a run, and those that it survived. Judged from the end backwards."""
-    fatal: list[Failure] = []
-    survived: list[Failure] = []
-    for failure in reversed(failures):
-        following = next((f for f in reversed(fatal[-20:]) if f.weight is not Weight.HARMLESS), None)
-        gap = (following.before if following else end).since(failure.after)
-        (survived if _was_survived(failure, gap, following) else fatal).append(failure)
-    # An error that the same handler caught before without harm did not end the run by being the last.
-    harmless = {failure.key for failure in survived if failure.origin is not Origin.TOP}
-    if fatal and fatal[0].key in harmless:
-        survived.append(fatal.pop(0))
-    return fatal[::-1], survived
-
-
-def _was_survived(failure: Failure, gap: Tally, following: Failure | None) -> bool:
-    event = failure.last
-    if failure.origin is Origin.FATAL or failure.closes:
-        # A shell script goes on after one of its helpers was stopped.
-        return failure.notice in ("shell", "torchrun-signal") and event.resumed and gap.steps >= 3 and not following
-    if failure.origin is Origin.TOP:
-        # The other ranks may take a few more steps before they miss the one that died.
-        missed = following is not None and _is_aftermath(following)
-        if event.restarted or (missed and gap.steps < 50):
-            return False
-        return (event.resumed and gap.steps >= 2) or (event.carries_on and gap.steps + gap.lines >= 2)
-    if failure.origin is Origin.MENTION:
-        limit = 25 if failure.verdict.cause is not UNCAUGHT else 4
-        return event.carries_on or gap.steps > 0 or gap.lines >= limit
-    if event.restarted and failure.origin is Origin.HANDLER and not event.carries_on:
-        return False
-    if event.carries_on:
-        return not following or gap.steps + gap.lines > 1
-    return gap.steps >= 2 or gap.lines >= (2 if gap.steps and not following else 30)
-
-
-def _from_outside(failure: Failure) -> bool:
-    return failure.verdict.cause.name in _FROM_OUTSIDE and failure.weight <= Weight.STOP
-
-
-def _is_aftermath(failure: Failure) -> bool:
-    return failure.weight > Weight.LOGGED and failure.origin not in _HELPERS and not _from_outside(failure)
-
-
 def _is_launcher(failure: Failure) -> bool:
     return failure.closes or (bool(failure.notice) and BY_NAME[failure.notice].who not in ("", "The shell", "Slurm"))
 
@@ -194,7 +138,7 @@ def _starts_run(run: list[Failure], failure: Failure, launched: bool) -> bool:
         reworded = failure.weight is Weight.ERROR and all(earlier.wording != failure.wording for earlier in run)
         reworded = reworded and not failure.is_cut_off
         return gap.restarts > 0 or gap.steps >= 3 or (reworded and failure.verdict.cause.name != "cuda-oom")
-    if not any(earlier.weight is Weight.ERROR or _from_outside(earlier) for earlier in dead):
+    if not any(earlier.weight is Weight.ERROR or earlier.is_from_outside for earlier in dead):
         return gap.restarts > 0 or gap.steps > 0 or gap.lines >= 5
     if failure.frame is None and not failure.notice and not (gap.restarts or gap.steps or gap.lines >= 3):
         return False  # a library's own process, such as a tracker's, went down with the run
@@ -211,48 +155,6 @@ def _stops_another_run(failure: Failure, gap: Tally, closed: bool, launched: boo
     if gap.restarts:
         return closed or not launched
     return alone and gap.steps >= 10 and gap.lines >= 3 and name != "collective-timeout"
-
-
-def _root(failures: list[Failure], last: bool) -> Failure | None:
-    # With nothing but a helper's complaint, a bare message or an exit status, the run may well have gone on.
-    def proves(failure: Failure) -> bool:
-        if failure.weight is Weight.HARMLESS:
-            return False
-        if failure.origin in (Origin.THREAD, Origin.CHILD, Origin.HANDLER):
-            return failure.weight <= Weight.STOP or (failure.origin is Origin.HANDLER and failure.frame is not None)
-        if failure.origin is Origin.MENTION:
-            return last
-        if failure.notice in ("terminate", "srun"):
-            return last or failure.weight < Weight.EXIT
-        return True
-
-    if not any(map(proves, failures)):
-        return None
-    stop = next((index for index, failure in enumerate(failures) if _from_outside(failure)), len(failures))
-    candidates = failures[: stop + 1]
-    if stop < len(failures) and failures[stop].verdict.cause.name == "job-cancelled":
-        candidates += [failure for failure in failures[stop:] if failure.notice == "out-of-memory"]
-    root = min(candidates, key=_merit)
-    if root.notice and root.verdict.cause is not UNCAUGHT:
-        # An exception says more than the notice that came before it: its traceback shows where the process was.
-        same = (f for f in failures if f.verdict.cause is root.verdict.cause and f.weight is root.weight)
-        return next((f for f in same if not f.notice and f.origin in (Origin.FATAL, Origin.TOP)), root)
-    if root.frame is None or root.tangled:
-        # Of the copies of one error, show one that is whole.
-        copies = (f for f in candidates if f.frame and not f.tangled and f.is_same_error(root))
-        root = next(copies, root)
-    waiting = next((f for f in failures if f.frame and f.weight > Weight.LOGGED and not f.closes), None)
-    if root.frame is None and root.origin in (Origin.THREAD, Origin.CHILD) and waiting:
-        # A helper runs library code only. The user's line is the one that waited for it.
-        root.frame, root.frame_span, root.stack = waiting.frame, waiting.frame_span, waiting.stack
-        root.evidence = root.evidence._replace(call=waiting.evidence.call)
-    return root
-
-
-def _merit(failure: Failure) -> tuple[int, bool, bool]:
-    vague = failure.weight > Weight.STOP and failure.verdict.cause is UNCAUGHT
-    weight = Weight.STOP if failure.origin is Origin.MENTION and failure.weight < Weight.STOP else failure.weight
-    return weight, vague, failure.weight > Weight.STOP and failure.origin in _HELPERS
 
 
 def _hand_out(runs: list[Run], survived: list[Failure], remarks: list[Remark]) -> None:

@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from trainlint.logs.decoding import Charset
+from trainlint.logs.passages import Cursor, Passage
 from trainlint.logs.patterns import Lazy
-from trainlint.logs.progress import NAN_LOSS_BYTES
 from trainlint.logs.sieve import Sieve, merged
 
 BEFORE = 2048  # bytes kept before a word: the line that introduces an error, and the last step
@@ -14,30 +13,11 @@ _LONGEST_PASSAGE = 1 << 17
 BLOCK = 1 << 18  # bytes that are scanned before passages are given out
 PIECE = 1 << 15  # and that are sifted at a time
 _LONGEST_WORD = 128
-_MOST_UNCOUNTED = 1 << 20
 _FEWEST_IN_STEP = 8
 _HEADER = rb"Traceback \(most recent call last\):"
 _IN_STEP = Lazy(rb"%b(?:\r?\n.{0,120}?%b){%d}" % (_HEADER, _HEADER, _FEWEST_IN_STEP - 1))
 _ROUND = 512  # bytes that a rank may print between two frames
 _LONGEST_REACH = 1 << 21
-
-
-class Passage(NamedTuple):
-    text: str
-    line: int
-    column: int
-    skipped: int = 0  # lines left out before it
-    nan_losses: int = 0  # NaN losses among them
-    is_news: bool = True  # False where each line with an error word stands earlier in the log too, numbers aside
-    has_nan: bool = True  # False where it holds no NaN loss
-    error_lines: set[bytes] | None = None  # the outlines of those in the pieces that it overlaps
-    line_ends: int | None = None  # where they have been counted
-    tracebacks: int = 0  # that start in those pieces
-
-    @property
-    def last_line(self) -> int:
-        ends = self.text.count("\n") if self.line_ends is None else self.line_ends
-        return self.line + ends - self.text.endswith("\n")
 
 
 class _Piece(NamedTuple):
@@ -54,7 +34,7 @@ class Scanner:
 
     def __init__(self, sieve: Sieve) -> None:
         self._sieve = sieve
-        self._charset = Charset()
+        self._cursor = Cursor()
         self._buffer = b""
         self._scanned = 0  # of the buffer
         self._wanted = [(0, AFTER)]  # ranges of the buffer, in order and apart
@@ -62,9 +42,6 @@ class Scanner:
         self._news: list[int] = []  # where words stand beside a line that is new
         self._pieces: list[_Piece] = []
         self._reach = AFTER
-        self._line = self._column = 1
-        self._uncounted = b""  # of the line in hand: most lines end before their columns are asked for
-        self._skipped = self._nan_losses = 0
 
     def feed(self, data: bytes) -> Iterator[Passage]:
         rest = memoryview(data)
@@ -121,18 +98,25 @@ class Scanner:
         for start, end in self._wanted:
             start, end = max(done, self._boundary(min(start, limit))), min(self._boundary(end), limit)
             if start < end:
-                yield from self._skip(self._buffer[done:start])
-                is_news = any(start <= at < end for at in self._news)
-                pieces = [piece for piece in self._pieces if piece.start < end and piece.end > start]
-                yield self._take(self._buffer[start:end], is_news, pieces)
+                yield from self._cursor.skip(self._buffer[done:start], self._nan_until > 0)
+                yield self._passage(start, end)
                 done = end
-        yield from self._skip(self._buffer[done:limit])
+        yield from self._cursor.skip(self._buffer[done:limit], self._nan_until > 0)
         self._buffer = self._buffer[limit:]
         self._scanned -= limit
         self._nan_until -= limit
         self._news = [at - limit for at in self._news if at >= limit]
         self._pieces = [p._replace(start=p.start - limit, end=p.end - limit) for p in self._pieces if p.end > limit]
         self._wanted = [(max(0, start - limit), end - limit) for start, end in self._wanted if end > limit]
+
+    def _passage(self, start: int, end: int) -> Passage:
+        pieces = [piece for piece in self._pieces if piece.start < end and piece.end > start]
+        return self._cursor.take(self._buffer[start:end])._replace(
+            is_news=any(start <= at < end for at in self._news),
+            has_nan=self._nan_until > 0,
+            error_lines=set[bytes]().union(*(piece.error_lines for piece in pieces)),
+            tracebacks=sum(piece.tracebacks for piece in pieces),
+        )
 
     def _boundary(self, at: int, within: int = BEFORE) -> int:
         """A place at or shortly before `at` that cuts no line, or failing that no word, or no character."""
@@ -142,54 +126,3 @@ class Scanner:
             if (found := self._buffer.rfind(separator, max(0, at - within), at)) >= 0:
                 return found + 1
         return next((i for i in range(at, max(0, at - 4), -1) if self._buffer[i] & 0xC0 != 0x80), at)
-
-    def _skip(self, data: bytes) -> Iterator[Passage]:
-        """Passes over quiet text. Of its NaN losses only the first is parsed: there may be millions."""
-        if self._nan_until > 0 and (first := NAN_LOSS_BYTES.re.search(data)):
-            start = max(data.rfind(b"\n", 0, first.start()), data.rfind(b"\r", 0, first.start())) + 1
-            if first.start() - start > BEFORE:
-                start = first.start()
-            end = data.find(b"\n", first.end(), first.end() + 200) + 1 or first.end()
-            self._pass(data[:start])
-            yield self._take(data[start:end], True)
-            data = data[end:]
-            self._nan_losses += len(NAN_LOSS_BYTES.re.findall(data))
-        self._pass(data)
-
-    def _pass(self, data: bytes) -> None:
-        lines = _count(b"\n", data)
-        last_line = data[data.rfind(b"\n") + 1 :]
-        self._skipped += lines + _count(b"\r", last_line)
-        self._advance(lines, 0)
-        self._uncounted += last_line
-        if len(self._uncounted) > _MOST_UNCOUNTED:
-            self._count_columns()
-
-    def _take(self, data: bytes, is_news: bool, pieces: list[_Piece] | None = None) -> Passage:
-        self._count_columns()
-        text = self._charset.decode(data)
-        ends, has_nan = _count(b"\n", data), self._nan_until > 0
-        lines = None if pieces is None else set[bytes]().union(*(piece.error_lines for piece in pieces))
-        tracebacks = sum(piece.tracebacks for piece in pieces or ())
-        passage = Passage(
-            text, self._line, self._column, self._skipped, self._nan_losses, is_news, has_nan, lines, ends, tracebacks
-        )
-        self._skipped = self._nan_losses = 0
-        self._advance(ends, len(text) - text.rfind("\n") - 1)
-        return passage
-
-    def _count_columns(self) -> None:
-        self._column += len(self._charset.decode(self._uncounted))
-        self._uncounted = b""
-
-    def _advance(self, lines: int, columns: int) -> None:
-        if lines:
-            self._line, self._column, self._uncounted = self._line + lines, 1, b""
-        self._column += columns
-
-
-def _count(byte: bytes, data: bytes) -> int:
-    """`replace` is a few times faster than `count`, unless the byte is very common."""
-    if data.count(byte, 0, 512) > 32:
-        return data.count(byte)
-    return len(data) - len(data.replace(byte, b""))

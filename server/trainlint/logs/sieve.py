@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from trainlint.logs.patterns import Lazy
 
-NEAR = 12_288  # bytes between two words that count as one stretch
+NEAR = 12_288  # bytes between two words of one stretch: the scanner keeps all text between words so close
 _NO_BREAK_SPACE = "\N{NO-BREAK SPACE}".encode()
 _LINE_ENDS = bytes.maketrans(b"\r", b"\n")
 _BARS = b"\xe2\x96" + bytes(range(0x88, 0x90))

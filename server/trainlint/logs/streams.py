@@ -101,12 +101,12 @@ class Stream:
             self.event.open = False
         self.event, self.link, self.in_body = None, Link.NONE, False
 
-    def abandon(self, prefix: Prefix = NO_PREFIX, *, at_end: bool = False) -> None:
+    def abandon(self, *, at_end: bool = False) -> None:
         """Gives up a traceback that has no last line. One that the log ends in is a failure all the same."""
         if at_end and self.held is not None:
-            self.read(self.held.cut(len(self.held.text)), prefix)
+            self.read(self.held.cut(len(self.held.text)), NO_PREFIX)
         if at_end and self.headers and self.frames and not self.tangled and self.idle <= 2:
-            self._error(self.frames[-1].at, "", prefix, True)
+            self._error(self.frames[-1].at, "", NO_PREFIX, True)
         self.frames, self.headers, self.tangled, self.style, self.intro = [], 0, False, "", None
         self.wants_code, self.learnt_prefix = False, ""
 

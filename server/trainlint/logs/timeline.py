@@ -6,10 +6,10 @@ from trainlint.logs.events import NO_ECHO, Error, Event, Gap, Origin, Place, Rem
 from trainlint.logs.failures import Failure, failure_of
 from trainlint.logs.lines import Text
 from trainlint.logs.notices import CLUES
+from trainlint.logs.passages import Passage
 from trainlint.logs.patterns import start_of, without_digits
 from trainlint.logs.prefixes import Prefix
 from trainlint.logs.progress import AFTERMATH, BANNER, BANNER_HINTS, ENDINGS, NAN_LOSS, NUMBER, steps_in
-from trainlint.logs.scanning import Passage
 
 _KEPT_FIRST, _KEPT_LAST = 50, 250  # failures of each weight
 _MOST_REMARKS = 2000
