@@ -1,7 +1,9 @@
 """Walks the programs of a folder on every core, ahead of the check that asks for their findings."""
 
+import gc
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from trainlint.link.carrying import unpacked
@@ -10,7 +12,22 @@ from trainlint.scripts import Found, Load, Outcome, Project, rules
 
 logger = logging.getLogger(__name__)
 
+OBJECTS_BETWEEN_COLLECTIONS = 2_000_000  # about 350 MB, most of them trees that are still needed
 
+
+@contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    """A walk frees most of its own objects, so a collection finds little for the tenth of the time that it takes."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.set_threshold(*thresholds)
+
+
+@_collecting_seldom()
 def walk_on_all_cores(groups: list[tuple[Project, list[Path]]], progress: Callable[[int, int], None]) -> None:
     """Only saves time: the check that follows does whatever is left undone, and reports what goes wrong."""
     rules()  # loaded once, before the fork

@@ -11,7 +11,7 @@ from trainlint.scripts.engine.machine import (
     Machine,
 )
 from trainlint.scripts.engine.topics import Topic, names_called, names_stored
-from trainlint.scripts.engine.trace import Call, Detached, Invocation, With
+from trainlint.scripts.engine.trace import Assign, Call, Detached, Invocation, With
 from trainlint.scripts.engine.values import (
     Attribute,
     Bound,
@@ -270,5 +270,7 @@ def _bind_parameters(m: Machine, function: Function, args: list[Value], keywords
         bound.append((signature.vararg, m.seq("tuple", args[len(positional) :], exact=not more)))
     if signature.kwarg:
         bound.append((signature.kwarg, Mapping(dict(rest.items()), m.block, is_open=more)))
-    for parameter, value in bound:
-        access.write_name(m, parameter.arg, value, parameter)
+    for parameter, value in bound:  # no branch has begun in the function, so there is nothing to take back
+        m.scope.cells[parameter.arg] = value
+        event = m.record(Assign, parameter)
+        event.name, event.value = parameter.arg, value
