@@ -103,7 +103,10 @@ class Sieve:
         return bool(shorts)
 
     def _stretches(self, piece: bytes, since: int, lines: list[bytes], shorts: set[bytes]) -> list[Range]:
-        """The first and the last error line are found first, as no word stands outside them."""
+        """The first and the last error line are found first, as no word stands outside them.
+
+        Then each word is looked for only where it could add to the stretches of those before it.
+        """
         if not shorts:
             return []
         first, last = self._hit(piece, since, lines, 0), self._hit(piece, since, lines, -1)
@@ -114,10 +117,17 @@ class Sieve:
         if b"\xc2" in piece:
             words += [word.replace(b" ", _NO_BREAK_SPACE) for word in words if b" " in word]
         found = merged([(hit.at, hit.at) for hit in (first, last) if hit and hit.word in words], NEAR)
+        gaps = _gaps(found, start, end)
         for word in words:
-            edges = [start, *chain.from_iterable(found), end]
-            if more := [one for gap in zip(edges[::2], edges[1::2], strict=True) for one in _ranges(word, piece, *gap)]:
+            more: list[Range] = []
+            for at, stop in gaps:
+                stop += len(word) - 1
+                while (at := piece.find(word, at, stop)) >= 0:
+                    more.append((at, piece.rfind(word, at, min(at + NEAR, stop))))
+                    at = more[-1][1] + 1
+            if more:
                 found = merged(found + more, NEAR)
+                gaps = _gaps(found, start, end)
         return found
 
     def _hit(self, piece: bytes, since: int, lines: list[bytes], index: int) -> _Hit | None:
@@ -147,13 +157,9 @@ def merged(ranges: list[Range], gap: int) -> list[Range]:
     return joined
 
 
-def _ranges(word: bytes, piece: bytes, start: int, end: int) -> Iterator[Range]:
-    """The stretches of one word that starts between these two places."""
-    end += len(word) - 1
-    while (first := piece.find(word, start, end)) >= 0:
-        last = piece.rfind(word, first, min(first + NEAR, end))
-        yield first, last
-        start = last + 1
+def _gaps(ranges: list[Range], start: int, end: int) -> list[Range]:
+    edges = [start, *chain.from_iterable((first, last + 1) for first, last in ranges), end]
+    return list(zip(edges[::2], edges[1::2], strict=True))
 
 
 def _outline(data: bytes) -> bytes:
