@@ -5,8 +5,9 @@ import pytest
 from tests.samples import LOADER, WORKERS, failed_run, write
 from trainlint import logs, scripts
 from trainlint.findings import Edit, Finding, Fix, Severity
-from trainlint.link.checker import ScriptChecker, check_job
+from trainlint.link.checker import ScriptChecker
 from trainlint.link.fixing import fix_scripts
+from trainlint.link.jobs import check_job
 from trainlint.link.kinds import is_python
 from trainlint.settings import Settings
 from trainlint.text import LineIndex

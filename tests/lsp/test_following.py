@@ -4,8 +4,8 @@ from lsprotocol import types
 
 from tests.samples import failed_run
 from trainlint.findings import Span
-from trainlint.link.checker import check_job
 from trainlint.link.following import BLOCK, FileFollower, Follower, GrowingLog
+from trainlint.link.jobs import check_job
 from trainlint.logs.reader import Reader
 from trainlint.lsp import positions
 from trainlint.lsp.documents import Document

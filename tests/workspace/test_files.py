@@ -61,14 +61,14 @@ def test_a_dataset_is_not_crawled(tmp_path, monkeypatch):
         (tmp_path / f"data/n{number}").mkdir(parents=True)
     listed, scandir = [], os.scandir
     monkeypatch.setattr(os, "scandir", lambda folder: listed.append(folder) or scandir(folder))
-    assert [path.name for path in walking.project_scripts(tmp_path)] == ["train.py", "net.py"]
+    assert [path.name for path in walking.project_files(tmp_path).scripts] == ["train.py", "net.py"]
     assert len(listed) == 5
 
 
 def test_past_the_limit_the_nearest_scripts_are_kept(tmp_path, monkeypatch):
     write(tmp_path, {"z.py": "", "a/b/far.py": "", "y/near.py": ""})
     monkeypatch.setattr(walking, "MAX_PROJECT_SCRIPTS", 2)
-    assert [path.name for path in walking.project_scripts(tmp_path)] == ["z.py", "near.py"]
+    assert [path.name for path in walking.project_files(tmp_path).scripts] == ["z.py", "near.py"]
 
 
 def test_no_file_is_replaced_where_one_has_changed_meanwhile(tmp_path):

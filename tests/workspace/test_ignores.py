@@ -10,7 +10,7 @@ from trainlint.workspace.crawling import Crawl, Want
 from trainlint.workspace.files import Workspace
 from trainlint.workspace.git_index import tracked_paths
 from trainlint.workspace.patterns import Patterns
-from trainlint.workspace.walking import project_scripts
+from trainlint.workspace.walking import project_files
 
 FOLDERS = ["", "a/", "a/b/", "a/b/a/", "b/", "b/a b/", "数据/"]
 NAMES = ["a.py", "b.py", "ab.py", "A1.py", "#c.py", "!d.py", "[e].py", "f ", "-", "数.py"]
@@ -52,7 +52,7 @@ def test_what_is_ignored_is_what_git_ignores(tmp_path):
         said = git(tmp_path, "check-ignore", "-z", "--stdin", stdin="\0".join(files).encode())
         ignored = {tmp_path / name for name in said.decode().split("\0") if name}
         assert set(crawled(tmp_path).ignored) == ignored, patterns
-        assert set(project_scripts(tmp_path)) == {tmp_path / name for name in files if ".py" in name} - ignored
+        assert set(project_files(tmp_path).scripts) == {tmp_path / name for name in files if ".py" in name} - ignored
         if not git(tmp_path, "check-ignore", "--no-index", "a"):
             assert set(crawled(tmp_path / "a").ignored) == {
                 one for one in ignored if one.is_relative_to(tmp_path / "a")

@@ -2,7 +2,7 @@
 
 import argparse
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
@@ -10,17 +10,17 @@ from typing import TypeVar
 from trainlint.cli.progress import ProgressBar
 from trainlint.cli.summary import summary
 from trainlint.cli.targets import STDIN, Targets
-from trainlint.cli.terminal import complain, say, shown_path, write_source
+from trainlint.cli.terminal import complain, say, shown_path
 from trainlint.errors import InputError
 from trainlint.findings import Severity
 from trainlint.link.catalog import all_rules
-from trainlint.link.checker import Report, ScriptChecker, check_checkpoint
-from trainlint.link.fixing import Outcome, fix_scripts
+from trainlint.link.checker import ScriptChecker
+from trainlint.link.reports import Report
 from trainlint.link.sources import link_job, merged
+from trainlint.link.verdicts import check_checkpoint
 from trainlint.settings import Settings, known_rules
 from trainlint.wording import counted
 from trainlint.workspace.files import Workspace
-from trainlint.workspace.notebook_files import NotebookSource
 
 _T = TypeVar("_T")
 
@@ -51,16 +51,20 @@ def check(arguments: argparse.Namespace) -> int:
     report = check_texts()
     fixed = 0
     if arguments.diff:
-        _print_patch(checker, check_texts, report, arguments.unsafe_fixes)
+        from trainlint.cli.fixes import print_fixes
+
+        print_fixes(checker, check_texts, report, arguments.unsafe_fixes)
     elif arguments.fix:
-        outcome = _fix(checker, check_texts, targets, report, arguments.unsafe_fixes)
+        from trainlint.cli.fixes import write_fixes
+
+        outcome = write_fixes(checker, check_texts, targets, report, arguments.unsafe_fixes)
         report, fixed = outcome.remaining, outcome.applied
         report.problems += outcome.refusals
     report.add(_check_checkpoints(workspace, targets))
 
-    unchecked = {problem.path for problem in report.problems} - {finding.path for finding in report.findings}
-    checked = len(targets) - len(unchecked)
-    report.problems = list({str(problem): problem for problem in (*targets.problems, *report.problems)}.values())
+    checked = report.count_checked(targets.paths)
+    report.problems[:0] = targets.problems
+    report.problems = report.distinct_problems()
     report.notes += [*targets.notes, *_broken_syntax(checker, targets)]
     if not arguments.diff:
         _print_findings(report, arguments, workspace, targets)
@@ -89,7 +93,7 @@ def _counting(items: Sequence[_T], bar: ProgressBar) -> Iterator[_T]:
 def _check_logs(workspace: Workspace, targets: Targets) -> list[Report]:
     if not targets.jobs:
         return []
-    from trainlint.link.jobs import check_jobs
+    from trainlint.link.many_jobs import check_jobs
 
     with ProgressBar("logs") as bar:
         return check_jobs(workspace, targets.jobs, bar)
@@ -122,68 +126,6 @@ def _overrides(arguments: argparse.Namespace) -> Settings:
     return Settings(
         select=None if arguments.select is None else known_rules(arguments.select, "--select", all_rules),
         ignore=known_rules(arguments.ignore or (), "--ignore", all_rules),
-    )
-
-
-def _fix(
-    checker: ScriptChecker, check_texts: Callable[[], Report], targets: Targets, report: Report, unsafe: bool
-) -> Outcome:
-    from trainlint.workspace.writing import check_writable, replace_files
-
-    workspace = checker.workspace
-
-    def check_editable(path: Path) -> None:
-        if path == targets.stdin:
-            return
-        if targets.stdin is not None:
-            raise InputError("not fixed: only standard input is", path)
-        if workspace.is_stream(path):
-            raise InputError("not fixed: it is not a regular file", path)
-        check_writable(path)
-
-    outcome = fix_scripts(checker, check_texts, report, unsafe, check_editable)
-    if targets.stdin is not None:
-        _echo_stdin(workspace, targets.stdin, outcome.texts.get(targets.stdin))
-        return outcome
-    sources = {path: workspace.stored(path) for path in outcome.texts}
-    contents: dict[Path, tuple[bytes, bytes]] = {}
-    try:
-        contents = {path: (s.encode(s.text), s.encode(outcome.texts[path])) for path, s in sources.items()}
-        replace_files(contents)
-    except SystemExit:
-        written = sum(workspace.head(path, len(new) + 1) == new for path, (_, new) in contents.items())
-        say(f"trainlint: stopped with {counted(written, 'file') if written else 'no file'} changed")
-        raise
-    except InputError as error:
-        for path in sources:
-            checker.set_text(path, None)
-            checker.reload(path)
-        return Outcome(check_texts(), refusals=[*outcome.refusals, error])
-    return outcome
-
-
-def _echo_stdin(workspace: Workspace, path: Path, fixed: str | None) -> None:
-    """What came in goes out again even where nothing was fixed: an editor replaces its buffer with it."""
-    if fixed is not None:
-        source = workspace.stored(path)
-        write_source(source.encode(fixed), source.json(fixed) if isinstance(source, NotebookSource) else fixed)
-    elif workspace.is_stream(path):
-        for chunk in workspace.chunks(path):
-            write_source(chunk, chunk.decode("utf-8", "replace"))
-
-
-def _print_patch(checker: ScriptChecker, check_texts: Callable[[], Report], report: Report, unsafe: bool) -> None:
-    from trainlint.cli.patch import print_patch
-
-    outcome = fix_scripts(checker, check_texts, report, unsafe, lambda path: None)
-    for path, text in sorted(outcome.texts.items()):
-        print_patch(path, checker.workspace.stored(path), text)
-    sys.stdout.flush()
-    report.problems += outcome.refusals
-    left = sum(bool(finding.fixes) for finding in outcome.remaining.findings)
-    say(
-        f"Would fix {counted(outcome.applied, 'finding')} in {counted(len(outcome.texts), 'file')}."
-        + (f" --unsafe-fixes would fix {left:,} more." if left and not unsafe else "")
     )
 
 

@@ -5,8 +5,8 @@ from typing import TextIO
 
 from trainlint.cli.terminal import in_order, shown_path
 from trainlint.findings import WHOLE_FILE, Finding, Related, Severity, Span
-from trainlint.link.checker import Report
 from trainlint.link.places import place_of
+from trainlint.link.reports import Report
 from trainlint.link.stored_places import StoredPlaces
 from trainlint.wording import full_message, printable
 from trainlint.workspace.files import Workspace

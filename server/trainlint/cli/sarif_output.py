@@ -11,8 +11,8 @@ from trainlint.cli.terminal import in_order
 from trainlint.errors import InputError
 from trainlint.findings import WHOLE_FILE, Finding, Fix, RuleInfo, Severity, Span
 from trainlint.link.catalog import all_rules
-from trainlint.link.checker import Report
 from trainlint.link.places import place_of
+from trainlint.link.reports import Report
 from trainlint.link.stored_places import StoredPlaces
 from trainlint.wording import full_message, printable
 from trainlint.workspace.files import Workspace

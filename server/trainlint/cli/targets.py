@@ -9,7 +9,7 @@ from typing import IO
 
 from trainlint.errors import InputError
 from trainlint.link.catalog import all_rules
-from trainlint.link.checker import jobs_of
+from trainlint.link.jobs import jobs_of
 from trainlint.link.kinds import Kind, kind_of
 from trainlint.settings import Settings, SettingsFiles
 from trainlint.workspace.decoding import decode
@@ -42,9 +42,10 @@ class Targets:
         self.left_out = 0
         self.stdin: Path | None = None
 
-    def __len__(self) -> int:
-        logs = sum(len(paths) for paths, _ in self.jobs)
-        return len(self.scripts) + len(self.launch_files) + len(self.checkpoints) + logs
+    @property
+    def paths(self) -> list[Path]:
+        logs = (path for paths, _ in self.jobs for path in paths)
+        return [*(path for path, _ in self.scripts + self.launch_files + self.checkpoints), *logs]
 
     def add(self, names: Sequence[str], stdin_name: str | None) -> None:
         logs: dict[Path, Kind] = {}

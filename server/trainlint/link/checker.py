@@ -1,9 +1,7 @@
-"""Runs the analysers on files under their settings. Both doors check through this, so they cannot disagree."""
+"""Checks scripts, notebooks and launch files, which rest on each other, under their settings."""
 
-import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,8 +10,9 @@ from trainlint.errors import InputError
 from trainlint.findings import Finding
 from trainlint.link.cell_outputs import CellOutputs
 from trainlint.link.launches import LaunchFiles
-from trainlint.link.loads import with_verdicts
 from trainlint.link.notebook_rules import PythonFiles, holds, with_fitting_fixes
+from trainlint.link.reports import Report, guarded
+from trainlint.link.verdicts import with_verdicts
 from trainlint.settings import Settings
 from trainlint.workspace.files import Workspace
 from trainlint.workspace.walking import SHELL_SUFFIXES, project_root
@@ -21,25 +20,9 @@ from trainlint.workspace.walking import SHELL_SUFFIXES, project_root
 if TYPE_CHECKING:
     from trainlint.scripts import Project
 
-logger = logging.getLogger(__name__)
-
 
 class BrokenScriptError(InputError):
     """Too much of a script does not parse. In an editor the next key may end that."""
-
-
-@dataclass(slots=True)
-class Report:
-    """`problems` are the files that could not be checked. `notes` go on from a file's name, and are no findings."""
-
-    findings: list[Finding] = field(default_factory=list)
-    problems: list[InputError] = field(default_factory=list)
-    notes: list[tuple[Path, str]] = field(default_factory=list)
-
-    def add(self, other: "Report") -> None:
-        self.findings += other.findings
-        self.problems += other.problems
-        self.notes += other.notes
 
 
 class ScriptChecker:
@@ -174,72 +157,3 @@ class ScriptChecker:
         self._blamed[path] = set(self.workspace.scripts_under(root) if failures else ())
         kept = [finding for finding in findings if finding.path == path and holds(finding, cells)]
         return [with_fitting_fixes(finding, cells) for finding in (*kept, *failures)]
-
-
-def jobs_of(logs: Sequence[Path]) -> list[list[Path]]:
-    """The logs of a folder, with those of one job together."""
-    if not logs:
-        return []
-    from trainlint.logs import group_jobs
-
-    return group_jobs(logs)
-
-
-def check_job(
-    workspace: Workspace, paths: Sequence[Path], settings: Settings, checkpoint: Callable[[], None] = lambda: None
-) -> Report:
-    """Diagnose the logs of one job. `checkpoint` is called between chunks, and may raise a BaseException to stop."""
-    from trainlint.logs import LogFile, UnreadableLogError, diagnose
-
-    def analyse(paths: Sequence[Path]) -> list[Finding]:
-        try:
-            return diagnose([LogFile(path, partial(workspace.chunks, path, checkpoint)) for path in paths])
-        except OSError as error:
-            raise InputError.from_os(error, paths[0]) from error
-        except UnreadableLogError as error:
-            raise InputError(str(error).removeprefix(f"{paths[0]}: "), paths[0]) from error
-
-    return guarded(analyse, paths, settings)
-
-
-def check_checkpoint(
-    workspace: Workspace, path: Path, settings: Settings, progress: Callable[[int, int], None] | None = None
-) -> Report:
-    """With `progress` the file is read in full, and one that is in order gets a note. Else only its headers are."""
-    from trainlint.checkpoints import Reading, judge
-
-    opener = workspace.open_stored
-    reading = Reading(opener) if progress is None else Reading(opener, thorough=True, progress=progress)
-    notes = []
-
-    def analyse(paths: Sequence[Path]) -> list[Finding]:
-        try:
-            verdict = judge(path, reading)
-        except OSError as error:
-            raise InputError.from_os(error, path) from error
-        if reading.thorough and verdict.rule is None:
-            notes.append((path, verdict.words))
-        return verdict.findings(path)
-
-    return replace(guarded(analyse, [path], settings), notes=notes)
-
-
-def guarded(analyse: Callable[[Sequence[Path]], list[Finding]], paths: Sequence[Path], settings: Settings) -> Report:
-    """Where files fail together, try them one by one, so that only the one at fault goes unchecked."""
-    try:
-        findings = analyse(paths)
-    except Exception as error:
-        if len(paths) > 1:
-            logger.info("checking %d files together failed; checking each alone", len(paths), exc_info=True)
-            report = Report()
-            for path in paths:
-                report.add(guarded(analyse, [path], settings))
-            return report
-        if isinstance(error, InputError):
-            return Report(problems=[error])
-        logger.info("checking %s failed", paths[0], exc_info=True)
-        reason = f"not checked, through a fault in trainlint: {type(error).__name__}: {error}"
-        return Report(problems=[InputError(reason, paths[0])])
-    return Report(
-        [replace(f, severity=settings.severity.get(f.rule, f.severity)) for f in findings if f.rule in settings]
-    )

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from trainlint.errors import InputError
 from trainlint.findings import Edit, Finding, Fix
-from trainlint.link.checker import Report, ScriptChecker
+from trainlint.link.checker import ScriptChecker
+from trainlint.link.reports import Report
 from trainlint.notebooks.magics import python_text
 from trainlint.text import apply_edits
 

@@ -7,7 +7,8 @@ from typing import IO
 
 from trainlint.errors import InputError
 from trainlint.findings import Finding
-from trainlint.link.checker import Report, check_job, guarded
+from trainlint.link.jobs import check_job
+from trainlint.link.reports import Report, guarded
 from trainlint.logs import GrowingLog
 from trainlint.settings import Settings
 from trainlint.workspace.files import Workspace

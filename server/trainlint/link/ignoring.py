@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from trainlint.findings import Span
+from trainlint.link.kinds import is_yaml
 from trainlint.notebooks.cells import Cells, cells_of
 from trainlint.notebooks.magics import python_cell
 from trainlint.text import LineIndex
@@ -69,7 +70,7 @@ def on_launch_line(path: Path, text: str, line: int, rule: str) -> Insertion | N
     """Above the command, or else behind it. None where a comment would change what runs."""
     from trainlint.launch import LaunchFile
 
-    if path.suffix.lower() in (".yaml", ".yml"):
+    if is_yaml(path):
         return _appended(_line_end(text, _line_start(text, line)), rule)
     file = LaunchFile(path, text)
     spans = (file.index.span(command.start, command.end) for command in file.commands)

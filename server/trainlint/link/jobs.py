@@ -1,52 +1,37 @@
-"""Diagnoses the logs of many jobs on every core. It is for the command line, as `cores` is."""
+"""Diagnoses the logs of one job."""
 
-import mmap
-import os
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
-from trainlint.link.carrying import unpacked
-from trainlint.link.checker import Report, check_job
-from trainlint.link.cores import share_out
+from trainlint.errors import InputError
+from trainlint.findings import Finding
+from trainlint.link.reports import Report, guarded
 from trainlint.settings import Settings
-from trainlint.workspace.files import CHUNK_BYTES, Workspace
-
-BYTES_FOR_A_CORE = 4 << 20
-FILE_BYTES = 200_000  # what a file costs beyond its bytes
-_COUNTERS = 256  # two processes that meet on one may at worst make the bar lag
+from trainlint.workspace.files import Workspace
 
 
-def check_jobs(
-    workspace: Workspace, jobs: Sequence[tuple[list[Path], Settings]], progress: Callable[[int, int], None]
-) -> list[Report]:
-    """A report for each job. `progress` is told how much of the reading is done."""
-    costs = [sum(workspace.size(path) + FILE_BYTES for path in paths) for paths, _ in jobs]
-    order = sorted(range(len(jobs)), key=lambda job: -costs[job])  # a large one that came last would be waited for
-    counters = memoryview(mmap.mmap(-1, 8 * _COUNTERS)).cast("q")  # memory that all the processes share
-    total, parent = sum(costs), os.getpid()
-    reports: dict[int, Report] = {}
+def jobs_of(logs: Sequence[Path]) -> list[list[Path]]:
+    """The logs of a folder, with those of one job together."""
+    if not logs:
+        return []
+    from trainlint.logs import group_jobs
 
-    def work(task: int) -> Report:
-        job, process = order[task], os.getpid()
-        left = costs[job]
+    return group_jobs(logs)
 
-        def count(cost: int) -> None:
-            nonlocal left
-            if parent not in (process, os.getppid()):
-                raise SystemExit  # nobody is left to take the answer
-            counters[process % _COUNTERS] += min(cost, left)
-            left -= min(cost, left)
-            if process == parent:
-                progress(sum(counters), total)
 
-        reports[job] = check_job(workspace, *jobs[job], lambda: count(CHUNK_BYTES))
-        count(left)
-        return reports[job]
+def check_job(
+    workspace: Workspace, paths: Sequence[Path], settings: Settings, checkpoint: Callable[[], None] = lambda: None
+) -> Report:
+    """Diagnose the logs of one job. `checkpoint` is called between chunks, and may raise a BaseException to stop."""
+    from trainlint.logs import LogFile, UnreadableLogError, diagnose
 
-    cores = min(len(jobs), total // BYTES_FOR_A_CORE)
-    for task, report in share_out(len(jobs), work, lambda *_: progress(sum(counters), total), cores).items():
-        reports[order[task]] = unpacked(report, Report)
-    for task, job in enumerate(order):
-        if job not in reports:  # its process has died
-            work(task)
-    return [reports[job] for job in range(len(jobs))]
+    def analyse(paths: Sequence[Path]) -> list[Finding]:
+        try:
+            return diagnose([LogFile(path, partial(workspace.chunks, path, checkpoint)) for path in paths])
+        except OSError as error:
+            raise InputError.from_os(error, paths[0]) from error
+        except UnreadableLogError as error:
+            raise InputError(str(error).removeprefix(f"{paths[0]}: "), paths[0]) from error
+
+    return guarded(analyse, paths, settings)

@@ -6,8 +6,9 @@ from functools import partial
 from pathlib import Path
 
 from trainlint.findings import Advice, Finding, LogDetails, Related, Role, Severity, SourceLine
-from trainlint.link.checker import Report, ScriptChecker, guarded
+from trainlint.link.checker import ScriptChecker
 from trainlint.link.frames import is_inside, locate
+from trainlint.link.reports import Report, guarded
 from trainlint.settings import Settings
 from trainlint.workspace.walking import project_root
 

@@ -7,9 +7,10 @@ from lsprotocol import types
 
 from trainlint.errors import InputError
 from trainlint.findings import Finding
-from trainlint.link.checker import Report, ScriptChecker
+from trainlint.link.checker import ScriptChecker
 from trainlint.link.fixing import first_fix, fix_scripts
 from trainlint.link.kinds import Kind
+from trainlint.link.reports import Report
 from trainlint.lsp.documents import Document
 from trainlint.lsp.results import Offer, Result, as_shown, code_action
 from trainlint.notebooks.cells import Cells, cells_of

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from trainlint.errors import InputError
 from trainlint.findings import Finding
-from trainlint.link.checker import Report
 from trainlint.link.following import Follower
+from trainlint.link.reports import Report
 from trainlint.lsp.documents import Document
 from trainlint.lsp.results import Result, Translator
 from trainlint.settings import Settings

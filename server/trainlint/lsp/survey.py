@@ -10,10 +10,13 @@ from lsprotocol import types
 
 from trainlint.errors import InputError
 from trainlint.findings import Finding, Span
-from trainlint.link.checker import Report, ScriptChecker, check_checkpoint, check_job, jobs_of
+from trainlint.link.checker import ScriptChecker
 from trainlint.link.folders import contents_of
+from trainlint.link.jobs import check_job, jobs_of
 from trainlint.link.kinds import Kind, is_python, kind_of
+from trainlint.link.reports import Report
 from trainlint.link.sources import link_job, merged
+from trainlint.link.verdicts import check_checkpoint
 from trainlint.lsp.configuration import Configuration
 from trainlint.lsp.documents import Document
 from trainlint.lsp.positions import START, Landmark, Ranges
@@ -92,9 +95,8 @@ class Survey:
             self._checkpoint()
             self._progress(done, len(steps), paths[0])
             report.add(self._step(kinds[paths[0]], paths, paths[0] in named))
-        problems = list({str(problem): problem for problem in report.problems}.values())
-        unchecked = {problem.path for problem in problems}
-        return Outcome(merged(report.findings), problems, report.notes, len(kinds.keys() - unchecked), self._workspace)
+        checked = report.count_checked(kinds)
+        return Outcome(merged(report.findings), report.distinct_problems(), report.notes, checked, self._workspace)
 
     def _step(self, kind: Kind, paths: list[Path], named: bool) -> Report:
         settings = self._settings(paths[0])

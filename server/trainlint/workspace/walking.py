@@ -53,10 +53,6 @@ def is_environment(folder: str | Path) -> bool:
     return any(os.path.exists(os.path.join(folder, mark)) for mark in _ENVIRONMENT_MARKS)
 
 
-def project_scripts(root: Path) -> list[Path]:
-    return project_files(root).scripts
-
-
 def project_files(root: Path) -> ProjectFiles:
     """At a bounded cost: the root may hold a dataset."""
     scripts: list[Path] = []
