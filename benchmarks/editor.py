@@ -19,14 +19,15 @@ TYPED = "state = torch.load(args.resume, map_location='cpu')"
 KEYSTROKES = 300
 BURST = 10  # edits that follow each other faster than a check ends
 MAX_MEGABYTES = 300
+SERVER = "from trainlint import cli; from trainlint.lsp import session; session.DEBOUNCE_SECONDS = {}; cli.main()"
 
 Change = dict[str, object]
 
 
 class Editor:
-    def __init__(self, script: Path) -> None:
+    def __init__(self, script: Path, debounce: float = DEBOUNCE_SECONDS) -> None:
         self.uri, self.version = script.absolute().as_uri(), 0
-        command = [sys.executable, "-m", "trainlint", "server"]
+        command = [sys.executable, "-c", SERVER.format(debounce), "server"]
         self._server = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         capabilities = {"textDocument": {"publishDiagnostics": {"versionSupport": True}}}
         self._send("initialize", {"processId": None, "rootUri": None, "capabilities": capabilities}, id=1)
@@ -73,25 +74,26 @@ class Editor:
 
 
 def keystrokes(script: Path) -> list[Figure]:
-    """From sending one character to receiving the diagnostics, with a pause after each."""
+    """From sending one character to receiving the diagnostics, with a pause after each.
+
+    A check runs during the debounce, so the time that is left after it says little. The target is for a server with none.
+    """
+    return [
+        _keystrokes(script, "keystroke, p95, with no debounce", 0, 6),
+        _keystrokes(script, f"keystroke, p95, with the debounce of {DEBOUNCE_SECONDS} s", DEBOUNCE_SECONDS, None),
+    ]
+
+
+def _keystrokes(script: Path, name: str, debounce: float, target: float | None) -> Figure:
+    """The peer parses once after each keystroke, so that it meets the same load, and its median counts."""
     text = script.read_text("utf-8")
     waits, parses = [], []
-    with Editor(script) as editor:
+    with Editor(script, debounce) as editor:
         for change in islice(_typing(text), KEYSTROKES):
             waits.append(wall_seconds(partial(editor.edit, change)) + wall_seconds(editor.wait))
             time.sleep(DEBOUNCE_SECONDS)
             parses.append(wall_seconds(partial(ast.parse, text)))
-    slow, parse = statistics.quantiles(waits, n=20)[-1], min(parses)
-    return [
-        Figure("keystroke, p95, in all", slow, "ast.parse", parse, None),
-        Figure(
-            f"keystroke, p95, after the debounce of {DEBOUNCE_SECONDS} s",
-            slow - DEBOUNCE_SECONDS,
-            "ast.parse",
-            parse,
-            6,
-        ),
-    ]
+    return Figure(name, statistics.quantiles(waits, n=20)[-1], "ast.parse", statistics.median(parses), target)
 
 
 def memory(script: Path, edits: int = 10_000) -> list[str]:

@@ -149,3 +149,10 @@ def test_a_check_that_was_stopped_leaves_the_project_fit_for_use():
         with pytest.raises(Stop):
             project.check([ROOT / "train.py"])
         assert [finding.rule for finding in project.check([ROOT / "train.py"])] == [WORKERS]
+
+
+@pytest.mark.parametrize(("line", "count"), [("pass  # no zero_grad here", 1), ("getattr(it, 'zero_grad')()", 0)])
+def test_a_comment_in_a_function_that_is_not_followed_clears_nothing(line, count, monkeypatch):
+    monkeypatch.setattr(budget, "THOROUGH_ALLOWANCE", 0)
+    files = {"train.py": LOOP.format(""), "lib.py": f"STATE = {{}}\ndef tidy():\n{FILLER}    {line}\n    return\n"}
+    assert len(check(files, "missing-zero-grad")) == count

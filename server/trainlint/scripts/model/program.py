@@ -12,6 +12,7 @@ from typing import TypeVar, cast
 from trainlint.scripts.engine.trace import Assign, Block, Call, Event, Hole, Store, Trace
 from trainlint.scripts.engine.values import Attribute, Bound, Class, Function, Instance, Value, objects
 from trainlint.scripts.syntax.source import Source
+from trainlint.scripts.syntax.tokens import without_comments
 
 T = TypeVar("T")
 
@@ -150,11 +151,15 @@ def once(question: Callable[[Program], T]) -> Callable[[Program], T]:
 
 
 def skipped_says(call: Call, pattern: str) -> bool:
-    """Whether a call was not followed into a function whose text matches a pattern."""
+    """Whether a call was not followed into a function whose code matches a pattern."""
     if call.skipped is None:
         return False
     place = call.skipped.place
-    return place.source.remember((place.node, pattern), lambda: re.search(pattern, place.code) is not None)
+
+    def says() -> bool:
+        return bool(re.search(pattern, place.code) and re.search(pattern, without_comments(place.code)))
+
+    return place.source.remember((skipped_says, place.node, pattern), says)
 
 
 def may_be_same(one: Value, other: Value) -> bool:
