@@ -156,3 +156,12 @@ def test_a_comment_in_a_function_that_is_not_followed_clears_nothing(line, count
     monkeypatch.setattr(budget, "THOROUGH_ALLOWANCE", 0)
     files = {"train.py": LOOP.format(""), "lib.py": f"STATE = {{}}\ndef tidy():\n{FILLER}    {line}\n    return\n"}
     assert len(check(files, "missing-zero-grad")) == count
+
+
+@pytest.mark.parametrize(("made", "count"), [("Features()", 1), ("{'ids': 1}", 0)])
+def test_the_function_that_fills_a_cache_is_looked_into_however_long(made, count):
+    files = {
+        "train.py": "import torch, lib\ntorch.save(lib.convert(), 'cache')\ntorch.load('cache')\n",
+        "lib.py": f"class Features: ...\ndef convert():\n{FILLER}    return [{made}]\n",
+    }
+    assert ["`Features`" in one.message for one in check(files, "load-needs-pickle")] == [True] * count

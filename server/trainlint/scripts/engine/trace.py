@@ -231,6 +231,7 @@ class Hole(Event):
 @dataclass
 class Trace:
     main: Source
+    is_thorough: bool
     events: list[Event]
     instances: list[Instance]
     reached: set[Place]  # the functions that were walked from the main script, and not only detached

@@ -30,7 +30,7 @@ def walk(main: Source, world: World, library: Library, wanted: Wanted | None) ->
     unreached = [node for node in main.functions if node not in m.calls]
     _walk_unreached(m, _worth_walking(m, unreached, wanted) if wanted else unreached)
     events = _flatten(m.timeline, [])
-    return Trace(main, events, m.instances, m.reached, m.interned.values())
+    return Trace(main, m.is_thorough, events, m.instances, m.reached, m.interned.values())
 
 
 def _walk_unreached(m: Machine, pending: list[FunctionNode]) -> None:

@@ -28,6 +28,7 @@ class Options:
 class Program:
     def __init__(self, trace: Trace, options: Options, mentions: Callable[[str], bool]) -> None:
         self.main: Source = trace.main
+        self.is_thorough = trace.is_thorough  # else a warning only asks for a thorough walk, which has to agree
         self._trace = trace
         self.events = trace.events
         self.reached = trace.reached

@@ -64,6 +64,7 @@ _OBJECTS = {
 def check(program: Program) -> Iterator[Report]:
     if not program.named(torch.LOAD):
         return
+    yield from _doubts(program)
     refused = {save: what for save in saves(program) if (what := _refused(program, save.content, save))}
     for load in program.named(torch.LOAD) if refused else ():
         asked = load.keywords.get("weights_only")
@@ -84,6 +85,14 @@ def check(program: Program) -> Iterator[Report]:
             [(save.call.place, "saved here") for save in read],
             [None if asked else _allow_pickle(program, load)],
         )
+
+
+def _doubts(program: Program) -> Iterator[Report]:
+    """A quick walk often passes over the function that fills a cache file. A thorough one then has a look."""
+    for load in () if program.is_thorough else program.named(torch.LOAD):
+        makers = (one.made_by for save in saves_read_by(program, load) for one in objects(save.content))
+        if "weights_only" not in load.keywords and any(call and call.skipped for call in makers):
+            yield Report(load, Severity.WARNING, "")
 
 
 def _with_the_same_keys(program: Program, load: Call) -> list[Save]:
