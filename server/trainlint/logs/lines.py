@@ -74,7 +74,9 @@ class Text:
         first = max(0, at - _EXCERPT_BEFORE, row.text.rfind("\r", 0, at) + 1, row.text.rfind("\x1b", 0, at))
         shown = row.text[first : at + _EXCERPT_AFTER].split("\r")[0]
         shown = _ESCAPE.re.sub(lambda code: " " * len(code[0]), shown)
-        return "".join(c if c.isprintable() else " " for c in shown).rstrip(), row.column + first
+        if not shown.isprintable():
+            shown = "".join(c if c.isprintable() else " " for c in shown)
+        return shown.rstrip(), row.column + first
 
     def _at(self, index: int) -> "Text":
         text = self

@@ -14,6 +14,7 @@ from trainlint.logs.patterns import Lazy
 NEAR = 12_288  # bytes between two words of one stretch: the scanner keeps all text between words so close
 _NO_BREAK_SPACE = "\N{NO-BREAK SPACE}".encode()
 _LINE_ENDS = bytes.maketrans(b"\r", b"\n")
+_ALL_BYTES = bytes(range(256))
 _BARS = b"\xe2\x96" + bytes(range(0x88, 0x90))
 _DROPPED = b"0123456789.%/+=|[]# \t\xc2\xa0" + _BARS
 _NAN = b"nan"  # stands for any spelling of a NaN loss
@@ -47,7 +48,6 @@ class Sieve:
             for spelling in dict.fromkeys([word.encode(), word.encode("utf-8" if word.isascii() else "gb18030")]):
                 self._spellings.setdefault(_outline(spelling), []).append(spelling)
         self._order = {short: at for at, short in enumerate(self._spellings)}
-        self._ascii = [short for short in self._spellings if short.isascii()]
         self._quiet: set[bytes] = set()
         self._loud: dict[bytes, tuple[bytes, ...]] = {}  # each with the outlines of its words, in their order
         self._headers: set[bytes] = set()  # those of the loud that start a traceback
@@ -91,7 +91,8 @@ class Sieve:
         """Whether one of these new lines has a word."""
         text = b"".join(lines)
         self._bytes += len(text)
-        shorts = list(filter(text.__contains__, self._ascii if text.isascii() else self._spellings))
+        absent = set(_ALL_BYTES.translate(None, text))  # which rule out most words without a search
+        shorts = list(filter(text.__contains__, filter(absent.isdisjoint, self._spellings)))
         for short in shorts:
             for line in _lines_with(short, text):
                 self._loud[line] = (*self._loud.get(line, ()), short)
