@@ -19,6 +19,14 @@ def test_fix_leaves_unsafe_fixes_and_prints_what_remains(shell):
     assert WORKERS in done.out and "--unsafe-fixes would fix 1" in done.err
 
 
+def test_a_fix_that_two_findings_offer_counts_once_wherever_it_is_counted(shell):
+    shell.write({"train.py": LOADER + LOADER.splitlines()[-1].replace("loader", "other") + "\n"})
+    assert shell.run("check").err == "Checked 1 file: 2 warnings. --fix --unsafe-fixes would fix 1.\n"
+    assert shell.run("check", "--diff").err == "Would make 0 fixes in 0 files. --unsafe-fixes would fix 1 more.\n"
+    assert shell.run("check", "--diff", "--unsafe-fixes").err == "Would make 1 fix in 1 file.\n"
+    assert shell.run(*FIX_ALL).err == "Checked 1 file: fixed 1; nothing left.\n"
+
+
 def test_fixes_that_share_an_edit_and_a_place_are_all_applied_once(shell):
     shell.write({"train.py": LOADS + LOADER})
     done = shell.run(*FIX_ALL)

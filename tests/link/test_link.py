@@ -84,6 +84,14 @@ def test_a_fix_that_breaks_one_file_changes_none_and_stops_no_other_fix(fix):
     )
 
 
+def test_a_file_is_parsed_once_however_many_fixes_it_gets(fix, monkeypatch):
+    parsed = []
+    monkeypatch.setattr(scripts, "syntax_errors", lambda text: parsed.append(text) or 0)
+    rules = {word: [("a.py", word, word.upper())] for word in ("one", "two", "three")}
+    assert fix({"a.py": "f(one, two, three)\n"}, rules) == ({"a.py": "f(ONE, TWO, THREE)\n"}, [])
+    assert len(parsed) == 1
+
+
 def test_a_fix_that_never_settles_is_given_up(fix):
     texts, (refusal,) = fix({"a.py": "one\n"}, {"one": [("a.py", "", "pass\n")]})
     assert texts == {} and "had not settled" in refusal

@@ -9,7 +9,7 @@ from trainlint.cli.targets import Targets
 from trainlint.cli.terminal import say, write_source
 from trainlint.errors import InputError
 from trainlint.link.checker import ScriptChecker
-from trainlint.link.fixing import Outcome, fix_scripts
+from trainlint.link.fixing import Outcome, first_fixes, fix_scripts
 from trainlint.link.reports import Report
 from trainlint.wording import counted
 from trainlint.workspace.files import Workspace
@@ -70,8 +70,8 @@ def print_fixes(checker: ScriptChecker, check_texts: Callable[[], Report], repor
         print_patch(path, checker.workspace.stored(path), text)
     sys.stdout.flush()
     report.problems += outcome.refusals
-    left = sum(bool(finding.fixes) for finding in outcome.remaining.findings)
+    left = sum(not fix.safe for fix in first_fixes(outcome.remaining.findings, unsafe=True))
     say(
-        f"Would fix {counted(outcome.applied, 'finding')} in {counted(len(outcome.texts), 'file')}."
+        f"Would make {counted(outcome.applied, 'fix')} in {counted(len(outcome.texts), 'file')}."
         + (f" --unsafe-fixes would fix {left:,} more." if left and not unsafe else "")
     )

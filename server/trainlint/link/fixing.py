@@ -1,7 +1,7 @@
 """Applies fixes to the workspace's buffers, round by round, until none is left. It writes no file."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -17,6 +17,8 @@ MAX_ROUNDS = 50
 
 @dataclass(slots=True)
 class Outcome:
+    """`applied` counts a fix once, however many findings offer it."""
+
     remaining: Report
     texts: dict[Path, str] = field(default_factory=dict)
     applied: int = 0
@@ -26,6 +28,15 @@ class Outcome:
 def first_fix(finding: Finding, unsafe: bool) -> Fix | None:
     """The fix that `--fix` applies."""
     return finding.fixes[0] if finding.fixes and (unsafe or finding.fixes[0].safe) else None
+
+
+def first_fixes(findings: Iterable[Finding], unsafe: bool) -> dict[Fix, str]:
+    """Each with its rule, and once: a log's root and the line that it blames offer the same."""
+    fixes: dict[Fix, str] = {}
+    for finding in findings:
+        if (fix := first_fix(finding, unsafe)) is not None:
+            fixes.setdefault(fix, finding.rule)
+    return fixes
 
 
 def fix_scripts(
@@ -38,14 +49,12 @@ def fix_scripts(
     """Start from what `check` reported. `check_editable` raises InputError for a file that must stay as it is."""
     outcome = Outcome(report)
     for _ in range(MAX_ROUNDS):
-        batch = _Batch(checker, check_editable)
-        outcome.refusals = []
-        for finding in outcome.remaining.findings:
-            if (fix := first_fix(finding, unsafe)) is not None:
-                try:
-                    outcome.applied += batch.take(fix, finding.rule)
-                except InputError as refusal:
-                    outcome.refusals.append(refusal)
+        fixes = first_fixes(outcome.remaining.findings, unsafe)
+        batch = _Batch(checker, check_editable, fixes, parses_each=False)
+        if batch.breaks_syntax():
+            batch = _Batch(checker, check_editable, fixes, parses_each=True)
+        outcome.applied += batch.applied
+        outcome.refusals = batch.refusals
         if not batch.texts:
             break
         for path, text in batch.texts.items():
@@ -63,14 +72,32 @@ def fix_scripts(
 class _Batch:
     """Fixes that can be applied together. The others wait for the next round, which sees the new text."""
 
-    def __init__(self, checker: ScriptChecker, check_editable: Callable[[Path], None]) -> None:
+    def __init__(
+        self,
+        checker: ScriptChecker,
+        check_editable: Callable[[Path], None],
+        fixes: Mapping[Fix, str],
+        parses_each: bool,
+    ) -> None:
+        """`parses_each` finds the fix that breaks a file, at the cost of a parse for each."""
         self._workspace = checker.workspace
         self._is_launch_file = checker.is_launch_file
         self._check_editable = check_editable
         self._edits: defaultdict[Path, list[Edit]] = defaultdict(list)
+        self._parses_each = parses_each
         self.texts: dict[Path, str] = {}
+        self.applied = 0
+        self.refusals: list[InputError] = []
+        for fix, rule in fixes.items():
+            try:
+                self.applied += self._take(fix, rule)
+            except InputError as refusal:
+                self.refusals.append(refusal)
 
-    def take(self, fix: Fix, rule: str) -> bool:
+    def breaks_syntax(self) -> bool:
+        return any(self._parses_worse(path, text) for path, text in self.texts.items())
+
+    def _take(self, fix: Fix, rule: str) -> bool:
         """Add the whole fix or none of it. Raises InputError for one that would do harm."""
         new: defaultdict[Path, list[Edit]] = defaultdict(list)
         for edit in fix.edits:
@@ -86,24 +113,26 @@ class _Batch:
         return bool(changed) or (bool(fix.edits) and not new)
 
     def _edited(self, path: Path, edits: list[Edit], rule: str) -> str:
-        from trainlint.scripts import syntax_errors
-
         self._check_editable(path)
         source = self._workspace.stored(path)
         if not source.exact:
             raise InputError(f"not fixed: it has bytes that are not {source.encoding}, which would be lost", path)
-        before = self._workspace.text(path)
         try:
-            after = apply_edits(before, [*self._edits[path], *edits])
+            after = apply_edits(self._workspace.text(path), [*self._edits[path], *edits])
             after.encode(source.encoding)
         except UnicodeError as error:
             raise InputError(f"not fixed: the fix for {rule} cannot be written in {source.encoding}", path) from error
         except ValueError as error:
             raise InputError(f"not fixed: the edits of the fix for {rule} overlap", path) from error
-        errors = 0 if self._is_launch_file(path) else syntax_errors(python_text(after))
-        if errors and errors > syntax_errors(python_text(before)):
+        if self._parses_each and self._parses_worse(path, after):
             raise InputError(f"not fixed: the fix for {rule} would break the file's syntax", path)
         return after
+
+    def _parses_worse(self, path: Path, text: str) -> bool:
+        from trainlint.scripts import syntax_errors
+
+        errors = 0 if self._is_launch_file(path) else syntax_errors(python_text(text))
+        return errors > 0 and errors > syntax_errors(python_text(self._workspace.text(path)))
 
 
 def _collides(edit: Edit, others: Iterable[Edit]) -> bool:
