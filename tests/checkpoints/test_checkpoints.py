@@ -93,6 +93,13 @@ def trainlint(folder, *arguments):
     return subprocess.run([sys.executable, "-m", "trainlint", *arguments], cwd=folder, capture_output=True, text=True)
 
 
+def test_a_shard_that_cannot_be_read_is_named(tmp_path):
+    (tmp_path / "m.bin.index.json").write_text('{"weight_map": {"a": "1.bin"}}')
+    (tmp_path / "1.bin").mkdir()
+    said = trainlint(tmp_path, "check", "m.bin.index.json").stderr
+    assert said == "trainlint: m.bin.index.json: cannot be read: its shard 1.bin: not a regular file\n"
+
+
 def test_the_command_reads_a_named_file_in_full_and_a_folder_by_its_headers(real, tmp_path):
     files = {"whole.pt": real["zip.pt"], "changed.pt": changed(real["zip.pt"], 4000), "cut": real["zip.pt"][:999]}
     for name, data in (files | {"lfs.pth": POINTER, "tokens.bin": bytes(999)}).items():

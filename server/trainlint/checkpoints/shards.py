@@ -39,6 +39,8 @@ def judge_index(path: Path, file: IO[bytes], reading: Reading, judge: Callable[[
                 verdicts[name] = UNKNOWN
         except FileNotFoundError:
             continue
+        except OSError as error:
+            raise OSError(f"its shard {name}: {(error.strerror or str(error)).lower()}") from error
     missing = [name for name in shards if name not in verdicts]
     if missing and (verdicts or reading.thorough):  # an index by itself is what a repository keeps of a model
         more = f" and {len(missing) - MAX_NAMED_SHARDS} more" if len(missing) > MAX_NAMED_SHARDS else ""
