@@ -1,12 +1,14 @@
 """Plain text that both doors show alike."""
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 
-from trainlint.findings import Finding, Frame, LogDetails
+from trainlint.findings import Finding, Frame, LogDetails, Role, Severity
 
 # Controls (a tab and a line feed aside), line separators, what reorders text, and lone surrogates.
 _UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
 def printable(text: str) -> str:
@@ -14,8 +16,26 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
+def colourless(text: str) -> str:
+    """A log's line without its codes for colour and the cursor."""
+    return _COLOUR.sub("", text)
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "es" if noun.endswith("x") else "s")
+
+
+def noun_of(finding: Finding) -> str:
+    if finding.log is not None and finding.log.role is Role.CONSEQUENCE:
+        return "consequence"
+    return "note" if finding.severity is Severity.INFO else finding.severity.value
+
+
+def tally(findings: Iterable[Finding]) -> str:
+    """Such as `1 error, 2 notes`. Empty where there are none."""
+    counts = Counter(map(noun_of, findings))
+    nouns = ("error", "warning", "note", "hint", "consequence")
+    return ", ".join(counted(counts[noun], noun) for noun in nouns if counts[noun])
 
 
 def full_message(finding: Finding) -> str:

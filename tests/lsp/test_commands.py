@@ -30,6 +30,12 @@ def progress(editor):
     return told
 
 
+async def test_findings_are_counted_in_the_words_of_the_command_line(editor, progress):
+    editor.write({"a.py": LOADER, "trainlint.toml": f'severity = {{ {WORKERS} = "hint" }}'})
+    await editor.start()
+    assert (await ask(editor, "checkPaths"))["summary"] == "Checked 1 file: 1 hint."
+
+
 async def test_the_workspace_is_checked_under_the_editors_settings(editor, progress):
     editor.write({"a.py": LOADER, "old/b.py": LOADER, "logs/run.log": failed_run(), "a.out": b"\x7fELF\0\0\0\0" * 99})
     editor.settings[editor.uri("")] = {"exclude": ["old"], "terminal": {"enabled": False}}

@@ -1,14 +1,12 @@
 """One line of a file as a terminal shows it, with the place of the carets beneath."""
 
-import re
 from typing import NamedTuple
 
 from trainlint.cli.terminal import width
-from trainlint.wording import printable
+from trainlint.wording import colourless, printable
 
 MAX_CHARACTERS = 160
 _LEAD = 40
-_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
 class Snippet(NamedTuple):
@@ -27,7 +25,7 @@ def snippet(line: str, start: int, end: int | None, *, in_log: bool = False, cut
     marked, ended, _ = marked.partition("\r")
     after = "" if ended else after.partition("\r")[0]
     if in_log:
-        before, marked, after = (_COLOUR.sub("", part) for part in (before, marked, after))
+        before, marked, after = map(colourless, (before, marked, after))
     if len(before) + len(marked) > MAX_CHARACTERS and len(before) > _LEAD:
         before, cut_before = before[-_LEAD:], True
     room = MAX_CHARACTERS - len(before)

@@ -12,6 +12,10 @@ from trainlint.settings import Settings
 logger = logging.getLogger(__name__)
 
 
+class Cancelled(BaseException):
+    """For a `checkpoint` to raise. It is not an Exception, so that no guard on the way takes it for a fault."""
+
+
 @dataclass(slots=True)
 class Report:
     """`problems` are the files that could not be checked. `notes` go on from a file's name, and are no findings."""

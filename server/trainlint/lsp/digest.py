@@ -1,28 +1,30 @@
 """A survey's outcome in words: one line for a notice, a page to read, and Markdown for a bug report."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
 from trainlint import __version__
 from trainlint.findings import Finding, Role, Severity
 from trainlint.link.places import place_of, place_of_line
+from trainlint.lsp.escaping import inert
 from trainlint.lsp.masking import masked
 from trainlint.lsp.survey import Outcome
-from trainlint.wording import advice_lines, counted, describe_frame, describe_repeats, printable
+from trainlint.wording import (
+    advice_lines,
+    colourless,
+    counted,
+    describe_frame,
+    describe_repeats,
+    noun_of,
+    printable,
+    tally,
+)
 
 MAX_NOTICE_CHARACTERS = 300
 MAX_PAGE_FINDINGS = 500
 MAX_SHARED_FINDINGS = 3
 MAX_FRAMES = 5
-
-_COLOURS = re.compile(r"\x1b\[[0-9;]*[mK]")
-
-
-def inert(text: str) -> str:
-    """For a notice, in which VS Code makes `[text](command:...)` a link."""
-    return printable(" ".join(text.split())).replace("](", "] (")
 
 
 def cause_of(findings: Sequence[Finding]) -> Finding | None:
@@ -39,10 +41,7 @@ def summary(outcome: Outcome) -> str:
     if not outcome.checked:
         problem = outcome.problems[0] if outcome.problems else None
         return "No scripts, logs or checkpoints were found." if problem is None else inert(str(problem))
-    counts = Counter(map(_noun, outcome.findings))
-    nouns = ("error", "warning", "note", "consequence")
-    found = ", ".join(counted(counts[noun], noun) for noun in nouns if counts[noun])
-    line = f"Checked {counted(outcome.checked, 'file')}: {found or 'no findings'}."
+    line = f"Checked {counted(outcome.checked, 'file')}: {tally(outcome.findings) or 'no findings'}."
     return line + (f" {counted(len(outcome.problems), 'problem')} with the input." if outcome.problems else "")
 
 
@@ -88,7 +87,7 @@ def _entry(finding: Finding, outcome: Outcome, folder: Path) -> str:
         lines.append("In the log:")
         for frame, code in log.stack[-MAX_FRAMES:]:
             lines += [f"  {describe_frame(frame)}", *([f"    {code}"] if code else [])]
-        lines.append(f"  {_COLOURS.sub('', log.excerpt).strip()}")
+        lines.append(f"  {colourless(log.excerpt).strip()}")
         if log.source is not None:
             lines.append(
                 f"Your code: {_name(log.source.path, folder)}:{place_of_line(outcome.workspace, log.source).line}"
@@ -97,14 +96,8 @@ def _entry(finding: Finding, outcome: Outcome, folder: Path) -> str:
             lines.append(f"Printed: {repeats}")
         lines += advice_lines(log)
     line = place_of(outcome.workspace, finding.path, finding.span).line
-    title = f"{_name(finding.path, folder)}:{line}: {_noun(finding)} [{finding.rule}]"
+    title = f"{_name(finding.path, folder)}:{line}: {noun_of(finding)} [{finding.rule}]"
     return "\n  ".join([title, *lines])
-
-
-def _noun(finding: Finding) -> str:
-    if finding.log is not None and finding.log.role is Role.CONSEQUENCE:
-        return "consequence"
-    return finding.severity.value if finding.severity in (Severity.ERROR, Severity.WARNING) else "note"
 
 
 def _name(path: Path, folder: Path) -> str:

@@ -6,10 +6,10 @@ from lsprotocol import types
 
 from trainlint.findings import Finding, LogDetails
 from trainlint.link.catalog import all_rules
+from trainlint.lsp.escaping import escaped
 from trainlint.lsp.results import Result
 from trainlint.wording import advice_sections, describe_frame, full_message, printable
 
-_PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 _NUMBERED = re.compile(r"^\d+\. ")
 _ADDRESS = re.compile(r"https://[\w./#?=%-]+", re.ASCII)
 
@@ -26,11 +26,6 @@ def hover_at(result: Result, position: types.Position, markdown: bool, is_told: 
     kind = types.MarkupKind.Markdown if markdown else types.MarkupKind.PlainText
     place = result.document.shown(next(iter(under.values()))[1])[1]
     return types.Hover(types.MarkupContent(kind, "\n\n---\n\n".join(filter(None, pages))), place)
-
-
-def escaped(text: str) -> str:
-    """One line of Markdown that shows as this very text."""
-    return _PUNCTUATION.sub(r"\\\g<0>", printable(" ".join(text.split())))
 
 
 def _markdown(finding: Finding, is_told: bool) -> str:

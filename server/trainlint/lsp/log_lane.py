@@ -10,17 +10,13 @@ from pathlib import Path
 from trainlint.errors import InputError
 from trainlint.findings import Finding
 from trainlint.link.following import Follower
-from trainlint.link.reports import Report
+from trainlint.link.reports import Cancelled, Report
 from trainlint.lsp.documents import Document
 from trainlint.lsp.results import Result, Translator
 from trainlint.settings import Settings
 from trainlint.workspace.files import Workspace
 
 logger = logging.getLogger(__name__)
-
-
-class _Superseded(BaseException):
-    """Not an Exception, so that no guard on the way takes it for a fault."""
 
 
 class LogLane:
@@ -73,12 +69,12 @@ def _diagnose(
 ) -> tuple[Result, Report]:
     def checkpoint() -> None:
         if stop.is_set():
-            raise _Superseded
+            raise Cancelled
 
     workspace = Workspace()
     workspace.set_buffer(document.path, document.content)
     try:
         report = follower.check(workspace, document.path, settings, checkpoint)
-    except _Superseded:
+    except Cancelled:
         return Result(document), Report()
     return Translator(workspace, {document.path: document}).result(document, report.findings), report

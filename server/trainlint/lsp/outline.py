@@ -5,7 +5,7 @@ from itertools import groupby
 from lsprotocol import types
 
 from trainlint.findings import LogDetails, Role
-from trainlint.lsp.digest import inert
+from trainlint.lsp.escaping import inert
 from trainlint.lsp.results import Result
 
 MAX_LABEL_CHARACTERS = 140

@@ -12,6 +12,7 @@ from trainlint.text import LINE_END
 
 BYTE_ORDER_MARK = "\ufeff"
 BLOCK = 1 << 12
+TOP = types.Range(types.Position(0, 0), types.Position(0, 0))
 
 _LINE_FEED = re.compile(r"\n")
 

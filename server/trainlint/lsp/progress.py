@@ -14,9 +14,9 @@ from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
 
-from trainlint.lsp.digest import inert
+from trainlint.link.reports import Cancelled
+from trainlint.lsp.escaping import inert
 from trainlint.lsp.protocol import Protocol
-from trainlint.lsp.survey import Cancelled
 
 REPORT_SECONDS = 0.1
 

@@ -13,13 +13,13 @@ from trainlint.link.log_layout import Layout
 from trainlint.lsp.documents import Document, path_of
 from trainlint.lsp.frame_links import frame_links
 from trainlint.lsp.outline import flattened, last_cause, outline_of
+from trainlint.lsp.positions import TOP
 from trainlint.lsp.results import Result
 from trainlint.lsp.session import Session
 
 SHOW_CAUSE = "trainlint.showCause"
 MAX_FOLDS = 5_000  # the last ones
 
-_TOP = types.Range(types.Position(0, 0), types.Position(0, 0))
 
 T = TypeVar("T")
 
@@ -38,7 +38,7 @@ class Reading:
             uri = params.text_document.uri
             cause = await self._cause(uri)
             return (
-                None if cause is None else [types.CodeLens(_TOP, types.Command(cause[0], SHOW_CAUSE, arguments=[uri]))]
+                None if cause is None else [types.CodeLens(TOP, types.Command(cause[0], SHOW_CAUSE, arguments=[uri]))]
             )
 
         @server.command(SHOW_CAUSE)

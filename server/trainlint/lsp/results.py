@@ -12,11 +12,10 @@ from lsprotocol import types
 from trainlint.findings import Finding, Fix, Severity, Span
 from trainlint.link.places import place_of
 from trainlint.lsp.documents import Document, uri_of
-from trainlint.lsp.positions import BYTE_ORDER_MARK, Ranges
+from trainlint.lsp.positions import BYTE_ORDER_MARK, TOP, Ranges
 from trainlint.wording import advice_lines, describe_frame, describe_repeats, printable
 from trainlint.workspace.files import Workspace
 
-_TOP = types.Range(types.Position(0, 0), types.Position(0, 0))
 _SEVERITIES = {
     Severity.ERROR: types.DiagnosticSeverity.Error,
     Severity.WARNING: types.DiagnosticSeverity.Warning,
@@ -106,7 +105,7 @@ class Translator:
         if path in self._documents:
             return self._documents[path].ranges.of(span)
         if self._workspace.cells(path):
-            return _TOP
+            return TOP
         if path not in self._ranges:
             self._ranges[path] = Ranges(self._text(path))
         return self._ranges[path].of(span)

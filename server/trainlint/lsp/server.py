@@ -16,13 +16,13 @@ from trainlint import __version__
 from trainlint.lsp.commands import Commands
 from trainlint.lsp.configuration import SECTION
 from trainlint.lsp.documents import path_of
+from trainlint.lsp.escaping import inert
 from trainlint.lsp.notebooks import SYNC
 from trainlint.lsp.protocol import Protocol
 from trainlint.lsp.reading import Reading
 from trainlint.lsp.results import Result
 from trainlint.lsp.session import Session
-from trainlint.lsp.writing import ACTION_KINDS, Writing, asks_for
-from trainlint.wording import printable
+from trainlint.lsp.writing import Writing
 
 logger = logging.getLogger(__name__)
 
@@ -95,9 +95,7 @@ class Server(LanguageServer):
 
     def _warn(self, message: str) -> None:
         logger.warning("%s", message)
-        # VS Code makes `[text](command:...)` in a notice a link, and these quote the user's files.
-        shown = printable(message).replace("](", "] (")
-        self.window_show_message(types.ShowMessageParams(types.MessageType.Warning, f"trainlint: {shown}"))
+        self.window_show_message(types.ShowMessageParams(types.MessageType.Warning, f"trainlint: {inert(message)}"))
 
 
 server = Server()
@@ -173,17 +171,6 @@ def notebook_saved(params: types.DidSaveNotebookDocumentParams) -> None:
 def notebook_closed(params: types.DidCloseNotebookDocumentParams) -> None:
     server.session.close_notebook(params.notebook_document.uri)
     server.shown_cells.pop(params.notebook_document.uri, None)
-
-
-@server.feature(types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions(ACTION_KINDS))
-async def code_actions(params: types.CodeActionParams) -> list[types.CodeAction]:
-    asked_for = server.session.document(params.text_document.uri)
-    others = await server.writing.actions(params)
-    if not asks_for(params, types.CodeActionKind.QuickFix.value):
-        return others
-    edits = server.workspace_capabilities.workspace_edit
-    fixes = await server.session.fixes(params.text_document.uri, params.range, bool(edits and edits.document_changes))
-    return fixes + others if server.session.document(params.text_document.uri) is asked_for else []
 
 
 def serve() -> NoReturn:

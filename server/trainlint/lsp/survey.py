@@ -25,10 +25,6 @@ from trainlint.lsp.stored_logs import FollowedLog, ranges_in
 from trainlint.workspace.files import HEAD_BYTES, Workspace
 
 
-class Cancelled(BaseException):
-    """Not an Exception, so that no guard on the way takes it for a fault."""
-
-
 @dataclass(slots=True)
 class Outcome:
     findings: list[Finding]
@@ -55,7 +51,7 @@ class Survey:
         self._checkpoint = checkpoint
         self._progress = progress
         self._workspace = Workspace()
-        self._checker = ScriptChecker(self._workspace)
+        self._checker = ScriptChecker(self._workspace, checkpoint)
         for path, document in documents.items():
             self._workspace.set_buffer(path, document.content)
             self._workspace.set_outputs(path, document.outputs)

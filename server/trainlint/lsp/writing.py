@@ -16,7 +16,7 @@ from trainlint.lsp.silencing import silencing_actions
 ACTION_KINDS = [types.CodeActionKind.QuickFix.value, FIX_ALL, FIX_NOTEBOOK]
 
 
-def asks_for(params: types.CodeActionParams, kind: str) -> bool:
+def _asks_for(params: types.CodeActionParams, kind: str) -> bool:
     only = [asked.value if isinstance(asked, types.CodeActionKind) else asked for asked in params.context.only or ()]
     return any(not asked or f"{kind}.".startswith(f"{asked}.") for asked in only) if only else "fixAll" not in kind
 
@@ -43,8 +43,23 @@ class Writing:
             place = result.document.joined(params.text_document.uri, types.Range(params.position, params.position))
             return hover_at(result, place.start, markdown, _shows_diagnostics(server.client_capabilities))
 
-    async def actions(self, params: types.CodeActionParams) -> list[types.CodeAction]:
-        """Those besides the findings' own fixes. There are none where the text changes while they are made."""
+        @server.feature(types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions(ACTION_KINDS))
+        async def code_actions(params: types.CodeActionParams) -> list[types.CodeAction]:
+            """There are none where the text changes while they are made."""
+            uri = params.text_document.uri
+            asked_for = session.document(uri)
+            actions = await self._other_actions(params)
+            if _asks_for(params, types.CodeActionKind.QuickFix.value):
+                actions[:0] = await session.fixes(uri, params.range, bool(self._able.document_changes))
+            return actions if session.document(uri) is asked_for else []
+
+    @property
+    def _able(self) -> types.WorkspaceEditClientCapabilities:
+        workspace = self._server.client_capabilities.workspace
+        return (workspace and workspace.workspace_edit) or types.WorkspaceEditClientCapabilities()
+
+    async def _other_actions(self, params: types.CodeActionParams) -> list[types.CodeAction]:
+        """Those besides the findings' own fixes."""
         session = self._session
         uri = params.text_document.uri
         document = session.document(uri)
@@ -53,19 +68,17 @@ class Writing:
         result = await session.current(document.uri)
         if result is None or not result.findings:
             return []
-        workspace = self._server.client_capabilities.workspace
-        able = (workspace and workspace.workspace_edit) or types.WorkspaceEditClientCapabilities()
-        versioned = bool(able.document_changes)
-        can_create = types.ResourceOperationKind.Create in (able.resource_operations or ())
+        versioned = bool(self._able.document_changes)
+        can_create = types.ResourceOperationKind.Create in (self._able.resource_operations or ())
         documents = dict(session.documents)
         run = partial(asyncio.get_running_loop().run_in_executor, self._thread)
         actions: list[types.CodeAction] = []
-        if asks_for(params, types.CodeActionKind.QuickFix.value):
+        if _asks_for(params, types.CodeActionKind.QuickFix.value):
             wanted = document.joined(uri, params.range)
             actions += await run(partial(silencing_actions, result, wanted, documents, versioned, can_create))
-        scopes: list[str | None] = [uri] if asks_for(params, FIX_ALL) else []
-        scopes += [None] if document.cells and asks_for(params, FIX_NOTEBOOK) else []
+        scopes: list[str | None] = [uri] if _asks_for(params, FIX_ALL) else []
+        scopes += [None] if document.cells and _asks_for(params, FIX_NOTEBOOK) else []
         for cell in scopes:
             settings = (await session.configuration()).for_file(document.path)
             actions += await run(partial(fix_all, result, cell, settings, documents, versioned))
-        return actions if session.documents.get(document.path) is document else []
+        return actions

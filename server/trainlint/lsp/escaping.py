@@ -1,0 +1,17 @@
+"""Keeps what is quoted from the user's files from acting as markup in an editor."""
+
+import re
+
+from trainlint.wording import printable
+
+_PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
+
+
+def inert(text: str) -> str:
+    """For a notice, in which VS Code makes `[text](command:...)` a link."""
+    return printable(" ".join(text.split())).replace("](", "] (")
+
+
+def escaped(text: str) -> str:
+    """One line of Markdown that shows as this very text."""
+    return _PUNCTUATION.sub(r"\\\g<0>", printable(" ".join(text.split())))
