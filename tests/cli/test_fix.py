@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from tests.samples import CLEAN, LOAD, LOADER, LOADS, WORKERS
+from tests.samples import CLEAN, LOAD, LOADER, LOADS, ROOT, WORKERS
 
 FIX_ALL = ("check", "--fix", "--unsafe-fixes")
 CHINESE = LOADER.replace("loader =", "名字 = '数据'; loader =") + "# 完\n"
@@ -123,6 +123,25 @@ def test_the_diff_is_a_patch_that_does_what_fix_does(shell, content):
     shell.write({name: content})
     shell.run(*FIX_ALL)
     assert patched == shell.read(name) != content
+
+
+def test_the_diff_of_a_link_patches_the_file_behind_it(shell):
+    shell.write({"src/train.py": LOADER})
+    (shell.folder / "link.py").symlink_to("src/train.py")
+    assert shell.run("check", "--diff", "--unsafe-fixes", "link.py").out.startswith("--- a/src/train.py\n")
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"), [('exclude = ["train.py"]', "it is excluded"), ("typo = 1", "its settings are broken")]
+)
+def test_a_fix_from_another_file_does_not_reach_one_that_is_left_out(shell, settings, words):
+    script, log = ((ROOT / "examples" / name).read_bytes() for name in ("train.py", "train.log"))
+    shell.write({"src/train.py": script, "src/trainlint.toml": settings, "train.log": log})
+    assert shell.run("check", "--diff", "--unsafe-fixes").out == ""
+    assert f"train.py: not fixed: {words}" in shell.run(*FIX_ALL).err
+    assert shell.read("src/train.py") == script
+    shell.run(*FIX_ALL, "src/train.py")
+    assert (shell.read("src/train.py") != script) == ("exclude" in settings)
 
 
 def test_standard_input_is_fixed_onto_standard_output(shell):

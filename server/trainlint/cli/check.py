@@ -53,7 +53,7 @@ def check(arguments: argparse.Namespace) -> int:
     if arguments.diff:
         from trainlint.cli.fixes import print_fixes
 
-        print_fixes(checker, check_texts, report, arguments.unsafe_fixes)
+        print_fixes(checker, check_texts, targets, report, arguments.unsafe_fixes)
     elif arguments.fix:
         from trainlint.cli.fixes import write_fixes
 

@@ -30,6 +30,7 @@ def write_fixes(
             raise InputError("not fixed: only standard input is", path)
         if workspace.is_stream(path):
             raise InputError("not fixed: it is not a regular file", path)
+        targets.check_wanted(path)
         check_writable(path)
 
     outcome = fix_scripts(checker, check_texts, report, unsafe, check_editable)
@@ -63,9 +64,11 @@ def _echo_stdin(workspace: Workspace, path: Path, fixed: str | None) -> None:
             write_source(chunk, chunk.decode("utf-8", "replace"))
 
 
-def print_fixes(checker: ScriptChecker, check_texts: Callable[[], Report], report: Report, unsafe: bool) -> None:
+def print_fixes(
+    checker: ScriptChecker, check_texts: Callable[[], Report], targets: Targets, report: Report, unsafe: bool
+) -> None:
     """Adds to `report` why a fix was refused."""
-    outcome = fix_scripts(checker, check_texts, report, unsafe, lambda path: None)
+    outcome = fix_scripts(checker, check_texts, report, unsafe, targets.check_wanted)
     for path, text in sorted(outcome.texts.items()):
         print_patch(path, checker.workspace.stored(path), text)
     sys.stdout.flush()

@@ -14,7 +14,7 @@ def print_patch(path: Path, source: Source | NotebookSource, fixed: str) -> None
     if isinstance(source, NotebookSource):
         fixed = source.json(fixed)
         source = source.file
-    name = Path(shown_path(path)).as_posix().lstrip("/")
+    name = Path(shown_path(Path(os.path.realpath(path)))).as_posix().lstrip("/")  # neither tool follows a link
     name += "\t" * (" " in name)  # a tab ends a name that has spaces
     data = _patch(os.fsencode(name), source.encode(source.text), source.encode(fixed))
     text = _patch(name.encode(errors="replace"), source.text.encode(), fixed.encode()).decode()

@@ -66,6 +66,15 @@ class Targets:
                     self._add_files({path: kind})
         self._add_files(logs)  # `workerlog.*` is one job, as its folder would be
 
+    def check_wanted(self, path: Path) -> None:
+        """Raises InputError for a file that a fix from elsewhere must not reach."""
+        from trainlint.link.folders import is_left_out
+
+        if (settings := self._settings(path)) is None:
+            raise InputError("not fixed: its settings are broken", path)
+        if os.path.realpath(path) not in self._seen and is_left_out(path, False, settings, self.problems):
+            raise InputError("not fixed: it is excluded; name it to have it fixed", path)
+
     def _kind(self, name: str, path: Path) -> Kind | None:
         """None for a folder, which is added here, and for what is left out."""
         if not name:
