@@ -2,6 +2,7 @@
 
 import asyncio
 import gzip
+import os
 
 import pytest
 from lsprotocol import types
@@ -34,6 +35,14 @@ async def test_findings_are_counted_in_the_words_of_the_command_line(editor, pro
     editor.write({"a.py": LOADER, "trainlint.toml": f'severity = {{ {WORKERS} = "hint" }}'})
     await editor.start()
     assert (await ask(editor, "checkPaths"))["summary"] == "Checked 1 file: 1 hint."
+
+
+async def test_a_name_that_is_not_utf8_is_checked_with_the_rest(editor, progress):
+    name = os.fsdecode("训练.py".encode("gbk"))
+    editor.write({"a.py": LOADER, name: LOADER})
+    await editor.start()
+    assert (await ask(editor, "checkPaths"))["summary"] == "Checked 2 files: 2 warnings."
+    assert [one.code for one in await published(editor, name)] == [WORKERS]
 
 
 async def test_the_workspace_is_checked_under_the_editors_settings(editor, progress):

@@ -93,7 +93,10 @@ def path_of(uri: str) -> Path:
 
 
 def uri_of(path: Path) -> str:
-    return from_fs_path(str(path)) or path.as_uri()
+    try:
+        return from_fs_path(str(path)) or path.as_uri()
+    except UnicodeEncodeError:  # a name that is not UTF-8, as from an archive that was made on Windows
+        return path.as_uri()
 
 
 def well_formed(text: str) -> str:

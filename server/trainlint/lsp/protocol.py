@@ -1,10 +1,10 @@
-"""Where we depart from pygls's handling of documents, of cancelling, and of messages that come out of turn."""
+"""Where we depart from pygls: documents, cancelling, and messages that are malformed or out of turn."""
 
 from collections.abc import Callable, Generator
 from typing import Any
 
 from lsprotocol import types
-from pygls.exceptions import JsonRpcInvalidRequest, JsonRpcServerNotInitialized
+from pygls.exceptions import JsonRpcException, JsonRpcInvalidRequest, JsonRpcServerNotInitialized
 from pygls.protocol import LanguageServerProtocol, lsp_method
 
 
@@ -17,6 +17,15 @@ class Protocol(LanguageServerProtocol):
     @property
     def was_shut_down(self) -> bool:
         return self._shutdown
+
+    def structure_message(self, data: dict[str, Any]) -> Any:
+        """Every request must get an answer. pygls gives none to one whose parameters are wrong."""
+        try:
+            return super().structure_message(data)
+        except JsonRpcException as error:
+            if "id" in data and "method" in data:
+                self._send_response(data["id"], error=error.to_response_error())
+            raise
 
     def handle_message(self, message: Any) -> None:
         """LSP wants an error for a request before `initialize` or after `shutdown`. pygls leaves the latter waiting."""
