@@ -30,7 +30,7 @@ other loader reads is a warning.""",
 PyTorch writes a CRC for each record and does not verify it, so a changed byte in a tensor loads without an error, with
 wrong weights. Get the file again, and suspect the disk or the copy if it recurs.
 
-The checksums are read only for a file that is named on the command line. PyTorch's old format, safetensors and
+The checksums are read only for a file that you name, not in a folder check. PyTorch's old format, safetensors and
 Paddle's files have none.""",
     "checkpoint-shard-missing": """A shard that an index lists is not beside it.
 

@@ -27,8 +27,8 @@ def parse_arguments(argv: list[str]) -> argparse.Namespace:
 
     check = commands.add_parser(
         "check",
-        help="check scripts, logs and folders",
-        description="Check scripts, logs and folders.",
+        help="check files and folders",
+        description="Check scripts, notebooks, logs, checkpoints, launch files and folders.",
         epilog="Exit status: 0 with no error or warning, 1 with one, 2 for a wrong call or a file left unchecked.",
         allow_abbrev=False,
     )
