@@ -76,7 +76,7 @@ class Editor:
 def keystrokes(script: Path) -> list[Figure]:
     """From sending one character to receiving the diagnostics, with a pause after each.
 
-    A check runs during the debounce, so the time that is left after it says little. The target is for a server with none.
+    A check runs during the debounce, so what is left after it says little. The target is for a server with none.
     """
     return [
         _keystrokes(script, "keystroke, p95, with no debounce", 0, 6),
