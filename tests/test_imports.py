@@ -10,11 +10,11 @@ from tests.samples import LOADER, ROOT, failed_run, write
 
 PACKAGE = ROOT / "server" / "trainlint"
 ANALYSERS = {"scripts", "logs", "checkpoints", "launch"}
-BASE = {"findings", "text", "import_lines"}
+BASE = {"findings", "text", "import_lines", "ignore_comments"}
 MIDDLE = BASE | {"errors", "notebooks", "settings", "wording", "workspace"}
 MAY_IMPORT = {
     **dict.fromkeys(ANALYSERS, BASE),
-    **{name: set() for name in ("__init__", "findings", "errors", "isolation", "import_lines")},
+    **{name: set() for name in ("__init__", "findings", "errors", "isolation", "import_lines", "ignore_comments")},
     "text": BASE,
     "wording": BASE,
     "notebooks": BASE | {"errors"},

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from trainlint.findings import Finding
+from trainlint.ignore_comments import Ignores
 from trainlint.launch.checks import (
     broken_continuation,
     localhost_multinode,
@@ -16,7 +17,6 @@ from trainlint.launch.checks import (
     workers_exceed_cpus,
 )
 from trainlint.launch.file import LaunchFile
-from trainlint.launch.ignores import Ignores
 from trainlint.launch.script_facts import Scripts
 
 MAX_FINDINGS = 1_000  # about directives, about continuations, and about launches

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from trainlint.findings import Finding, Fix, Frame, Related, Severity, SourceLine, Span
+from trainlint.ignore_comments import Ignores
 from trainlint.scripts.blame import RULES_BEHIND, culprits, events_at
 from trainlint.scripts.engine.runs import Run
 from trainlint.scripts.interface import Accepted, Busiest, accepted, busiest
@@ -14,8 +15,8 @@ from trainlint.scripts.model.program import Options, Program
 from trainlint.scripts.outcomes import Outcome, analyse, confirm, whole_program
 from trainlint.scripts.rules import as_related
 from trainlint.scripts.sources import Files, Sources, View
-from trainlint.scripts.syntax.ignores import Ignores
 from trainlint.scripts.syntax.source import Source
+from trainlint.scripts.syntax.tokens import comments
 
 _TRAINS = r"(?:import|from|,)\s*+(?:torch|paddle)|backward\("
 
@@ -130,7 +131,7 @@ class Project:
         return [load for load in here if not self.ignores(path, "unvalidated-load", load.span)]
 
     def ignores(self, path: Path, rule: str, span: Span) -> bool:
-        return Ignores(self._sources.text(path) or "").covers(rule, span)
+        return self._ignores(path).covers(rule, span.line, span.end_line)
 
     def find_line(self, path: Path, frame: Frame, code: str) -> int | None:
         source = self.source(path)
@@ -177,15 +178,20 @@ class Project:
     def _check_one(self, path: Path) -> list[Finding]:
         outcomes = [self._settled(main, path) for main in (*self._sources.graph.callers(path), path)]
         here = [found for outcome in outcomes for found in outcome.found if found.finding.path == path]
-        ignores = Ignores((here and self._sources.text(path)) or "")
+        ignores = self._ignores(path) if here else Ignores(())
         kept: dict[tuple[str, Span], Finding] = {}
         for finding, statement, assumed_uncalled, _ in sorted(
             here, key=lambda one: list(Severity).index(one[0].severity)
         ):
             called = any(function in outcome.reached for function in assumed_uncalled for outcome in outcomes)
-            if not called and not ignores.covers(finding.rule, finding.span, statement):
+            ignored = any(ignores.covers(finding.rule, one.line, one.end_line) for one in (finding.span, statement))
+            if not called and not ignored:
                 kept.setdefault((finding.rule, finding.span), finding)
         return sorted(kept.values(), key=lambda finding: (finding.span, finding.rule))
+
+    def _ignores(self, path: Path) -> Ignores:
+        text = self._sources.text(path) or ""
+        return Ignores(comments(text) if "trainlint" in text else ())
 
     def _settled(self, main: Path, about: Path | None = None) -> Outcome:
         """A program's outcome, with no suspect left in one file, or in any."""

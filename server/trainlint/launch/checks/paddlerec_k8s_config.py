@@ -32,7 +32,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from trainlint.findings import Edit, Finding, Fix, Related, Severity
-from trainlint.launch.ignores import Ignores
+from trainlint.ignore_comments import Ignores
 from trainlint.launch.yaml_nodes import Node, NoYamlError, parse
 from trainlint.text import LineIndex
 

@@ -1,6 +1,7 @@
 """Telling code from strings and comments without parsing, so that it works on broken text too."""
 
 import re
+from collections.abc import Iterator
 
 STRING_OR_COMMENT = r"""(?P<comment>\#[^\r\n]*)
     | '''(?:[^'\\]++|\\.|'(?!''))*+''' | \"\"\"(?:[^"\\]++|\\.|"(?!""))*+\"\"\"
@@ -15,3 +16,13 @@ def code_only(text: str) -> str:
 def without_comments(text: str) -> str:
     """Strings stay, as they may name what is called."""
     return re.sub(STRING_OR_COMMENT, lambda found: "" if found["comment"] else found[0], text, flags=FLAGS)
+
+
+def comments(text: str) -> Iterator[tuple[int, str]]:
+    """Each with its line."""
+    line, counted = 1, 0
+    for token in re.finditer(STRING_OR_COMMENT, text, FLAGS):
+        if token["comment"]:
+            line += text.count("\n", counted, token.start())
+            counted = token.start()
+            yield line, token["comment"]

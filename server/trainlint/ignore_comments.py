@@ -1,9 +1,9 @@
-"""Ignore comments. A command of several lines has room for a comment only above it and at its end."""
+"""`# trainlint: ignore[RULE]` about a line, and `# trainlint: ignore-file[RULE]` anywhere in a file."""
 
 import re
 from collections.abc import Iterable
 
-_DIRECTIVE = re.compile(r"#\s*trainlint\s*[:：]\s*ignore(-file)?(?:\s*\[([^\]]{0,999})\]|\s*(?=$|#))")
+_DIRECTIVE = re.compile(r"#\s*trainlint\s*[:：]\s*ignore(-file)?(?:\s*\[([^\]]{0,9999})\]|\s*(?=$|#))")
 _EVERY_RULE = "*"
 _WHOLE_FILE = 0
 
@@ -18,5 +18,5 @@ class Ignores:
                 self._rules.setdefault(_WHOLE_FILE if directive[1] else line, set()).update(names)
 
     def covers(self, rule: str, first: int, last: int) -> bool:
-        lines = (line for line in self._rules if line == _WHOLE_FILE or first <= line <= last)
-        return any(not self._rules[line].isdisjoint((rule, _EVERY_RULE)) for line in lines)
+        named = (self._rules[line] for line in (_WHOLE_FILE, *range(first, last + 1)) if line in self._rules)
+        return any(not names.isdisjoint((rule, _EVERY_RULE)) for names in named)
