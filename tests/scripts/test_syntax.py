@@ -107,12 +107,14 @@ def test_a_rewritten_spelling_leaves_strings_alone():
     [
         ("x = 1\n" * 400_000, "it is longer than 2,000,000 characters"),
         ("x = = 1\n" * 100, "it has too many places that are not Python, the first on line 2"),
-        ("x = a" + ".b" * 50_000, "its code is nested too deeply"),
+        ("x = a" + ".b()" * 50_000, "its code is nested too deeply"),
+        ("import a" + ".a" * 2_000, "its code is nested too deeply"),
+        ("text = 'a" + ".a" * 2_000 + "'", ""),
         ("x = " + " and ".join("a" * 5_000), "its code is nested too deeply"),
         ("".join(" " * depth + "if a:\n" for depth in range(150)), "its code is nested too deeply"),
         ("loss.backward()\n" * 201, "it calls `backward()` in more than 200 places"),
     ],
-    ids=range(6),
+    ids=range(8),
 )
 def test_past_a_limit_a_script_is_refused_with_the_reason(code, reason):
     assert project_of(f"import torch\n{code}\n").refusal(ROOT / MAIN) == reason
