@@ -6,6 +6,7 @@ from enum import Enum
 from pathlib import Path
 
 from trainlint.errors import InputError
+from trainlint.import_lines import has_endless_name
 from trainlint.notebooks.reading import SUFFIX, looks_like_notebook
 from trainlint.workspace.decoding import decode
 from trainlint.workspace.walking import SCRIPT_SUFFIXES, SHELL_SUFFIXES
@@ -71,7 +72,7 @@ def is_python(head: str) -> bool:
         return True
     try:
         with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(head)
+            tree = ast.parse("" if has_endless_name(head) else head)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return _IMPORT.search(head) is not None and _TRACEBACK.search(head) is None
     # `Killed` and `loss: nan` parse too.

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
+from trainlint.import_lines import has_endless_name
 from trainlint.notebooks.cells import cells_of
 
 _PYTHON_BODIES = ("time", "capture", "prun", "debug")  # `%%timeit` runs its body in a scope of its own
@@ -133,6 +134,8 @@ def _blank(text: str) -> str:
 
 def _statements(cell: PythonCell) -> list[ast.stmt]:
     """Their lines count from 2. There are none where the cell does not parse."""
+    if has_endless_name(cell.text):
+        return []
     try:
         with warnings.catch_warnings(action="ignore"):
             body = ast.parse(("if True:\n" if cell.is_indented else "\n") + cell.text).body

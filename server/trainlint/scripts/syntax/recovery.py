@@ -8,6 +8,7 @@ import ast
 import re
 from dataclasses import dataclass, field
 
+from trainlint.import_lines import has_endless_name
 from trainlint.scripts.syntax import dialects
 from trainlint.scripts.syntax.reparsing import Earlier, parse_lines, parses
 from trainlint.scripts.syntax.tokens import FLAGS, STRING_OR_COMMENT, code_only
@@ -15,12 +16,10 @@ from trainlint.scripts.syntax.tokens import FLAGS, STRING_OR_COMMENT, code_only
 MAX_CHARACTERS = 2_000_000
 MAX_REPAIRS = 60
 MAX_REPARSED = 8_000_000  # characters; a long file gets fewer repairs
-MAX_NAME_PARTS = 1_000
 TOO_BROKEN = "it has too many places that are not Python"
 TOO_DEEP = "its code is nested too deeply"
 
 _TOKEN = rf"""[^\#'"\\()\[\]{{}}\n]*+ ({STRING_OR_COMMENT} | \\\n? | [()\[\]{{}}\n])"""
-_MANY_PARTS = re.compile(r"\.(?:[\s\\]*+\w++[\s\\]*+\.){20,}+")
 _HEADER = re.compile(r"(?:async\s+)?(if|elif|else|for|while|with|try|except|finally|def|class|match|case)\b(?!\s*[=.])")
 _STAND_INS = {
     "elif": "elif _:",
@@ -51,7 +50,7 @@ def parse(lines: list[str], earlier: Earlier | None = None) -> Parsed:
     if size > MAX_CHARACTERS:
         parsed.refusal = f"it is longer than {MAX_CHARACTERS:,} characters"
         return parsed
-    if _has_endless_name("\n".join(lines)):
+    if has_endless_name(text := "\n".join(lines)) and has_endless_name(code_only(text)):
         parsed.refusal = TOO_DEEP
         return parsed
     for _ in range(min(MAX_REPAIRS, MAX_REPARSED // size) + 1):
@@ -73,13 +72,6 @@ def parse(lines: list[str], earlier: Earlier | None = None) -> Parsed:
     parsed.errors += 1
     parsed.refusal = parsed.refusal or TOO_DEEP
     return parsed
-
-
-def _has_endless_name(text: str) -> bool:
-    """Python's parser takes memory by the square of the parts of an imported name."""
-    if text.count(".") < MAX_NAME_PARTS or not _MANY_PARTS.search(text):
-        return False
-    return any(name.count(".") >= MAX_NAME_PARTS for name in _MANY_PARTS.findall(code_only(text)))
 
 
 def indentation(line: str) -> str:
