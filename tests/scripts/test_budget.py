@@ -6,6 +6,7 @@ from tests.scripts.casefile import ROOT, MemoryFiles, all_cases, check, name_of
 from trainlint.scripts import Options, Project
 from trainlint.scripts.engine import budget, walk
 from trainlint.scripts.engine.topics import Topic
+from trainlint.scripts.frameworks.vocabulary import VOCABULARY
 
 WORKERS = "dataloader-sharing-strategy"
 HEAD = "from torch.utils.data import DataLoader\n"
@@ -165,3 +166,17 @@ def test_the_function_that_fills_a_cache_is_looked_into_however_long(made, count
         "lib.py": f"class Features: ...\ndef convert():\n{FILLER}    return [{made}]\n",
     }
     assert ["`Features`" in one.message for one in check(files, "load-needs-pickle")] == [True] * count
+
+
+@pytest.mark.parametrize(
+    ("name", "topic"),
+    [
+        ("模型.eval", Topic.TRAINING),
+        ("加载_state_dict", Topic.SETTING_UP),
+        ("train_模型", Topic.LEADS_THERE),
+        ("构建_model", Topic.NETWORK),
+        ("画图", Topic.OTHER),
+    ],
+)
+def test_a_name_with_chinese_in_it_has_its_topic(name, topic):
+    assert VOCABULARY.topic_of(name) is topic

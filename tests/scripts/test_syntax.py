@@ -8,6 +8,7 @@ from tests.scripts.casefile import MAIN, ROOT, MemoryFiles, all_cases, check, fi
 from trainlint.findings import Span
 from trainlint.scripts import Options, Project, syntax_errors
 from trainlint.scripts.syntax import recovery
+from trainlint.scripts.syntax.source import Source
 
 RULE = "dataloader-sharing-strategy"
 SCRIPT = """\
@@ -181,3 +182,8 @@ def test_any_cut_gives_findings_inside_the_text_and_fixes_that_parse(text, data)
         assert 1 <= span.end_column <= len(lines[span.end_line - 1]) + 1
         for fix in finding.fixes if not syntax_errors(text) else ():
             assert not syntax_errors(fixed({MAIN: text}, fix)[MAIN])
+
+
+@pytest.mark.parametrize("space", [" ", "\t", "\\\n"])
+def test_a_global_variable_is_known_however_it_is_spaced(space):
+    assert Source(ROOT / MAIN, f"def f():\n    global{space}x\n    x = 1\n").shared_variables == {"x"}

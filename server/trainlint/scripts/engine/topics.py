@@ -39,8 +39,8 @@ class Vocabulary:
     ) -> None:
         self.is_watched = is_watched
         self.speaks_of_training = speaks_of_training
-        self._names = [(topic, re.compile(pattern, re.ASCII).fullmatch) for topic, pattern in names.items()]
-        self._paths = [(topic, re.compile(pattern, re.ASCII).search) for topic, pattern in paths.items()]
+        self._names = [(topic, re.compile(pattern).fullmatch) for topic, pattern in names.items()]
+        self._paths = [(topic, re.compile(pattern).search) for topic, pattern in paths.items()]
         self._by_last_part = lru_cache(MAX_KEPT_NAMES)(partial(_first_fitting, self._names))
         self.topic_of = lru_cache(MAX_KEPT_NAMES)(self._topic_of)
 

@@ -129,7 +129,7 @@ class Source:
     @cached_property
     def shared_variables(self) -> frozenset[str]:
         """The names in `global` and `nonlocal` statements."""
-        nodes = self.parents if "global " in self.text or "nonlocal " in self.text else ()
+        nodes = self.parents if "global" in self.text or "nonlocal" in self.text else ()
         return frozenset(name for node in nodes if isinstance(node, (ast.Global, ast.Nonlocal)) for name in node.names)
 
     @cached_property
