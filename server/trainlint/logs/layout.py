@@ -9,13 +9,13 @@ from itertools import groupby
 from typing import NamedTuple
 
 from trainlint.findings import Frame
+from trainlint.text import LINE_END
 
 MAX_CHARACTERS = 8_000_000
 MAX_LINES = 50_000
 MAX_LINE_CHARACTERS = 1_000
 SHORTEST_FOLD = 3
 
-_BREAK = re.compile(r"\r\n?|\n")
 _ESCAPES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _ALARM = re.compile(r"(?i)error|exception|traceback|warn|\bnan\b")
 _BAR = re.compile(r"\d%\|")
@@ -41,7 +41,7 @@ class Layout:
         from trainlint.logs.prefixes import prefix_of
 
         start = max(0, len(text) - MAX_CHARACTERS)
-        lines = _BREAK.split(text[start:])[1 if start else 0 :][-MAX_LINES:]
+        lines = LINE_END.split(text[start:])[1 if start else 0 :][-MAX_LINES:]
         self._first = last_line + 1 - len(lines)
         self._lines = [line[:MAX_LINE_CHARACTERS] for line in lines]
         plain = (_ESCAPES.sub("", line) for line in self._lines)

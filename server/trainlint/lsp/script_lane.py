@@ -16,6 +16,7 @@ from pathlib import Path
 from trainlint.errors import InputError
 from trainlint.link.checker import BrokenScriptError, ScriptChecker
 from trainlint.link.kinds import Kind
+from trainlint.link.reports import Cancelled
 from trainlint.link.sources import merged
 from trainlint.lsp.documents import Document
 from trainlint.lsp.linking import Diagnosis, Links
@@ -42,10 +43,6 @@ class _Done:
     results: list[tuple[Result, frozenset[Path]]]  # each with the files that it rests on
     problems: list[InputError]
     postponed: frozenset[Path] = frozenset()
-
-
-class _Stale(BaseException):
-    """A text has changed since the check began."""
 
 
 class ScriptLane:
@@ -157,7 +154,7 @@ class ScriptLane:
 
     def _stop_if_stale(self) -> None:
         if self._may_stop and self._work.texts:
-            raise _Stale
+            raise Cancelled
 
     def _analyse(self, work: _Work, documents: Mapping[Path, Document], checked: Mapping[Path, Settings]) -> _Done:
         checker = self._checker
@@ -176,7 +173,7 @@ class ScriptLane:
             reached = {other for path in paths & changed for other in checker.dependencies(path) - before[path]}
             reached = (reached & checked.keys()) - paths - launch_files
             report.add(checker.check((path, checked[path]) for path in sorted(reached)))
-        except _Stale:
+        except Cancelled:
             findings = merged(self._links.findings)
             return _Done([(translator.result(log, findings), frozenset()) for log in logs], [], frozenset(checked))
         finally:

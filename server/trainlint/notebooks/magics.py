@@ -9,6 +9,7 @@ from functools import lru_cache
 
 from trainlint.import_lines import has_endless_name
 from trainlint.notebooks.cells import cells_of
+from trainlint.text import LINE_END
 
 _PYTHON_BODIES = ("time", "capture", "prun", "debug")  # `%%timeit` runs its body in a scope of its own
 _CELL_MAGIC = re.compile(r"\s*%%(\S*)[^\r\n]*")
@@ -101,7 +102,7 @@ def displayed_lines(source: str) -> range:
     last = next(reversed(_statements(cell)), None)
     if not isinstance(last, ast.Expr) or last.end_lineno is None:
         return range(0)
-    rest = re.split(r"\r\n?|\n", cell.text)[last.end_lineno - 2].encode(errors="replace")[last.end_col_offset :]
+    rest = LINE_END.split(cell.text)[last.end_lineno - 2].encode(errors="replace")[last.end_col_offset :]
     return range(0) if rest.lstrip().startswith(b";") else range(last.lineno - 2, last.end_lineno - 1)
 
 

@@ -53,8 +53,7 @@ class ImportGraph:
         return changed
 
     def find(self, importer: Path, name: str, level: int) -> Path | None:
-        is_possible = level or name.partition(".")[0] in self._names
-        return self._find(_folder_of(str(importer)), name, level) if is_possible else None
+        return self._find(_folder_of(str(importer)), name, level)
 
     def closure(self, path: Path) -> frozenset[Path]:
         """A file and all that it imports, at any depth."""
@@ -111,14 +110,14 @@ class ImportGraph:
 
     def _on_the_way(self, folder: str, name: str, level: int) -> Iterator[str]:
         """The files that importing a dotted name runs. Its last part may be a name inside a module."""
-        if not level and name.partition(".")[0] not in self._names:
-            return
         parts = name.split(".")
         for count in range(0 if level else 1, len(parts) + 1):
             if found := self._find(folder, ".".join(parts[:count]), level):
                 yield str(found)
 
     def _find(self, folder: str, name: str, level: int) -> Path | None:
+        if not level and name.partition(".")[0] not in self._names:
+            return None
         key = folder, name, level
         if key not in self._found:
             self._found[key] = self._search(*key)

@@ -3,7 +3,6 @@
 import os.path
 import re
 from collections.abc import Callable, Iterable, Sequence
-from operator import attrgetter
 from pathlib import Path
 from typing import Protocol
 
@@ -56,7 +55,7 @@ class Sources:
 
     def trim(self) -> None:
         """Let go of the trees that were used longest ago. Not during a walk, which knows a node by its identity."""
-        excess = sum(map(len, map(attrgetter("text"), self._parsed.values()))) - MAX_KEPT_CHARACTERS
+        excess = sum(len(source.text) for source in self._parsed.values()) - MAX_KEPT_CHARACTERS
         while excess > 0:
             excess -= len(self._parsed.pop(next(iter(self._parsed))).text)
 

@@ -12,7 +12,6 @@ from trainlint.scripts.engine.values import Cells, Value
 from trainlint.scripts.syntax.source import FunctionNode, Source, last_line, statements_in, targets
 
 LONG_TABLE = 3  # lines
-_WORD = re.compile(r"\w")
 
 
 class Deferred(Value):
@@ -48,8 +47,7 @@ def plan(source: Source, *, strict: bool) -> Plan:
 
 def is_for_its_effect(source: Source, alias: ast.alias) -> bool:
     """Whether a file never names again what it imports."""
-    following = source.text.split(alias.asname or alias.name)[1:]
-    return sum(not _WORD.match(rest) for rest in following) == 1
+    return len(re.findall(rf"{re.escape(alias.asname or alias.name)}\b", source.text)) == 1
 
 
 def _bound_by(node: ast.stmt) -> list[str]:

@@ -144,8 +144,6 @@ def _boolean(m: Machine, node: ast.BoolOp, start: int = 0) -> Value:
 
 
 def _binary(m: Machine, node: ast.BinOp) -> Value:
-    if type(node.left) is not ast.BinOp:
-        return operate(m, type(node.op).__name__, evaluate(m, node.left), evaluate(m, node.right))
     chain = [node]  # a long sum nests to the left, deeper than recursion may go
     while isinstance(chain[-1].left, ast.BinOp):
         chain.append(chain[-1].left)

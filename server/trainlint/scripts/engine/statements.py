@@ -79,10 +79,7 @@ def assign(m: Machine, target: ast.expr, value: Value) -> None:
 def _assign(m: Machine, node: ast.Assign) -> None:
     value = expressions.evaluate(m, node.value)
     for target in node.targets:
-        if type(target) is ast.Name:
-            access.write_name(m, target.id, value, target)
-        else:
-            assign(m, target, value)
+        assign(m, target, value)
 
 
 def _annotated(m: Machine, node: ast.AnnAssign) -> None:
@@ -152,8 +149,6 @@ def _if(m: Machine, node: ast.If) -> int:
         m.record(Hole, node).text = m.scope.source.code(node)
         return FALLS
     condition = expressions.evaluate(m, node.test)
-    if (known := m.truth(condition)) is not None:
-        return run(m, node.body if known else node.orelse)
     otherwise = partial(run, m, node.orelse) if node.orelse else None
     return m.fork(condition, partial(run, m, node.body), otherwise, m.place(node))
 
