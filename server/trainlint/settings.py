@@ -64,34 +64,58 @@ class Settings:
         )
 
 
+@dataclass(frozen=True, slots=True)
+class SettingsMistake:
+    """`word` is the wrong key or value as it was written, and `line` is known for invalid TOML."""
+
+    reason: str
+    word: str = ""
+    line: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class SettingsFile:
+    """`settings` has all that is right in the file."""
+
+    path: Path
+    settings: Settings
+    mistakes: list[SettingsMistake]
+
+
 class SettingsFiles:
     """Finds the nearest settings file above a folder, and reads it once."""
 
     def __init__(self, workspace: Workspace, rule_names: RuleNames) -> None:
         self._workspace = workspace
         self._rule_names = rule_names
-        self._by_folder: dict[Path, Settings | InputError] = {}
+        self._by_folder: dict[Path, SettingsFile | None] = {}
+        self._errors: dict[Path, InputError] = {}
 
     def for_folder(self, start: Path) -> Settings | InputError:
-        found: Settings | InputError | None = None
+        """For the command line, which refuses a file with a mistake. One file always gives the same error object."""
+        found = self.nearest(start)
+        if found is not None and found.mistakes:
+            return self._errors.setdefault(found.path, InputError(found.mistakes[0].reason, found.path))
+        return Settings() if found is None else found.settings
+
+    def nearest(self, start: Path) -> SettingsFile | None:
+        found = None
         passed = []
         for folder in (start, *start.parents):
             passed.append(folder)
             found = self._by_folder[folder] if folder in self._by_folder else self._read(folder)
-            if found is not None:
+            if found is not None or folder in self._by_folder:
                 break
-        if found is None:
-            found = Settings()
         self._by_folder.update(dict.fromkeys(passed, found))
         return found
 
-    def _read(self, folder: Path) -> Settings | InputError | None:
+    def _read(self, folder: Path) -> SettingsFile | None:
         for path in (folder / name for name in FILE_NAMES):
             try:
                 if os.path.isfile(path) and (table := self._table(path)) is not None:
-                    return parse(table, folder, self._rule_names)
+                    return SettingsFile(path, *parse(table, folder, self._rule_names))
             except InputError as error:
-                return InputError(error.reason, path)
+                return SettingsFile(path, Settings(), [SettingsMistake(error.reason, "trainlint", _line(error.reason))])
         return None
 
     def _table(self, path: Path) -> object:
@@ -118,28 +142,52 @@ class SettingsFiles:
         return None
 
 
-def parse(table: object, folder: Path, rule_names: RuleNames) -> Settings:
-    """Check a table of settings, from a file or an editor. Raises InputError."""
+def key_of(name: str) -> str:
+    """`worker_threshold` and `workerThreshold` mean `worker-threshold`."""
+    return re.sub(r"_|(?<=[a-z])(?=[A-Z])", "-", name).lower()
+
+
+def parse(table: object, folder: Path, rule_names: RuleNames) -> tuple[Settings, list[SettingsMistake]]:
+    """Reads a table of settings, from a file or an editor. A wrong key, rule or pattern costs only itself."""
     if not isinstance(table, dict):
-        raise InputError("the settings must be a table of keys and values")
+        return Settings(), [SettingsMistake("the settings must be a table of keys and values", "trainlint")]
     settings = Settings()
-    for key, value in table.items():
-        match key:
-            case "select":
-                settings = replace(settings, select=known_rules(_strings(key, value), key, rule_names))
-            case "ignore":
-                settings = replace(settings, ignore=known_rules(_strings(key, value), key, rule_names))
-            case "worker-threshold":
-                if type(value) is not int or value < 1:
-                    raise InputError(f"{key} must be a whole number, 1 or more, not {value!r}")
-                settings = replace(settings, worker_threshold=value)
-            case "exclude":
-                settings = replace(settings, exclude=_exclusions(_strings(key, value), folder))
-            case "severity":
-                settings = replace(settings, severity=_severities(value, rule_names))
-            case _:
-                raise InputError(unknown_name("setting", key, KEYS, f"the settings are {', '.join(KEYS)}"))
-    return settings
+    mistakes: list[SettingsMistake] = []
+    spellings: dict[str, str] = {}
+
+    def rules(key: str, names: Iterable[str]) -> frozenset[str]:
+        known = frozenset(rule for rule in map(key_of, names) if rule in rule_names())
+        wrong = (name for name in names if key_of(name) not in known)
+        mistakes.extend(SettingsMistake(_unknown_rule(name, key, rule_names), name) for name in wrong)
+        return known
+
+    for name, value in table.items():
+        key = key_of(name)
+        try:
+            if spellings.setdefault(key, name) != name:
+                raise InputError(f"'{name}' and '{spellings[key]}' are the same setting; keep one")
+            match key:
+                case "select":  # if every name is mistyped, selecting none would look like a clean project
+                    selected = rules(key, _strings(key, value))
+                    settings = replace(settings, select=selected if selected or not value else None)
+                case "ignore":
+                    settings = replace(settings, ignore=rules(key, _strings(key, value)))
+                case "worker-threshold":
+                    if type(value) is not int or value < 1:
+                        raise InputError(f"{key} must be a whole number, 1 or more, not {value!r}")
+                    settings = replace(settings, worker_threshold=value)
+                case "exclude":
+                    settings = replace(settings, exclude=_exclusions(_strings(key, value), folder, mistakes))
+                case "severity":
+                    if not isinstance(value, dict):
+                        example = '{ unvalidated-load = "warning" }'
+                        raise InputError(f"severity must be a table, as in {example}, not {value!r}")
+                    settings = replace(settings, severity=_severities(value, rules(key, value), mistakes))
+                case _:
+                    raise InputError(unknown_name("setting", name, KEYS, f"the settings are {', '.join(KEYS)}"))
+        except InputError as error:
+            mistakes.append(SettingsMistake(error.reason, name))
+    return settings, mistakes
 
 
 def known_rules(names: Iterable[str], where: str, rule_names: RuleNames) -> frozenset[str]:
@@ -147,14 +195,24 @@ def known_rules(names: Iterable[str], where: str, rule_names: RuleNames) -> froz
     given = list(names)
     for name in given:
         if name not in rule_names():
-            raise InputError(f"{where}: {unknown_name('rule', name, rule_names(), '`trainlint rules` lists them')}")
+            raise InputError(_unknown_rule(name, where, rule_names))
     return frozenset(given)
+
+
+def _unknown_rule(name: str, where: str, rule_names: RuleNames) -> str:
+    return f"{where}: {unknown_name('rule', name, rule_names(), '`trainlint rules` lists them')}"
+
+
+def _line(complaint: str) -> int | None:
+    """The line that an error of the TOML parser names."""
+    place = re.search(r"at line (\d+),", complaint)
+    return None if place is None else int(place[1])
 
 
 def _line_at_fault(text: str, complaint: str) -> str:
     """Quoted, since the fault is often a character that cannot be seen, such as a no-break space."""
-    place = re.search(r"at line (\d+),", complaint)
-    return "" if place is None else ": " + repr(text.split("\n")[int(place[1]) - 1].rstrip("\r")[:80])
+    line = _line(complaint)
+    return "" if line is None else ": " + repr(text.split("\n")[line - 1].rstrip("\r")[:80])
 
 
 def _keys(table: object) -> Collection[object]:
@@ -167,26 +225,31 @@ def _strings(key: str, value: object) -> list[str]:
     return value
 
 
-def _severities(value: object, rule_names: RuleNames) -> dict[str, Severity]:
-    if not isinstance(value, dict):
-        raise InputError(f'severity must be a table, as in {{ unvalidated-load = "warning" }}, not {value!r}')
-    known_rules(value, "severity", rule_names)
+def _severities(
+    table: Mapping[str, object], rules: Collection[str], mistakes: list[SettingsMistake]
+) -> dict[str, Severity]:
     levels = [level.value for level in Severity]
-    for rule, level in value.items():
+    severities = {}
+    for name, level in table.items():
         if level not in levels:
             otherwise = f"use {', '.join(levels)}, or turn the rule off with ignore"
-            raise InputError(f"severity of {rule}: {unknown_name('level', str(level), levels, otherwise)}")
-    return {rule: Severity(level) for rule, level in value.items()}
+            reason = f"severity of {name}: {unknown_name('level', str(level), levels, otherwise)}"
+            mistakes.append(SettingsMistake(reason, str(level)))
+        elif key_of(name) in rules:
+            severities[key_of(name)] = Severity(str(level))
+    return severities
 
 
-def _exclusions(patterns: list[str], folder: Path) -> tuple[Exclusion, ...]:
-    if not patterns:
-        return ()
-    # `./old` is what a shell completes to, and in `.gitignore` it would match nothing.
-    exclusion = Exclusion(folder, tuple(p[1:] if p.startswith("./") else p for p in patterns))
-    if invalid := _matcher(exclusion.patterns).invalid():
-        raise InputError(f"exclude: not a valid pattern: {invalid[0][:80]!r}")
-    return (exclusion,)
+def _exclusions(written: list[str], folder: Path, mistakes: list[SettingsMistake]) -> tuple[Exclusion, ...]:
+    patterns = []
+    for one in written:
+        # `./old` is what a shell completes to, and in `.gitignore` it would match nothing.
+        pattern = one[1:] if one.startswith("./") else one
+        if invalid := _matcher((pattern,)).invalid():
+            mistakes.append(SettingsMistake(f"exclude: not a valid pattern: {invalid[0][:80]!r}", one))
+        else:
+            patterns.append(pattern)
+    return (Exclusion(folder, tuple(patterns)),) if patterns else ()
 
 
 @cache

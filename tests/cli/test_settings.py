@@ -9,6 +9,8 @@ from tests.samples import LOAD, LOADER, LOADS, WORKERS, failed_run
     "files",
     [
         {"trainlint.toml": "worker-threshold = 17"},
+        {"trainlint.toml": "worker_threshold = 17"},
+        {"pyproject.toml": "[tool.trainlint]\nworkerThreshold = 17"},
         {"trainlint.toml": "[tool.trainlint]\nworker-threshold = 17"},
         {"pyproject.toml": "[tool.trainlint]\nworker-threshold = 17"},
         {"trainlint.toml": "worker-threshold = 17", "pyproject.toml": "[tool.trainlint]\nworker-threshold = 2"},
@@ -40,6 +42,12 @@ def test_severity_sets_the_exit_status(shell):
     assert shell.run("check").returncode == 1
 
 
+def test_an_underscore_in_a_rule_means_a_hyphen(shell):
+    settings = 'ignore = ["dataloader_sharing_strategy"]\nseverity.unvalidated_load = "error"'
+    shell.write({"a.py": LOADER + LOADS, "trainlint.toml": settings})
+    assert {(f["rule"], f["severity"]) for f in shell.findings()} == {(LOAD, "error")}
+
+
 def test_exclude_holds_for_what_is_found_and_not_for_what_is_named(shell):
     shell.write(dict.fromkeys(("keep.py", "old/a.py", "src/old/b.py", "src/x_pb2.py"), LOADER))
     shell.write({"runs/1.log": failed_run(), "trainlint.toml": 'exclude = ["./old", "*_pb2.py", "runs/"]'})
@@ -50,7 +58,8 @@ def test_exclude_holds_for_what_is_found_and_not_for_what_is_named(shell):
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        ("worker_threshold = 4", "unknown setting 'worker_threshold'; did you mean 'worker-threshold'?"),
+        ("worker_treshold = 4", "unknown setting 'worker_treshold'; did you mean 'worker-threshold'?"),
+        ("worker-threshold = 4\nworker_threshold = 5", "are the same setting"),
         ("zzz = 4", "the settings are select, ignore"),
         ('worker-threshold = "4"', "must be a whole number, 1 or more, not '4'"),
         ("worker-threshold = true", "must be a whole number"),

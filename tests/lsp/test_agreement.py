@@ -57,6 +57,7 @@ async def test_the_editor_agrees_with_the_command_line(editor, seed):
 
         parts = {(name, None): (name, text) for name, text in texts.items()}
         parts |= {("a.ipynb", n): (uri, book.texts[uri]) for n, uri in enumerate(book.cells, 1)}
+        editor.save("train.py")  # ends the typing
         await editor.settled("run.log")
         shown = [
             (*key, one.code, offset_of(text, one.range.start), offset_of(text, one.range.end))

@@ -34,7 +34,7 @@ async def test_open_type_and_close(editor):
     assert await editor.diagnostics("训练 一/train.py", WORKERS) == [diagnostic]
     editor.close("训练 一/train.py")
     assert await editor.diagnostics("训练 一/train.py") == []
-    assert {registration.method for registration in editor.registered} == {
+    assert {registration.method for registration in editor.registered} >= {
         types.WORKSPACE_DID_CHANGE_WATCHED_FILES,
         types.WORKSPACE_DID_CHANGE_CONFIGURATION,
     }

@@ -18,14 +18,19 @@ _HEADER = re.compile(r"^[ \t]*\[[^\]\n]*trainlint[\"' \t]*\][^\r\n]*", re.MULTIL
 _LEADING_COMMENTS = re.compile(r"(?:[ \t]*#.*\n)*")
 
 
-def settings_file(script: Path, workspace: Workspace) -> Path:
-    """The one that governs the script, or else the one that would. It need not exist."""
+def project_folder(script: Path, opened: Path | None) -> Path:
+    """The nearest folder with `.git` or `pyproject.toml`, or else the one that is `opened` in the editor."""
+    root = project_root(script)
+    return root if opened is None or any(os.path.exists(root / mark) for mark in (".git", _SHARED)) else opened
+
+
+def settings_file(script: Path, root: Path, workspace: Workspace) -> Path:
+    """The one that governs the script, or else the one in the project's `root` that would. It need not exist."""
     for folder in script.parents:
         if os.path.isfile(folder / _OWN):
             return folder / _OWN
         if re.search(r"^[^#\n]*\btool\W+trainlint\b", workspace.read_text(folder / _SHARED) or "", re.MULTILINE):
             return folder / _SHARED
-    root = project_root(script)
     return root / (_SHARED if os.path.isfile(root / _SHARED) else _OWN)
 
 

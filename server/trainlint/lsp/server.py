@@ -15,7 +15,7 @@ from pygls.lsp.server import LanguageServer
 from trainlint import __version__
 from trainlint.lsp.commands import Commands
 from trainlint.lsp.configuration import SECTION
-from trainlint.lsp.documents import path_of
+from trainlint.lsp.documents import path_of, uri_of
 from trainlint.lsp.escaping import inert
 from trainlint.lsp.notebooks import SYNC
 from trainlint.lsp.protocol import Protocol
@@ -23,10 +23,12 @@ from trainlint.lsp.reading import Reading
 from trainlint.lsp.results import Result
 from trainlint.lsp.session import Session
 from trainlint.lsp.writing import Writing
+from trainlint.settings import FILE_NAMES
 
 logger = logging.getLogger(__name__)
 
 WATCHED = "**/*.{py,pyw,ipynb,toml,yaml,yml,json,sh,bash,slurm,sbatch}"
+SETTINGS_FILES = "{" + ",".join(FILE_NAMES) + "}"
 
 
 class Server(LanguageServer):
@@ -34,11 +36,12 @@ class Server(LanguageServer):
 
     def __init__(self) -> None:
         super().__init__("trainlint", __version__, notebook_document_sync=SYNC, protocol_cls=Protocol)
-        self.session = Session(self._publish, self._warn, self._refresh_lenses)
+        self.session = Session(self._publish, self.text_document_publish_diagnostics, self._warn, self._refresh_lenses)
         self.commands = Commands(self, self.session)
         self.writing = Writing(self, self.session)
         self.reading = Reading(self, self.session)
         self.pushed_settings: object = None  # from a client that cannot be asked for them
+        self.saving_by_timer: set[str] = set()  # the URIs that the editor's auto save is about to write
         self._asking = asyncio.Lock()
         self.shown_cells: dict[str, dict[str, types.PublishDiagnosticsParams]] = {}  # of each open notebook
 
@@ -68,13 +71,33 @@ class Server(LanguageServer):
         able = self.workspace_capabilities
         wanted = []
         if able.did_change_watched_files and able.did_change_watched_files.dynamic_registration:
-            files = types.DidChangeWatchedFilesRegistrationOptions([types.FileSystemWatcher(WATCHED)])
+            patterns: list[types.GlobPattern] = [WATCHED]
+            if able.did_change_watched_files.relative_pattern_support:  # a settings file may lie above the workspace
+                above = {parent for folder in self.workspace.folders.values() for parent in path_of(folder.uri).parents}
+                patterns += [types.RelativePattern(uri_of(parent), SETTINGS_FILES) for parent in sorted(above)]
+            files = types.DidChangeWatchedFilesRegistrationOptions(list(map(types.FileSystemWatcher, patterns)))
             wanted.append(types.Registration("files", types.WORKSPACE_DID_CHANGE_WATCHED_FILES, files))
         if able.did_change_configuration and able.did_change_configuration.dynamic_registration:
             section = types.DidChangeConfigurationRegistrationOptions(SECTION)
             wanted.append(types.Registration("settings", types.WORKSPACE_DID_CHANGE_CONFIGURATION, section))
-        if wanted:
+        if wanted := wanted + self._settings_buffers():
             self.client_register_capability(types.RegistrationParams(wanted))
+
+    def _settings_buffers(self) -> list[types.Registration]:
+        """Asks for the text of open settings files, so that an edit of one fits its unsaved changes."""
+        able = self.client_capabilities.text_document
+        if not (able and able.synchronization and able.synchronization.dynamic_registration):
+            return []
+        files = [types.TextDocumentFilterPattern(f"**/{SETTINGS_FILES}", scheme="file")]
+        options = {
+            types.TEXT_DOCUMENT_DID_OPEN: types.TextDocumentRegistrationOptions(files),
+            types.TEXT_DOCUMENT_DID_CHANGE: types.TextDocumentChangeRegistrationOptions(
+                types.TextDocumentSyncKind.Incremental, files
+            ),
+            types.TEXT_DOCUMENT_DID_SAVE: types.TextDocumentSaveRegistrationOptions(files),
+            types.TEXT_DOCUMENT_DID_CLOSE: types.TextDocumentRegistrationOptions(files),
+        }
+        return [types.Registration(f"settings {method}", method, one) for method, one in options.items()]
 
     def _publish(self, result: Result) -> None:
         publications = result.publications()
@@ -104,6 +127,7 @@ server = Server()
 @server.feature(types.INITIALIZE)
 def initialize(params: types.InitializeParams) -> None:
     server.pushed_settings = _section(params.initialization_options)
+    server.session.set_client(params.capabilities)
 
 
 @server.feature(types.INITIALIZED)
@@ -141,9 +165,17 @@ def changed(params: types.DidChangeTextDocumentParams) -> None:
     server.session.change(params)
 
 
+@server.feature(types.TEXT_DOCUMENT_WILL_SAVE)
+def will_save(params: types.WillSaveTextDocumentParams) -> None:
+    server.saving_by_timer.discard(params.text_document.uri)
+    if params.reason == types.TextDocumentSaveReason.AfterDelay:
+        server.saving_by_timer.add(params.text_document.uri)
+
+
 @server.feature(types.TEXT_DOCUMENT_DID_SAVE)
 def saved(params: types.DidSaveTextDocumentParams) -> None:
-    server.session.look_at_disk()
+    server.session.saved(by_timer=params.text_document.uri in server.saving_by_timer)
+    server.saving_by_timer.discard(params.text_document.uri)
 
 
 @server.feature(types.TEXT_DOCUMENT_DID_CLOSE)
@@ -164,7 +196,7 @@ def notebook_changed(params: types.DidChangeNotebookDocumentParams) -> None:
 
 @server.feature(types.NOTEBOOK_DOCUMENT_DID_SAVE)
 def notebook_saved(params: types.DidSaveNotebookDocumentParams) -> None:
-    server.session.look_at_disk()
+    server.session.saved(by_timer=False)  # LSP does not say why a notebook is saved
 
 
 @server.feature(types.NOTEBOOK_DOCUMENT_DID_CLOSE)

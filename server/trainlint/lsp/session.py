@@ -11,11 +11,13 @@ from trainlint.findings import Finding
 from trainlint.link.kinds import Kind
 from trainlint.lsp.configuration import Configuration
 from trainlint.lsp.documents import Document, path_of
+from trainlint.lsp.hold_back import HoldBack
 from trainlint.lsp.linking import Diagnosis
 from trainlint.lsp.log_lane import LogLane
 from trainlint.lsp.notebooks import CELL_SCHEME, Notebook
 from trainlint.lsp.results import Result, quick_fixes
 from trainlint.lsp.script_lane import ScriptLane
+from trainlint.lsp.silencing import ResultWithContext
 from trainlint.notebooks.reading import SUFFIX
 from trainlint.settings import FILE_NAMES, Settings
 from trainlint.workspace.walking import is_installed
@@ -25,15 +27,20 @@ DEBOUNCE_SECONDS = 0.1
 
 class Session:
     def __init__(
-        self, publish: Callable[[Result], None], warn: Callable[[str], None], refresh_lenses: Callable[[], None]
+        self,
+        publish: Callable[[Result], None],
+        publish_mistakes: Callable[[types.PublishDiagnosticsParams], None],
+        warn: Callable[[str], None],
+        refresh_lenses: Callable[[], None],
     ) -> None:
         self._refresh_lenses = refresh_lenses
         self._send = publish
         self._warn = warn
         self._warned: set[str] = set()
-        self._configuration = Configuration(self._complain)
         self._configured = asyncio.Event()  # nothing is checked before: a rule that is turned off would flash up
         self._documents: dict[Path, Document] = {}
+        self._configuration = Configuration(self._complain, self._documents, publish_mistakes)
+        self._hold_back = HoldBack(self._documents, publish)
         self._notebooks: dict[Path, Notebook] = {}
         self._owners: dict[str, Path] = {}  # each cell's notebook
         self._checked: dict[Kind, dict[Path, Settings]] = {kind: {} for kind in Kind}
@@ -53,6 +60,9 @@ class Session:
     async def configuration(self) -> Configuration:
         await self._configured.wait()
         return self._configuration
+
+    def set_client(self, capabilities: types.ClientCapabilities) -> None:
+        self._configuration.client = capabilities
 
     def configure(self, sections: Mapping[Path | None, object]) -> None:
         self._configuration.set_editor(sections)
@@ -95,7 +105,12 @@ class Session:
             self._close(path_of(uri))
 
     def _put(self, document: Document, delay: float) -> None:
+        before = self._documents.get(document.path)
         self._documents[document.path] = document
+        if before is not None and document.kind in (Kind.SCRIPT, Kind.LAUNCH):
+            self._hold_back.edited(before, document)
+        elif before is not None and document.path.name in FILE_NAMES:
+            self._configuration.show_mistakes()
         self._note_cells(document.path, document.cells or ())
         if document.kind is not Kind.LOG:
             self._scripts.set_text(document.path, document.content, delay)
@@ -115,6 +130,8 @@ class Session:
         self._withdraw(document)
         if document.kind is not Kind.LOG:
             self._scripts.set_text(document.path, None, 0)
+        if path.name in FILE_NAMES:
+            self._apply_settings()
 
     def files_changed(self, uris: Iterable[str]) -> None:
         paths = [path for path in map(path_of, uris) if not is_installed(path)]
@@ -123,12 +140,18 @@ class Session:
         if any(path.name in FILE_NAMES for path in paths):
             self._apply_settings()
 
+    def saved(self, by_timer: bool) -> None:
+        """Saving ends the typing, unless the editor has saved by itself after a delay."""
+        if not by_timer:
+            self._hold_back.release()
+        self.look_at_disk()
+
     def look_at_disk(self) -> None:
         """On opening and saving, since no watcher sees what another node writes to a shared file system."""
         self._scripts.rescan()
         self._apply_settings()
 
-    async def current(self, uri: str) -> Result | None:
+    async def current(self, uri: str) -> ResultWithContext | None:
         """The result for the text as it is now. None where it is not checked, or changes before there is one."""
         if (document := self.document(uri)) is None:
             return None
@@ -139,7 +162,9 @@ class Session:
         elif path in self._checked[Kind.SCRIPT]:
             await self._scripts.settled()
         result = self._results.get(path)
-        return result if result and result.document is document is self._documents.get(path) else None
+        if not (result and result.document is document is self._documents.get(path)):
+            return None
+        return ResultWithContext.of(result, self._hold_back.shown(path) or result, self._configuration)
 
     async def fixes(self, uri: str, wanted: types.Range, versioned: bool) -> list[types.CodeAction]:
         if (asked_for := self.document(uri)) is None:
@@ -147,7 +172,7 @@ class Session:
         path = asked_for.path
         if any(path in checked for checked in self._checked.values()):
             await self._scripts.settled()
-        result = self._results.get(path)
+        result = self._hold_back.shown(path)
         if result is None or result.document is not asked_for:
             return []
         return quick_fixes(result, asked_for.joined(uri, wanted), self._documents, versioned)
@@ -167,11 +192,14 @@ class Session:
                 if path in checked:
                     self._withdraw(document)
             elif checked.get(path) != settings:
+                if path in checked:
+                    self._hold_back.release()
                 checked[path] = settings
                 if document.kind is not Kind.LOG:
                     self._scripts.check(path)
                 else:
                     self._logs.check(document, settings, 0)
+        self._configuration.show_mistakes()
         if logs != self._checked[Kind.LOG]:
             self._refresh_lenses()
 
@@ -181,6 +209,7 @@ class Session:
         if document.kind is Kind.LOG:
             self._logs.cancel(document.path)
             self._scripts.set_log(document.path, None)
+        self._hold_back.forget(document.path)
         if self._results.pop(document.path, None) is not None:
             self._send(Result(document))
 
@@ -192,7 +221,7 @@ class Session:
     def _publish(self, result: Result) -> None:
         if self._documents.get(result.document.path) is result.document:
             self._results[result.document.path] = result
-            self._send(result)
+            self._hold_back.take(result)
 
     def _complain(self, problem: InputError) -> None:
         """Once, not on every key."""

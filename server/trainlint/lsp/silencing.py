@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 from lsprotocol import types
@@ -10,23 +11,40 @@ from trainlint.findings import Finding
 from trainlint.link import disabling, ignoring
 from trainlint.link.catalog import all_rules
 from trainlint.link.kinds import Kind
+from trainlint.lsp.configuration import Configuration
 from trainlint.lsp.documents import Document
 from trainlint.lsp.positions import BYTE_ORDER_MARK, Ranges
-from trainlint.lsp.results import Offer, Result, code_action
+from trainlint.lsp.results import Offer, Result, as_shown, code_action
 from trainlint.text import LineIndex
 from trainlint.wording import printable
 from trainlint.workspace.files import Workspace
-from trainlint.workspace.walking import project_root
 
 MAX_RULES = 10  # of one request, whose range may be the whole file
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ResultWithContext(Result):
+    """A whole result, with the part of it that is on screen and the configuration that it was made under."""
+
+    shown: Result
+    configuration: Configuration
+
+    @classmethod
+    def of(cls, result: Result, shown: Result, configuration: Configuration) -> "ResultWithContext":
+        parts = result.document, result.diagnostics, result.offers, result.findings
+        return cls(*parts, shown=shown, configuration=configuration.snapshot(lambda _: None))
+
+
 def silencing_actions(
-    result: Result, wanted: types.Range, documents: Mapping[Path, Document], versioned: bool, can_create: bool
+    result: ResultWithContext,
+    wanted: types.Range,
+    documents: Mapping[Path, Document],
+    versioned: bool,
+    can_create: bool,
 ) -> list[types.CodeAction]:
     """For the first finding of each rule on these lines."""
     firsts: dict[str, tuple[Finding, types.Diagnostic]] = {}
-    for finding, diagnostic in zip(result.findings, result.diagnostics, strict=True):
+    for finding, diagnostic in zip(result.shown.findings, result.shown.diagnostics, strict=True):
         if diagnostic.range.start.line <= wanted.end.line and wanted.start.line <= diagnostic.range.end.line:
             firsts.setdefault(finding.rule, (finding, diagnostic))
     actions = []
@@ -34,7 +52,7 @@ def silencing_actions(
         comments = _comments(result.document, finding, diagnostic) if finding.log is None else ()
         actions += [code_action(one, result.document, documents, versioned) for one in comments]
         if result.document.uri.startswith("file:") and all_rules()[finding.rule].kind != "log":
-            actions += _for_project(result.document, finding, diagnostic, documents, versioned, can_create)
+            actions += _for_project(result, finding, diagnostic, documents, versioned, can_create)
     return actions
 
 
@@ -50,15 +68,21 @@ def _comments(document: Document, finding: Finding, diagnostic: types.Diagnostic
 
 
 def _for_project(
-    home: Document,
+    result: ResultWithContext,
     finding: Finding,
     diagnostic: types.Diagnostic,
     documents: Mapping[Path, Document],
     versioned: bool,
     can_create: bool,
 ) -> Iterator[types.CodeAction]:
-    disk = Workspace()
-    path = disabling.settings_file(finding.path, disk)
+    home, configuration, disk = result.document, result.configuration, Workspace()
+    able = configuration.client.experimental
+    is_our_extension = isinstance(able, dict) and "diagnosticsInHover" in able
+    if configuration.of_editor(finding.path).select is not None:
+        yield _in_editor_settings(finding.rule, as_shown(diagnostic, home), is_our_extension)
+        return
+    root = disabling.project_folder(finding.path, configuration.workspace_folder(finding.path))
+    path = disabling.settings_file(finding.path, root, disk)
     is_new = not os.path.lexists(path)
     text = "" if is_new else documents[path].text if path in documents else disk.read_text(path)
     if text is None or (is_new and not (versioned and can_create and path not in documents)):
@@ -66,7 +90,9 @@ def _for_project(
     insertion = disabling.turned_off(path, text.removeprefix(BYTE_ORDER_MARK), finding.rule)
     if insertion is None:
         return
-    scope = "for the project" if path.is_relative_to(project_root(finding.path)) else f"in {printable(str(path))}"
+    scope = "for the project" if path.is_relative_to(root) else f"in {printable(str(path))}"
+    if not is_new and _lines(text) != _lines(disk.read_text(path) or ""):
+        scope += f" (saves your changes to {path.name})" if is_our_extension else f" (then save {path.name})"
     offer = _offer(diagnostic, f"Turn off {finding.rule} {scope}", path, text, insertion)
     action = code_action(offer, home, documents, versioned)
     if is_new and action.edit is not None:  # creating fails, and with it the edit, where the file has come since
@@ -74,6 +100,21 @@ def _for_project(
         action.edit.document_changes = [*map(types.CreateFile, action.data["digests"] if action.data else ()), *changes]
         action.data = {"digests": {}}
     yield action
+
+
+def _in_editor_settings(rule: str, diagnostic: types.Diagnostic, can_open: bool) -> types.CodeAction:
+    """The editor's `select` overrides the project's `ignore`, so an edit of the project's file would change nothing."""
+    title = f"Turn off {rule} in the editor's settings, where trainlint.select names it"
+    action = types.CodeAction(title, types.CodeActionKind.QuickFix, [diagnostic], is_preferred=False)
+    if can_open:
+        action.command = types.Command(title, "workbench.action.openSettings", arguments=["@id:trainlint.select"])
+    else:
+        action.disabled = types.CodeActionDisabled(f"Remove {rule} from trainlint.select")
+    return action
+
+
+def _lines(text: str) -> list[str]:
+    return text.removeprefix(BYTE_ORDER_MARK).splitlines()
 
 
 def _offer(diagnostic: types.Diagnostic, title: str, path: Path, text: str, insertion: ignoring.Insertion) -> Offer:

@@ -1,0 +1,209 @@
+"""New findings wait while the user types. Each program is typed key by key, and every publication is looked at."""
+
+import re
+import sys
+
+import pytest
+from lsprotocol import types
+
+from tests.lsp.books import Book
+from tests.samples import LOADER, WORKERS
+from trainlint.lsp.hold_back import TextChange
+
+NO_STEP = "missing-optimizer-step"
+
+SETUP = """\
+import torch
+from torch import nn
+
+model = nn.Linear(4, 2).cuda()
+optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+scaler = torch.amp.GradScaler()
+criterion = nn.MSELoss()
+loader = torch.utils.data.DataLoader(range(9))
+total = 0
+
+"""
+FAULTY = """\
+for x, y in loader:
+    optimizer.zero_grad()
+    loss = criterion(model(x), y)
+    loss.backward()
+"""
+PLAIN = FAULTY + "    optimizer.step()\n    total += loss.item()\n"
+SCALED = """\
+for x, y in loader:
+    optimizer.zero_grad()
+    with torch.autocast("cuda"):
+        loss = criterion(model(x), y)
+    scaler.scale(loss).backward()
+
+    scaler.step(optimizer)
+    scaler.update()
+"""
+ACCUMULATED = """\
+for i, (x, y) in enumerate(loader):
+    loss = criterion(model(x), y) / 4
+    loss.backward()
+    if i % 4 == 3:
+        optimizer.step()
+        optimizer.zero_grad()
+"""
+HELPER = """\
+def learn(x, y):
+    loss = criterion(model(x), y)
+    loss.backward()
+    return loss
+
+for x, y in loader:
+    total += learn(x, y).item()
+    optimizer.step()
+    optimizer.zero_grad()
+"""
+
+
+def server_with_pause(seconds):
+    code = f"from trainlint.lsp import hold_back, server; hold_back.PAUSE_SECONDS = {seconds}; server.serve()"
+    return sys.executable, "-c", f"from trainlint.lsp import session; session.DEBOUNCE_SECONDS = 0; {code}"
+
+
+PATIENT = server_with_pause(3600)
+
+
+def keystrokes(text, line, assisted):
+    """Each edit as (text, position). An assisting editor closes brackets and quotes, and indents after Enter."""
+    column, closers = 0, []
+    for key in re.findall(r"\n *|." if assisted else r"\n|.", text):
+        if closers and key == closers[-1]:
+            closers.pop()
+        else:
+            closer = {"(": ")", "[": "]", '"': '"'}.get(key, "") if assisted else ""
+            closers += closer
+            yield key + closer, (line, column)
+        line, column = (line + 1, len(key) - 1) if key[0] == "\n" else (line, column + 1)
+
+
+async def typed(editor, name, text, line, assisted=False):
+    """The rules that are shown after each key."""
+    shown = []
+    for key, position in keystrokes(text, line, assisted):
+        editor.change(name, key, position)
+        shown.append([one.code for one in await editor.diagnostics(name)])
+    return shown
+
+
+async def rules(editor, name):
+    return [one.code for one in await editor.settled(name)]
+
+
+async def type_the_fault(editor, command=PATIENT):
+    await editor.start(command)
+    editor.open("train.py", SETUP)
+    assert await editor.diagnostics("train.py") == []
+    return await typed(editor, "train.py", FAULTY, SETUP.count("\n"), assisted=True)
+
+
+@pytest.mark.parametrize("assisted", [False, True])
+async def test_nothing_flashes_up_in_a_correct_program(editor, assisted):
+    await editor.start(PATIENT)
+    for name, program in {"plain": PLAIN, "scaled": SCALED, "accumulated": ACCUMULATED, "helper": HELPER}.items():
+        editor.open(name := f"{name}.py", "")
+        await editor.diagnostics(name)
+        assert not any(await typed(editor, name, SETUP + program, 0, assisted)), name
+        editor.save(name)
+        assert await rules(editor, name) == []
+        editor.close(name)
+
+
+@pytest.mark.parametrize("assisted", [False, True])
+async def test_a_cell_waits_until_another_is_edited(editor, assisted):
+    async def press(cell, key, position):
+        book.edit(book.cells[cell], types.Range(types.Position(*position), types.Position(*position)), key)
+        return await rules(editor, book.cells[1])
+
+    await editor.start(PATIENT)
+    book = Book(editor, "a.ipynb", SETUP, "", "")
+    await editor.settled(book.cells[1])
+    assert not any([await press(1, *key) for key in keystrokes(FAULTY.rstrip(), 0, assisted)])
+    assert await press(2, "p", (0, 0)) == [NO_STEP]
+
+
+@pytest.mark.parametrize(
+    ("text", "position"),
+    [("#", (2, 0)), ("p", (14, 0)), ("    print(loss.item(), x, y)\n", (14, 0))],
+    ids=["a key further up", "the next statement", "a paste"],
+)
+async def test_a_real_fault_appears_when_the_edits_move_elsewhere(editor, text, position):
+    assert not any(await type_the_fault(editor))
+    assert await editor.actions("train.py", 13) == []
+    editor.change("train.py", text, position)
+    assert await rules(editor, "train.py") == [NO_STEP]
+    assert await editor.actions("train.py", 13)
+
+
+async def test_a_real_fault_appears_on_saving_but_not_on_auto_save(editor):
+    await type_the_fault(editor)
+    document = types.TextDocumentIdentifier(editor.uri("train.py"))
+    reasons = types.TextDocumentSaveReason
+    for reason, expected in (reasons.AfterDelay, []), (reasons.Manual, [NO_STEP]):
+        editor.client.text_document_will_save(types.WillSaveTextDocumentParams(document, reason))
+        editor.save("train.py")
+        assert await rules(editor, "train.py") == expected
+
+
+async def test_a_real_fault_appears_after_a_pause(editor):
+    await type_the_fault(editor, server_with_pause(0.3))
+    while NO_STEP not in await rules(editor, "train.py"):
+        await editor.next_publication("train.py")
+
+
+async def test_typing_in_one_file_holds_back_findings_in_another(editor):
+    await editor.start(PATIENT)
+    editor.open("config.py", "WORKERS = 2\n")
+    editor.open("train.py", "from config import WORKERS\n" + LOADER.replace("16", "WORKERS"))
+    assert await rules(editor, "train.py") == []
+    await typed(editor, "config.py", "WORKERS = 16", 1)
+    assert await rules(editor, "train.py") == []
+    editor.change("train.py", " ", (1, 99))
+    assert await rules(editor, "train.py") == [WORKERS]
+
+
+@pytest.mark.parametrize("assisted", [False, True])
+async def test_findings_that_stood_before_stay_put(editor, assisted):
+    await editor.start(PATIENT)
+    editor.open("train.py", SETUP + FAULTY.replace(":\n", ":\n\n"))
+    assert await rules(editor, "train.py") == [NO_STEP]
+    shown = await typed(editor, "train.py", "\n    x = x.to('cuda')\n    print(x[0])", 11, assisted)
+    assert shown == [[NO_STEP]] * len(shown)
+    assert [one.range.start.line for one in await editor.settled("train.py")] == [16]
+
+
+async def test_a_quick_fix_as_small_as_a_key_is_not_typing(editor):
+    await editor.start(PATIENT)
+    editor.open("train.py", SETUP + FAULTY.replace("loader:", "DataLoader(y, num_workers=16):").replace("ward()", ""))
+    editor.change("train.py", "from torch.utils.data import DataLoader", (2, 0))
+    assert await rules(editor, "train.py") == [WORKERS]
+    editor.change("train.py", "ward()", (13, 99))
+    assert await rules(editor, "train.py") == [WORKERS]
+    (fix,) = [action for action in await editor.actions("train.py", 10) if action.title.startswith("Lower")]
+    (edit,) = fix.edit.document_changes[0].edits
+    editor.change("train.py", edit.new_text, *((p.line, p.character) for p in (edit.range.start, edit.range.end)))
+    assert await rules(editor, "train.py") == [NO_STEP]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_keystroke"),
+    [
+        ("loss.", "loss.backward()", True),  # a completion
+        ("loss.backward", "loss.", True),
+        ("if a:\n    b\n    else", "if a:\n    b\nelse:", True),
+        ("a = load(path, device)", "a = l", True),  # typed over a selection
+        ("# ", "# 计算损失并更新", True),
+        ("a\n", "a\nloss.backward()\n", False),
+        ("a\noptimizer.step()\nb\n", "a\nb\n", False),
+    ],
+)
+def test_what_counts_as_a_keystroke(old, new, is_keystroke):
+    change = TextChange.between(old, new)
+    assert old[: change.start] + change.added + old[change.start + len(change.removed) :] == new
+    assert change.is_keystroke == is_keystroke
