@@ -21,6 +21,7 @@ COUNT, TASKS, LOCAL, CPUS = "process-count", "tasks-times-processes", "localhost
 TWO = "export CUDA_VISIBLE_DEVICES=0,1\n"
 RUN = "torchrun --nproc_per_node=$N t.py\n"
 FOUR = "#SBATCH -N 2\n#SBATCH --ntasks-per-node=4\n#SBATCH --gres=gpu:a100:4\n"
+HET = "#SBATCH -N1 --gres=gpu:8\n#SBATCH hetjob\n#SBATCH -N1 --gres=gpu:1\n"
 MEET = "--nnodes=2 --rdzv_endpoint=$HEAD"
 
 CASES = [
@@ -69,6 +70,28 @@ CASES = [
     ("torchrun --nnodes 1:4 --master_addr localhost t.py", ""),
     ("torchrun --nnodes 2 $MORE t.py", ""),
     ("torchrun --nnodes 2 --node_rank 0 t.py &\ntorchrun --nnodes 2 --node_rank 1 t.py", ""),
+    ("torchrun --nnodes 2 --rdzv_backend c10d --master_addr $HEAD t.py", f"{LOCAL} warning"),
+    ("torchrun --nnodes 2 --rdzv_backend static t.py", f"{LOCAL} warning"),
+    ("torchrun --nnodes 2 --rdzv_backend static --master_addr $HEAD t.py", ""),
+    ("torchrun --nnodes 2 --rdzv_backend $HOW --master_addr $HEAD t.py", ""),
+    (f"torchrun {MEET} --rdzv_backend c10d --master_addr localhost t.py", ""),
+    ("PET_RDZV_ENDPOINT=$HEAD torchrun --nnodes 2 --rdzv_backend c10d t.py", ""),
+    ("accelerate launch --num_machines 2 --rdzv_backend c10d --main_process_ip $HEAD t.py", ""),
+    ("CUDA_VISIBLE_DEVICES=0 accelerate launch --num_processes 4 t.py", ""),
+    (f"#SBATCH --exclusive --gres=gpu:1\nN=4\n{RUN}", ""),
+    (f"#SBATCH --exclusive --gres=gpu:4\n{TWO}N=4\n{RUN}", f"{COUNT} warning"),
+    (f"#SBATCH --exclusive=user --gres=gpu:1\nN=4\n{RUN}", f"{COUNT} warning"),
+    (f"#SBATCH --exclusive\nN=4\nsrun --gres=gpu:1 {RUN}", f"{COUNT} warning"),
+    (f"#SBATCH --gres=gpu:1\nN=4\nsrun --exclusive {RUN}", f"{COUNT} warning"),
+    (f"N=4\nsrun --exclusive --gres=gpu:1 {RUN}", ""),
+    (f"#SBATCH --exclusive --gres=gpu:4 --ntasks-per-node=2\nN=2\nsrun {RUN}", ""),
+    (f"#SBATCH --gres=gpu:8\nN=2\nsrun --gpus-per-node=2 {RUN}", ""),
+    (f"#SBATCH --gres=gpu:8\nN=2\nsrun --gpus-per-task=2 {RUN}", ""),
+    (f"{HET}N=8\n{RUN}srun {RUN}", ""),
+    (f"{HET.replace('hetjob', 'packjob')}N=9\n{RUN}", f"{COUNT} warning"),
+    (f"{HET}N=8\nsrun --het-group=1 {RUN}", f"{COUNT} warning"),
+    (f"{HET}N=9\nsrun --het-group=0,1 {RUN}", ""),
+    (f"{HET}srun python train.py --lr 1 : --ntasks 2 python serve.py --port 1", ""),
     ("#SBATCH -c 8\ntorchrun --nproc_per_node 4 train.py --workers 4", f"{CPUS} warning"),
     ("#SBATCH -c 12\ntorchrun --nproc_per_node 4 train.py --workers 4", f"{CPUS} info"),
     ("#SBATCH -c 4\n#SBATCH -n 4\npython train.py --workers 16", ""),
@@ -103,6 +126,11 @@ def test_a_variable_that_the_script_sets_again_is_unknown(folder, name, text):
     line = f"os.environ['{name}'] = chosen\n"
     assert len(folder.check({"run.sh": text, "t.py": f"import os\n# {line}"})) == 1
     assert not folder.check({"t.py": f"import os\n{line}"})
+
+
+def test_accelerate_shares_gpus(folder):
+    (found,) = folder.check({"run.sh": f"{TWO}accelerate launch --num_processes 4 t.py"})
+    assert "share a GPU" in found.message and "ordinal" not in found.message
 
 
 def config(mode="collective", device="gpu", kind="cluster_train"):

@@ -158,3 +158,15 @@ def test_the_fixed_address_is_the_first_node(folder, quote):
         write(folder.path, {"torchrun": '#!/bin/sh\necho "$2=$3"\n'})
     folder.apply(found.fixes[0])
     assert folder.bash().stdout == "--rdzv_endpoint=n1:29500\n"
+
+
+def test_the_c10d_backend_gets_the_address_after_the_fix(folder):
+    """torchrun's own parser says where it would meet: the test has no second node."""
+    ask = "from torch.distributed import run\nprint(run.get_rdzv_endpoint(run.parse_args(None)) or 'localhost')\n"
+    write(folder.path, {"torchrun": '#!/bin/sh\nexec python ask.py "$@"\n', "ask.py": ask})
+    (folder.path / "torchrun").chmod(0o755)
+    text = 'head=n1\ntorchrun --nnodes=2 --rdzv_backend=c10d --master_addr="$head" t.py --master_addr x\n'
+    (found,) = folder.check({"run.sh": text})
+    assert folder.bash().stdout == "localhost\n"
+    folder.apply(found.fixes[0])
+    assert folder.bash().stdout == "n1\n" and not folder.check({})

@@ -10,6 +10,7 @@ from trainlint.findings import Edit, Finding, Fix, Related, Severity, Span
 from trainlint.launch import slurm
 from trainlint.launch.commands import commands, under
 from trainlint.launch.launchers import Launch, launch_of
+from trainlint.launch.options import Options
 from trainlint.launch.syntax import parse
 from trainlint.launch.words import FOLDER, HOLE, Argument
 from trainlint.text import LineIndex
@@ -25,9 +26,12 @@ class LaunchFile:
         self.index = LineIndex(text)
         self.syntax = parse(text)
         read, self.late_directives = slurm.directives(text, self.syntax)
-        self.job = slurm.requested(text, read)
-        self.commands = commands(text, self.syntax, slurm.Allocation(self.job).variables())
-        launches = (launch_of(command, self.job) for command in self.commands)
+        components = slurm.requested(text, read)
+        self.job = components[0]
+        # In a heterogeneous job each component has its own counts, so the plain variables are taken as unknown.
+        variables = slurm.Allocation(self.job if len(components) == 1 else Options()).variables()
+        self.commands = commands(text, self.syntax, variables)
+        launches = (launch_of(command, components) for command in self.commands)
         self.launches = list(islice(filter(None, launches), MAX_LAUNCHES))
 
     def script_of(self, launch: Launch, root: Path, scripts: Container[Path]) -> Path | None:

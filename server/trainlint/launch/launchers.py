@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import takewhile
 
 from trainlint.launch import slurm
 from trainlint.launch.commands import Command, commands
@@ -82,7 +83,7 @@ def devices(argument: Argument | None) -> Count | None:
     return Count(len(re.findall(r"\d+", argument.text)), argument)
 
 
-def launch_of(command: Command, job: Options) -> Launch | None:
+def launch_of(command: Command, components: list[Options]) -> Launch | None:
     arguments: Sequence[Argument] = command.arguments
     environment = dict(command.environment)
     step = None
@@ -100,6 +101,7 @@ def launch_of(command: Command, job: Options) -> Launch | None:
             arguments = arguments[2:]
         elif name == "srun":
             step, arguments = split_options(arguments[1:], slurm.SWITCHES)
+            arguments = list(takewhile(lambda one: one.text != ":", arguments))  # what follows is another component's
         elif name in ("bash", "sh") and texts[1:2] == ["-c"] and len(texts) == 3:
             if (inner := _only_command(texts[2])) is None:
                 break
@@ -107,7 +109,8 @@ def launch_of(command: Command, job: Options) -> Launch | None:
             arguments = [Argument(one.text, place.start, place.end) for one in inner.arguments]
             environment |= {key: Argument(v.text, place.start, place.end) for key, v in inner.environment.items()}
         else:
-            bare = Launch(command, PYTHON, first, Options(), None, False, (), environment, Allocation(job, step))
+            allocation = Allocation(slurm.component_of(components, step), step)
+            bare = Launch(command, PYTHON, first, Options(), None, False, (), environment, allocation)
             return _started(bare, name, arguments[1:])
     return None
 

@@ -14,7 +14,9 @@ SWITCHES = frozenset(
         *("requeue", "no-requeue", "contiguous", "multi-prog", "whole", "immediate", "I", "disable-status", "X"),
     }
 )
-_DIRECTIVE = re.compile(r"#SBATCH[ \t]+-")
+_NEXT_COMPONENT = re.compile(r"#SBATCH[ \t]+(?i:hetjob|packjob)\b")
+_DIRECTIVE = re.compile(rf"#SBATCH[ \t]+-|{_NEXT_COMPONENT.pattern}")
+_GPU_OPTIONS = ("gres", "gpus-per-node", "gpus", "G")
 
 
 class Count(NamedTuple):
@@ -41,13 +43,24 @@ def first_command(text: str, syntax: Syntax) -> int:
     return next((one.start for one in syntax.row if isinstance(one, Simple)), len(text))
 
 
-def requested(text: str, lines: list[tuple[int, int]]) -> Options:
-    options = Options()
+def requested(text: str, lines: list[tuple[int, int]]) -> list[Options]:
+    """The options of each component of the job. Only a heterogeneous job has several."""
+    components = [Options()]
     for start, end in lines:
+        if _NEXT_COMPONENT.match(text, start):
+            components.append(Options())
         found = re.finditer(r"\S+", text[start + 1 : end].partition("#")[0])
         words = [Argument(one[0], start + 1 + one.start(), start + 1 + one.end(), True) for one in found]
-        options.update(split_options(words[1:], SWITCHES)[0])
-    return options
+        components[-1].update(split_options(words[1:], SWITCHES)[0])
+    return components
+
+
+def component_of(components: list[Options], step: Options | None) -> Options:
+    """Where a command runs: on the first component, unless its `srun` names another. Empty if it names several."""
+    group = step.first("het-group", "pack-group") if step else None
+    if group is None:
+        return components[0]
+    return components[group.number] if group.number is not None and group.number < len(components) else Options()
 
 
 class Allocation:
@@ -79,13 +92,30 @@ class Allocation:
         return Count(-(-total.number // nodes), total) if total.number and nodes else None
 
     @property
+    def has_whole_nodes(self) -> bool:
+        """A job with a bare `--exclusive` gets all CPUs and GPUs of its nodes. On a step in a job it means less."""
+        exclusive = (self.job or self.step or Options()).first("exclusive")
+        return exclusive is not None and exclusive.text not in ("user", "mcs")
+
+    @property
     def gpus_per_node(self) -> Count | None:
-        if gres := self._option("gres"):
+        """How many GPUs a command sees."""
+        step_asks = self.job and self.step and self.step.first(*_GPU_OPTIONS)
+        bound_to_tasks = self.step is not None and self._option("gpus-per-task", "ntasks-per-gpu", "gpu-bind")
+        return None if bound_to_tasks or (self.has_whole_nodes and not step_asks) else self.requested_gpus
+
+    @property
+    def requested_gpus(self) -> Count | None:
+        """On each node. A step's request replaces the job's, however each is spelled."""
+        if self.step is not None and not self.step.complete:
+            return None
+        options = self.step if self.step and self.step.first(*_GPU_OPTIONS) else self.job
+        if gres := options.first("gres"):
             found = re.fullmatch(r"gpu(?::[A-Za-z0-9][\w.-]*)?:([1-9]\d{0,3})", gres.text.strip("\"'"))
             return Count(int(found[1]), gres) if found else None
-        given = self._option("gpus-per-node")
+        given = options.first("gpus-per-node")
         if given is None and self.nodes and self.nodes.number == 1:
-            given = self._option("gpus", "G")
+            given = options.first("gpus", "G")
         found = re.fullmatch(r"(?:[\w.-]+:)?([1-9]\d{0,3})", given.text) if given else None
         return Count(int(found[1]), given) if found and given else None
 

@@ -1,7 +1,8 @@
 """A job on several nodes is told to meet at `localhost`.
 
 Each node then looks for the master on itself, and the job hangs until the rendezvous times out. The same happens with
-`--standalone`, and with no address at all: `torchrun` defaults to 127.0.0.1 and does not read `MASTER_ADDR`.
+`--standalone`, and with no address at all: `torchrun` defaults to 127.0.0.1 and does not read `MASTER_ADDR`. With
+`--rdzv_backend=c10d` it ignores `--master_addr` too, and needs `--rdzv_endpoint`.
 
 Where the command is that of node 0 alone, which may call itself `localhost`, this is only a note. A file that starts
 several nodes on one machine gets nothing.
@@ -17,13 +18,14 @@ torchrun --nnodes=2 --node_rank=$1 --master_addr=node01 train.py
 ```
 
 ## Fix
-In a Slurm job, take the first node of the allocation. Elsewhere only you know the address.
+In a Slurm job, take the first node of the allocation. Elsewhere only you know the address. An address that the backend
+ignores is given to `--rdzv_endpoint` instead.
 """
 
 import re
 from collections.abc import Iterator
 
-from trainlint.findings import Finding, Severity
+from trainlint.findings import Finding, Fix, Severity
 from trainlint.launch.file import LaunchFile
 from trainlint.launch.launchers import PYTHON, TORCH_LAUNCH, TORCHRUN, Launch
 from trainlint.launch.script_facts import Scripts
@@ -56,6 +58,8 @@ def check(file: LaunchFile, launch: Launch, scripts: Scripts) -> Iterator[Findin
     fix = None
     if file.job and (host := _LOOPBACK.fullmatch(at.text)) and file.text[at.start - 1] != "'":
         fix = file.replacement("Meet at the job's first node", at.cut(*host.span(1)), _FIRST_NODE)
+    elif at is _backend_without_endpoint(file, launch):
+        fix = _address_as_endpoint(file, launch)
     yield file.finding(RULE, severity, at, message, file.related(nodes.given, "the nodes are set here"), fix=fix)
 
 
@@ -63,16 +67,39 @@ def _local_address(file: LaunchFile, launch: Launch) -> tuple[Argument, str] | N
     options = launch.options
     if standalone := options.first("standalone"):
         return standalone, "`--standalone` means this machine alone"
+    if backend := _backend_without_endpoint(file, launch):
+        return backend, f"the `{backend.text}` backend ignores `--master_addr` and no `--rdzv_endpoint` is given"
     address = options.first("rdzv-endpoint", "master-addr", "main-process-ip", "master")
     if launch.launcher == PYTHON:
         address = launch.environment.get("MASTER_ADDR")
     if address is not None:
         host = _LOOPBACK.fullmatch(address.text)
         return (address, f"the master's address is `{host[1]}`") if host else None
-    other = any(name.startswith(("rdzv-e", "rdzv-b", "master-a")) for name in options) or "PET_" in file.text
+    is_static = (backend := options.first("rdzv-backend")) is not None and backend.text == "static"
+    others = ("rdzv-e", "master-a") if is_static else ("rdzv-e", "master-a", "rdzv-b")  # argparse takes abbreviations
+    other = any(name.startswith(others) for name in options) or "PET_" in file.text
     if launch.launcher in (TORCHRUN, TORCH_LAUNCH) and not other:
         return launch.word, "no `--master_addr` is given and the default is 127.0.0.1"
     return None
+
+
+def _backend_without_endpoint(file: LaunchFile, launch: Launch) -> Argument | None:
+    """torchrun's own backends other than `static` meet at `--rdzv_endpoint`, whose default is `localhost`."""
+    backend = launch.options.first("rdzv-backend")
+    has_endpoint = any(name.startswith("rdzv-e") for name in launch.options) or "PET_" in file.text
+    if launch.launcher not in (TORCHRUN, TORCH_LAUNCH) or backend is None or has_endpoint:
+        return None
+    return backend if backend.text in ("c10d", "etcd", "etcd-v2") else None
+
+
+def _address_as_endpoint(file: LaunchFile, launch: Launch) -> Fix | None:
+    address, backend = launch.options.first("master-addr"), launch.options["rdzv-backend"]
+    if address is None or _LOOPBACK.fullmatch(address.text) or backend.text != "c10d" or launch.program is None:
+        return None
+    flag = re.compile(r"--master([-_])addr(?=[= ])").search(file.text, launch.word.end, launch.program.start)
+    if flag is None:  # it comes from a variable
+        return None
+    return Fix("Give the address to `--rdzv_endpoint`", False, (file.edit(*flag.span(), f"--rdzv{flag[1]}endpoint"),))
 
 
 def _shares_machine(file: LaunchFile, launch: Launch) -> bool:

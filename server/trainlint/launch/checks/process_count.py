@@ -1,8 +1,9 @@
 """A launcher starts more processes on a node than the node has GPUs for.
 
-Each process takes the GPU of its local rank, so the surplus ones die with `invalid device ordinal`, or NCCL finds two
-ranks on one GPU. The GPUs are counted from `CUDA_VISIBLE_DEVICES`, `--gpu_ids`, `--gres`, `--gpus-per-node` or
-`--gpus`. Fewer processes than GPUs is only a note, since one process may use several.
+Each process takes the GPU of its local rank, so the surplus ones die with `invalid device ordinal`. Accelerate puts
+several processes on one GPU instead, which NCCL refuses once they communicate. The GPUs are counted from
+`CUDA_VISIBLE_DEVICES`, `--gpu_ids`, `--gres`, `--gpus-per-node` or `--gpus`. With `--exclusive` a job gets all GPUs of
+its nodes, so their number is unknown. Fewer processes than GPUs is only a note, since one process may use several.
 
 ## Wrong
 ```sh
@@ -22,19 +23,27 @@ from collections.abc import Iterator
 
 from trainlint.findings import Finding, Severity
 from trainlint.launch.file import LaunchFile
-from trainlint.launch.launchers import DEEPSPEED, PADDLE, PADDLE_DEVICES, Launch, devices
+from trainlint.launch.launchers import ACCELERATE, DEEPSPEED, PADDLE, PADDLE_DEVICES, Launch, devices
 from trainlint.launch.script_facts import Scripts
 from trainlint.launch.slurm import Count
 
 RULE = "launch-process-count"
 
 _VISIBLE = "CUDA_VISIBLE_DEVICES"
+_DISTRIBUTED = ("multi-gpu", "use-deepspeed", "use-fsdp", "use-megatron-lm")
+_SURPLUS = "A process without a GPU of its own fails with `invalid device ordinal`."
+_SURPLUS_BY_LAUNCHER = {
+    PADDLE: "A process without a GPU of its own cannot start.",
+    ACCELERATE: "Several processes share a GPU, and NCCL stops with `Duplicate GPU detected` once they communicate.",
+}
 
 
 def check(file: LaunchFile, launch: Launch, scripts: Scripts) -> Iterator[Finding]:
     processes, gpus = launch.processes, gpus_of(launch)
     if processes is None or gpus is None or "cpu" in launch.options or processes.number == gpus.number:
         return
+    if launch.launcher == ACCELERATE and gpus.number == 1 and not launch.options.first(*_DISTRIBUTED):
+        return  # it starts one process, unless its configuration says otherwise
     if gpus.given == launch.environment.get(_VISIBLE) and scripts.sets_variable(launch, _VISIBLE):
         return
     here = file.related(gpus.given, "the GPUs are chosen here")
@@ -43,10 +52,8 @@ def check(file: LaunchFile, launch: Launch, scripts: Scripts) -> Iterator[Findin
         fix = None
         if processes.given.number == processes.number:
             fix = file.replacement("Start one process for each GPU", processes.given, str(gpus.number))
-        message = (
-            f"{start} that has {gpus.number} GPU{'s' * (gpus.number != 1)} for it. A process without a GPU of its own "
-            + ("cannot start." if launch.launcher == PADDLE else "fails with `invalid device ordinal`.")
-        )
+        result = _SURPLUS_BY_LAUNCHER.get(launch.launcher, _SURPLUS)
+        message = f"{start} that has {gpus.number} GPU{'s' * (gpus.number != 1)} for it. {result}"
         yield file.finding(RULE, Severity.WARNING, processes.given, message, here, fix=fix)
     elif len(file.launches) == 1:
         tasks = launch.allocation.tasks_per_node(1) if launch.allocation.step is not None else None

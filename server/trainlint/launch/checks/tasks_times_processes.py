@@ -35,7 +35,7 @@ def check(file: LaunchFile, launch: Launch) -> Iterator[Finding]:
         return
     unsaid = launch.options.complete and not launch.options.first("nnodes", "num-nodes", "num-machines")
     tasks = launch.allocation.tasks_per_node(launch.nodes.number if launch.nodes else 1 if unsaid else None)
-    gpus, processes = launch.allocation.gpus_per_node, launch.processes
+    gpus, processes = launch.allocation.requested_gpus, launch.processes
     if (given := launch.options.first("nproc-per-node")) and given.text in ("gpu", "auto"):
         processes = gpus
     if tasks is None or processes is None or min(tasks.number, processes.number) < 2:
@@ -43,6 +43,7 @@ def check(file: LaunchFile, launch: Launch) -> Iterator[Finding]:
     total = tasks.number * processes.number
     if (gpus and total <= gpus.number) or (launch.nodes and _each_task_is_a_node(launch, tasks.number)):
         return
+    gpus = None if launch.allocation.has_whole_nodes else gpus
     message = (
         f"`srun` starts {tasks.number} tasks on a node, and each runs `{launch.launcher}` with {processes.number} "
         f"processes: {total} in all{f', for {gpus.number} GPUs' if gpus else ''}. Ask for one task on each node."
