@@ -69,6 +69,16 @@ def test_another_format_under_the_name(real, sample, name, words):
     assert words in verdict(name, real[sample]).words
 
 
+@pytest.mark.parametrize(
+    ("sample", "name"),
+    [("model.safetensors", "a.pdparams"), ("model.safetensors", "a.pdopt"), ("model.pdparams", "a.pth")],
+)
+def test_what_paddle_saves_and_loads_under_a_name_is_in_order(real, sample, name):
+    assert verdict(name, real[sample]).rule is None and "is a whole" in verdict(name, real[sample]).words
+    assert verdict(name, real[sample][:-1]).rule == "checkpoint-truncated"
+    assert verdict(name, real[sample], loaded_by_torch=True).rule == "checkpoint-wrong-format"
+
+
 def test_what_is_no_checkpoint_gets_nothing(real):
     for data in (b"", POINTER, bytes(600), bytes(range(256)), real["arrays.npz"][:90], gzip.compress(b"a")):
         assert verdict("train.bin", data).rule is None

@@ -14,6 +14,7 @@ from trainlint.checkpoints.verdict import AGAIN, UNKNOWN, Reading, Verdict, too_
 from trainlint.findings import Severity
 
 HEAD_BYTES = 512
+PADDLE_TABLE_BYTES = 1 << 20
 
 _PACKED = {b"\x1f\x8b": "gzip", b"BZh": "bzip2", b"\xfd7zXZ": "xz", b"7z\xbc\xaf": "7z", b"Rar!": "RAR"}
 _FOREIGN = {b"\x89HDF": "an HDF5 file", b"GGUF": "a GGUF model", b"\x93NUMPY": "a NumPy array"}
@@ -34,7 +35,19 @@ def judge_file(path: Path, reading: Reading, loaded_by_torch: bool = False) -> V
             return placeholder
         if promise is Promise.INDEX:
             return judge_index(path, file, reading, judge_file)
+        if promise is Promise.TORCH and not loaded_by_torch and _is_saved_by_paddle(file, head, size):
+            promise = Promise.PADDLE  # a project that was ported from PyTorch keeps its file names
         return _judge_content(file, head, size, promise, reading)
+
+
+def _is_saved_by_paddle(file: IO[bytes], head: bytes, size: int) -> bool:
+    """`paddle.save` ends a state dictionary with a table of its names."""
+    if not head.startswith(b"\x80") or names.is_old_torch(head):
+        return False
+    file.seek(max(size - PADDLE_TABLE_BYTES, 0))
+    tail = file.read(PADDLE_TABLE_BYTES)
+    file.seek(0)
+    return b"StructuredToParameterName@@" in tail
 
 
 def _placeholder(head: bytes) -> Verdict | None:
@@ -61,7 +74,7 @@ def _judge_content(file: IO[bytes], head: bytes, size: int, promise: Promise, re
     is_strict = promise in (Promise.TORCH, Promise.SAFETENSORS, Promise.PADDLE)
     if names.is_safetensors(head):
         verdict = judge_safetensors(file, size)
-        if verdict.rule is None and promise in (Promise.TORCH, Promise.PADDLE):
+        if verdict.rule is None and promise is Promise.TORCH:  # `paddle.save` writes it under Paddle's names
             return wrong_format("is a safetensors file. Rename it to `.safetensors`, and load it with that library.")
         return UNKNOWN if verdict.rule == "checkpoint-wrong-format" and not is_strict else verdict
     is_zip = names.is_torch_zip(head) or (promise is Promise.TORCH and b"PK\x03\x04".startswith(head[:4]))
