@@ -6,15 +6,20 @@ With those flags Python sees no module of the user's: not the working folder, PY
 import json
 import os
 import platform
+import re
 import sys
+from importlib.machinery import EXTENSION_SUFFIXES
 
 HERE = os.path.dirname(os.path.abspath(__file__))
-MACHINES = {"amd64": "x86_64", "arm64": "aarch64"}
+MACHINES = {"amd64": "x86_64", "arm64": "aarch64", "32": "x86"}
 
 
 def target() -> str:
     """The name under which `targets.json` lists the compiled packages for this interpreter."""
-    machine = platform.machine().lower()
+    # `platform.machine()` may name the hardware, as for an x64 Python on Windows on ARM. The suffix of compiled
+    # modules names the interpreter's own architecture, except on macOS, where `platform.machine()` does.
+    built_for = re.search(r"-(?:win_?)?(\w+)(?:\.pyd|-linux)", EXTENSION_SUFFIXES[0])
+    machine = built_for.group(1) if built_for else platform.machine().lower()
     version = "".join(map(str, sys.version_info[:2])) + ("t" if "t" in getattr(sys, "abiflags", "") else "")
     return sys.implementation.name + version + "-" + sys.platform + "-" + MACHINES.get(machine, machine)
 
