@@ -1,5 +1,8 @@
+import json
 import re
 from urllib.parse import unquote
+
+import pytest
 
 from tests.samples import LOADER, LOADS, WORKERS, failed_run, notebook
 
@@ -51,3 +54,17 @@ def test_no_text_of_the_users_starts_a_command(shell):
     ]
     assert "bad%0A::add-mask::x" in found[0][2]
     assert "a.py was checked" in done.err and not re.search(r"(?m)^\s*::|##\[", done.err)
+
+
+@pytest.mark.parametrize("form", ["text", "json", "sarif", "github"])
+def test_no_format_carries_a_command_to_a_runner(shell, form):
+    commands = "##[error]a ##vso[task.complete]b ##teamcity[buildProblem]c"
+    error = f"ValueError: {commands} " + "::warning::d " * 30
+    shell.write({"::debug::##[group].log": failed_run(error), "a.py": LOADER.rstrip() + f"  # {commands}\n"})
+    done = shell.run("check", "--format", form)
+    assert "buildProblem" in done.out and not re.search(r"##\w*\[", done.out + done.err)
+    assert not re.search(r"(?m)^\s*::(warning|debug)::", done.out + done.err)
+    if form == "json":
+        assert any(commands in finding["message"] for finding in json.loads(done.out))
+    if form == "sarif":
+        assert len(json.loads(done.out)["runs"][0]["results"]) == 2

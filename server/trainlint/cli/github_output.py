@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TextIO
 
-from trainlint.cli.terminal import in_order, shown_path
+from trainlint.cli.terminal import CI_COMMAND, in_order, shown_path
 from trainlint.findings import WHOLE_FILE, Finding, Related, Severity, Span
 from trainlint.link.places import place_of
 from trainlint.link.reports import Report
@@ -49,4 +49,5 @@ def _place(span: Span | None) -> dict[str, object]:
 
 def _command(name: str, properties: dict[str, object], message: str) -> str:
     listed = ",".join(f"{key}={printable(str(value)).translate(_IN_PROPERTY)}" for key, value in properties.items())
+    listed = CI_COMMAND.sub(r"\1%5B", listed)
     return f"::{name} {listed}::{printable(message).translate(_IN_MESSAGE)}"

@@ -3,12 +3,13 @@
 import io
 import logging
 import os
+import re
 import sys
 import unicodedata
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
-from typing import TextIO
+from typing import TextIO, cast
 
 from trainlint.errors import InputError
 from trainlint.findings import Finding
@@ -26,6 +27,23 @@ _STYLES = {
     "added": "32",
 }
 
+# CI runners obey these anywhere in a line: those of GitHub Actions, Azure Pipelines and TeamCity.
+CI_COMMAND = re.compile(r"(##(?:vso|teamcity)?)\[", re.IGNORECASE)
+_LEADING_COLONS = re.compile(r"^([^\S\n]*)::", re.MULTILINE)  # GitHub's runner obeys these at the start of a line
+
+
+class CiSafeStream:
+    """A text stream that spells the bracket of a CI command as `\\u005b`, which in JSON means the same text."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def write(self, text: str) -> int:
+        return self._stream.write(CI_COMMAND.sub(r"\1\\u005b", text))
+
+    def __getattr__(self, name: str) -> object:
+        return getattr(self._stream, name)
+
 
 class Painter:
     """All text that may come from the user's files reaches a stream through this."""
@@ -37,8 +55,12 @@ class Painter:
         self.columns = columns(stream)
 
     def __call__(self, text: str, style: str | None = None) -> str:
-        text = printable(text)
+        text = _inert(text)
         return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if self._colour and style and text else text
+
+
+def _inert(text: str) -> str:
+    return _LEADING_COLONS.sub(r"\1\\::", printable(text))
 
 
 def is_capable(stream: TextIO) -> bool:
@@ -76,9 +98,7 @@ def in_order(findings: Iterable[Finding]) -> list[Finding]:
 
 
 def say(line: str) -> None:
-    """GitHub's runner obeys `::` at the start of a line, and `##[` anywhere in it, on standard error too."""
-    line = printable(line).replace("\n", "\\n").replace("##[", "##\\[")
-    print("\\" * line.lstrip().startswith("::") + line, file=sys.stderr)
+    print(_inert(line.replace("\n", "\\n")), file=sys.stderr)
 
 
 def complain(error: InputError) -> None:
@@ -103,6 +123,7 @@ def prepare_streams() -> None:
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # a locale that has no Chinese is no reason to stop
+    sys.stdout, sys.stderr = (cast(TextIO, CiSafeStream(stream)) for stream in (sys.stdout, sys.stderr))
 
 
 class LogHandler(logging.Handler):
@@ -114,7 +135,7 @@ class LogHandler(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         if self._verbose:
-            print(printable(f"trainlint: {self.format(record)}"), file=sys.stderr)
+            print(_inert(f"trainlint: {self.format(record)}"), file=sys.stderr)
         elif record.exc_info and (error := record.exc_info[1]) is not None:
             say(f"trainlint: {record.getMessage()}: {type(error).__name__}: {error} (--verbose gives the traceback)")
         else:
