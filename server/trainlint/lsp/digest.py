@@ -7,6 +7,7 @@ from pathlib import Path
 from trainlint import __version__
 from trainlint.findings import Finding, Role, Severity
 from trainlint.link.places import place_of, place_of_line
+from trainlint.link.verdicts import UNVALIDATED
 from trainlint.lsp.escaping import inert
 from trainlint.lsp.masking import masked
 from trainlint.lsp.survey import Outcome
@@ -58,12 +59,21 @@ def page(outcome: Outcome, folder: Path) -> str:
 def markdown(outcome: Outcome, folder: Path) -> str:
     """All that comes from the user's files stands in code blocks, which nothing in it can end."""
     findings = _ranked(outcome.findings)
-    shared = [finding for finding in findings if finding.log and finding.log.role is Role.ROOT] or findings
+    roots = [finding for finding in findings if finding.log and finding.log.role is Role.ROOT]
+    # A damaged checkpoint is often why the run failed, so it comes right after the first root.
+    checkpoints = [finding for finding in findings if finding.log is None and _is_about_a_checkpoint(finding)]
+    shared = [roots[0], *checkpoints[:1], *roots[1:], *checkpoints[1:]] if roots else findings
     parts = [f"**trainlint {__version__}**"]
     for finding in shared[:MAX_SHARED_FINDINGS]:
         parts.append(_fenced(_entry(finding, outcome, folder)))
     parts += _rest(len(shared) - MAX_SHARED_FINDINGS) if shared else [_fenced(summary(outcome))]
     return "\n\n".join(parts) + "\n"
+
+
+def _is_about_a_checkpoint(finding: Finding) -> bool:
+    """The verdict on a file, or on the call that loads a damaged one."""
+    is_failing_load = finding.rule == UNVALIDATED and finding.severity is Severity.ERROR
+    return is_failing_load or finding.rule.startswith("checkpoint-")
 
 
 def _fenced(text: str) -> str:
