@@ -178,6 +178,18 @@ async def test_findings_that_stood_before_stay_put(editor, assisted):
     assert [one.range.start.line for one in await editor.settled("train.py")] == [16]
 
 
+async def test_a_finding_stays_while_its_own_line_does_not_parse_and_goes_when_it_is_mended(editor):
+    await editor.start(PATIENT)
+    editor.open("train.py", LOADER)
+    (before,) = await editor.diagnostics("train.py")
+    end = before.range.end.character
+    for column, key in enumerate(", shuffle=True", end):
+        editor.change("train.py", key, (2, column))
+        assert [one.range for one in await editor.diagnostics("train.py")] == [before.range]
+    editor.change("train.py", "", (2, end - 1), (2, end))
+    assert await editor.diagnostics("train.py") == []
+
+
 async def test_a_quick_fix_as_small_as_a_key_is_not_typing(editor):
     await editor.start(PATIENT)
     editor.open("train.py", SETUP + FAULTY.replace("loader:", "DataLoader(y, num_workers=16):").replace("ward()", ""))

@@ -1,18 +1,29 @@
 """Holds back new findings while the user types, since the rest of the block may yet cure them. See docs/typing.md."""
 
+import ast
 import asyncio
 import re
+import warnings
 from bisect import bisect_left
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from itertools import compress
+from collections.abc import Callable, Iterator, Mapping
+from copy import copy
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
+from lsprotocol import types
+
+from trainlint.findings import Finding
+from trainlint.import_lines import has_endless_name
+from trainlint.link.kinds import Kind
 from trainlint.lsp.documents import Document
+from trainlint.lsp.positions import BYTE_ORDER_MARK
 from trainlint.lsp.results import Offer, Result
+from trainlint.text import LineIndex
 
 PAUSE_SECONDS = 5.0
 MAX_KEYS = 4  # in one change: an editor closes brackets, and may send several keys together
+MAX_PARSED = 100_000  # characters of the block that is being typed
 
 _COMPLETED_NAME = re.compile(r"\w+[^\w\s]{0,3}")
 # The line break before an unindented statement that follows a blank line, an indented line or a cell's mark.
@@ -52,63 +63,79 @@ class TextChange:
         return offset if offset < self.start else max(offset - len(self.removed), self.start) + len(self.added)
 
 
+class PlacedFinding(NamedTuple):
+    """A finding of an earlier result, with its offsets in the present text."""
+
+    finding: Finding
+    diagnostic: types.Diagnostic
+    start: int
+    end: int
+
+    def after(self, change: TextChange) -> "PlacedFinding":
+        return self._replace(start=change.moved(self.start), end=change.moved(self.end - 1) + 1)
+
+
+@dataclass(slots=True)
+class HeldFile:
+    result: Result
+    shown: Result
+    found: list[PlacedFinding]  # those of `result`
+    visible: list[PlacedFinding]  # those of `shown`
+    standing: list[PlacedFinding]  # those that were found when the typing in the present block began
+
+
 class HoldBack:
-    """Takes every result, and passes on to `show` the part of it that the user is to see."""
+    """Takes every result, and passes on to `show` what the user is to see of it."""
 
     def __init__(self, documents: Mapping[Path, Document], show: Callable[[Result], None]) -> None:
         self._documents = documents
         self._show = show
-        self._results: dict[Path, Result] = {}
-        self._shown: dict[Path, Result] = {}
-        # The rule and the offset in the present text of each finding: of the latest result, and of those to show.
-        self._latest: dict[Path, list[tuple[str, int]]] = {}
-        self._standing: dict[Path, set[tuple[str, int]]] = {}
+        self._files: dict[Path, HeldFile] = {}
         self._block: tuple[Path, int] | None = None  # where the typing in the present block began
         self._keys = 0  # typed in that block
         self._timer: asyncio.TimerHandle | None = None
 
     def shown(self, path: Path) -> Result | None:
-        return self._shown.get(path)
+        return self._files[path].shown if path in self._files else None
 
     def take(self, result: Result) -> None:
-        path, ranges = result.document.path, result.document.ranges
-        self._results[path] = result
-        self._latest[path] = [(str(one.code), ranges.offset_at(one.range.start)) for one in result.diagnostics]
+        path, found = result.document.path, _placed(result)
+        before = self._files.get(path)
         # One key may be a whole edit, such as a new value in a file of constants: other files follow it at once.
-        if self._block is None or path not in self._standing or (self._keys == 1 and path != self._block[0]):
-            self._standing[path] = set(self._latest[path])
+        if before is None or self._block is None or (self._keys == 1 and path != self._block[0]):
+            self._files[path] = HeldFile(result, result, found, found, found)
         else:
-            result = self._without_new_findings(result)
-        self._shown[path] = result
-        self._show(result)
+            shown = self._while_typing(result, found, before, *self._block)
+            self._files[path] = HeldFile(result, shown, found, _placed(shown), before.standing)
+        self._show(self._files[path].shown)
 
     def forget(self, path: Path) -> None:
-        for table in (self._results, self._shown, self._latest, self._standing):
-            table.pop(path, None)
+        self._files.pop(path, None)
 
     def edited(self, old: Document, new: Document) -> None:
         """Call this once `new` is among the documents."""
         if old.text == new.text:
             return
-        path, change = new.path, TextChange.between(old.text, new.text)
-        offers = (offer for result in self._results.values() for offer in result.offers)
+        change = TextChange.between(old.text, new.text)
+        offers = (offer for file in self._files.values() for offer in file.result.offers)
         if not change.is_keystroke or any(_text_after(offer, old) == new.text for offer in offers):
             self.release()
         else:
             self._typed(new, change)
-        if path in self._results:
-            self._latest[path] = [(rule, change.moved(offset)) for rule, offset in self._latest[path]]
-            self._standing[path] = {(rule, change.moved(offset)) for rule, offset in self._standing[path]}
+        if (file := self._files.get(new.path)) is not None:
+            file.found, file.visible, file.standing = (
+                [one.after(change) for one in findings] for findings in (file.found, file.visible, file.standing)
+            )
 
     def release(self) -> None:
         """The typing is over: show all that was held back."""
         self._block, self._keys = None, 0
         if self._timer is not None:
             self._timer.cancel()
-        for path, result in self._results.items():
-            self._standing[path] = set(self._latest[path])
-            if self._documents.get(path) is result.document and self._shown[path] != result:
-                self.take(result)
+        for path, file in self._files.items():
+            file.standing = file.found
+            if self._documents.get(path) is file.result.document and file.shown != file.result:
+                self.take(file.result)
 
     def _typed(self, document: Document, change: TextChange) -> None:
         path, began = self._block or (None, 0)
@@ -121,18 +148,64 @@ class HoldBack:
             self._timer.cancel()
         self._timer = asyncio.get_running_loop().call_later(PAUSE_SECONDS, self.release)
 
-    def _without_new_findings(self, result: Result) -> Result:
-        """A finding is new unless one of its rule stood on its lines. A log's findings are facts, and never wait."""
+    def _while_typing(
+        self, result: Result, found: list[PlacedFinding], before: HeldFile, typed_path: Path, typed_offset: int
+    ) -> Result:
+        """Without the new findings, and with those that only a syntax error hides. A log's findings never wait."""
         document = result.document
-        standing = {(rule, document.ranges.position(offset).line) for rule, offset in self._standing[document.path]}
-        keep = [
-            finding.log is not None
-            or any((finding.rule, line) in standing for line in range(one.range.start.line, one.range.end.line + 1))
-            for finding, one in zip(result.findings, result.diagnostics, strict=True)
-        ]
-        diagnostics = tuple(compress(result.diagnostics, keep))
+        standing = {_first_line(one, document) for one in before.standing}
+        kept = [one for one in found if one.finding.log is not None or not standing.isdisjoint(_lines(one))]
+        diagnostics = [one.diagnostic for one in kept]
         offers = tuple(offer for offer in result.offers if offer.diagnostic in diagnostics)
-        return Result(document, diagnostics, offers, tuple(compress(result.findings, keep)))
+        covered = {line for one in kept for line in _lines(one)}
+        gone = [
+            one
+            for one in before.visible
+            if one.finding.log is None and one.start < one.end and _first_line(one, document) not in covered
+        ]
+        if gone and (typed := self._documents.get(typed_path)) and _has_syntax_error(typed, typed_offset):
+            kept += _in_present_text(gone, document)
+        return Result(document, tuple(one.diagnostic for one in kept), offers, tuple(one.finding for one in kept))
+
+
+def _placed(result: Result) -> list[PlacedFinding]:
+    offset = result.document.ranges.offset_at
+    pairs = zip(result.findings, result.diagnostics, strict=True)
+    return [PlacedFinding(finding, one, offset(one.range.start), offset(one.range.end)) for finding, one in pairs]
+
+
+def _first_line(one: PlacedFinding, document: Document) -> tuple[str, int]:
+    """Two findings are the same if they have one rule, and the earlier starts on a line of the later."""
+    return one.finding.rule, document.ranges.position(one.start).line
+
+
+def _lines(one: PlacedFinding) -> Iterator[tuple[str, int]]:
+    place = one.diagnostic.range
+    return ((one.finding.rule, line) for line in range(place.start.line, place.end.line + 1))
+
+
+def _in_present_text(findings: list[PlacedFinding], document: Document) -> Iterator[PlacedFinding]:
+    index, mark = LineIndex(document.content), len(document.text) - len(document.content)
+    for one in findings:
+        diagnostic = copy(one.diagnostic)
+        diagnostic.range = types.Range(*map(document.ranges.position, (one.start, one.end)))
+        finding = replace(one.finding, span=index.span(one.start - mark, one.end - mark), fixes=())
+        yield one._replace(finding=finding, diagnostic=diagnostic)
+
+
+def _has_syntax_error(document: Document, offset: int) -> bool:
+    """In the block of a script that holds this offset."""
+    starts = [0, *(found.end() for found in _BLOCK_START.finditer(document.text)), len(document.text) + 1]
+    after = bisect_left(starts, min(offset, len(document.text)) + 1)
+    block = document.text[starts[after - 1] : starts[after]].replace("\0", "").removeprefix(BYTE_ORDER_MARK)
+    if document.kind is not Kind.SCRIPT or len(block) > MAX_PARSED or has_endless_name(block):
+        return False
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            ast.parse(block)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return True
+    return False
 
 
 def _in_other_blocks(text: str, one: int, other: int) -> bool:
