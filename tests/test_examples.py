@@ -28,3 +28,11 @@ def test_the_script_fails_as_logged_and_runs_once_fixed(tmp_path):
     subprocess.run([TRAINLINT, "check", "--fix", "--unsafe-fixes", script], check=True)
     assert findings(script) == []
     assert b"epoch 0: loss" in subprocess.check_output(train)
+
+
+def test_the_one_crash_is_reported_once():
+    in_script = [one for one in findings(ROOT / "examples") if one["path"].endswith(".py")]
+    assert [one["rule"] for one in in_script if one["severity"] == "error"] == ["scaler-frozen-params"]
+    done = subprocess.run([TRAINLINT, "check", ROOT / "examples"], capture_output=True, text=True)
+    assert done.stdout.count("error[") == 1
+    assert "1 error, 1 warning" in done.stderr

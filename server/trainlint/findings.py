@@ -45,6 +45,8 @@ class Related:
 
 @dataclass(frozen=True, slots=True)
 class Edit:
+    """An edit of a file that does not exist creates it. Only a fix that is not a finding's first has one."""
+
     path: Path
     span: Span
     text: str

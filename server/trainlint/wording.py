@@ -31,9 +31,16 @@ def noun_of(finding: Finding) -> str:
     return "note" if finding.severity is Severity.INFO else finding.severity.value
 
 
+def each_failure_once(findings: Iterable[Finding]) -> list[Finding]:
+    """A failed run has a finding in its log and one at its line of source. Of both, this keeps the first."""
+    findings = list(findings)
+    roots = {(one.path, one.span) for one in findings if one.log is not None and one.log.role is Role.ROOT}
+    return [one for one in findings if one.log or roots.isdisjoint((place.path, place.span) for place in one.related)]
+
+
 def tally(findings: Iterable[Finding]) -> str:
     """Such as `1 error, 2 notes`. Empty where there are none."""
-    counts = Counter(map(noun_of, findings))
+    counts = Counter(map(noun_of, each_failure_once(findings)))
     nouns = ("error", "warning", "note", "hint", "consequence")
     return ", ".join(counted(counts[noun], noun) for noun in nouns if counts[noun])
 

@@ -130,9 +130,26 @@ def test_unreadable_files_do_not_stop_the_others(shell):
 
 
 def test_a_script_that_does_not_parse_is_not_called_clean(shell):
-    shell.write({"train.py": LOADER + "x = = 1\n"})
-    for target in ("train.py", "."):
-        assert "train.py was checked without 1 place that could not be parsed." in shell.run("check", target).err
+    shell.write({"train.py": "import torch\nx = = 1\n", "tool.py": "import os\nif os:\npass\n"})
+    assert [(one["path"], one["line"], one["rule"]) for one in shell.findings(".")] == [
+        ("tool.py", 3, "syntax-error"),
+        ("train.py", 2, "syntax-error"),
+    ]
+    assert shell.run("check", "train.py").returncode == 1
+
+
+def test_every_finding_of_a_rule_is_reported(shell):
+    shell.write({"train.py": "import torch\n" + "torch.load('a.pt')\n" * 250})
+    assert len(shell.findings("train.py")) == 250
+
+
+def test_a_folders_notes_of_one_rule_are_one_entry(shell):
+    shell.write({f"load{number:02}.py": "import torch\ntorch.load('a.pt')\n" for number in range(13)})
+    done = shell.run("check")
+    assert done.out.count("info[unvalidated-load]") == 1
+    assert "also at: load01.py:2:1, load02.py:2:1" in done.out and "and 2 more" in done.out
+    assert "13 notes" in done.err
+    assert shell.run("check", "load00.py", "load01.py").out.count("info[unvalidated-load]") == 2
 
 
 def test_a_script_past_a_limit_is_refused_and_the_others_are_checked(shell):

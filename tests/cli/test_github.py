@@ -48,12 +48,13 @@ def test_no_text_of_the_users_starts_a_command(shell):
     done = shell.run("check", "--format", "github", "run.log", "::debug::a.py", "##[group]b.py", "c\n::debug::d.py")
     found = commands(done)
     assert [(name, properties["file"]) for name, properties, _ in found] == [
+        ("error", "::debug::a.py"),
         ("error", "run.log"),
         ("error", "c\n::debug::d.py"),
         ("error", "##[group]b.py"),
     ]
-    assert "bad%0A::add-mask::x" in found[0][2]
-    assert "a.py was checked" in done.err and not re.search(r"(?m)^\s*::|##\[", done.err)
+    assert "bad%0A::add-mask::x" in found[1][2]
+    assert "d.py" in done.err and not re.search(r"(?m)^\s*::|##\[", done.err)
 
 
 @pytest.mark.parametrize("form", ["text", "json", "sarif", "github"])

@@ -49,7 +49,7 @@ def fix(tmp_path, monkeypatch):
             text = checker.workspace.text(tmp_path / name)
             return Edit(tmp_path / name, LineIndex(text).span(text.index(old), text.index(old) + len(old)), new)
 
-        def check(self, paths):
+        def check(self, paths, settings):
             fixes = [
                 Fix(word, True, tuple(edit(*parts) for parts in edits))
                 for word, edits in rules.items()

@@ -44,7 +44,7 @@ def test_related_places_have_their_cell_and_imports_are_followed(shell):
         ([TENSOR, "x.half()  # leaves it\nprint(x)"], []),
         (["import torch.multiprocessing as mp\ndef f(rank): pass", "mp.spawn(f, nprocs=2)"], []),
         ([MODEL, LOOP], ["missing-zero-grad"]),
-        ([MODEL, "s = '''half typed", "f(", LOOP, "'''text'''"], ["missing-zero-grad"]),
+        ([MODEL, "s = '''half typed", "f(", LOOP, "'''text'''"], ["syntax-error", "missing-zero-grad"]),
         ([TENSOR, "%run helpers.py", "x.half();", "x + 1"], []),
         (["%run setup.ipynb", LOADER], []),
         ([f"%%writefile a.py\n{LOADER}", f"md:{LOADER}"], []),
@@ -70,7 +70,7 @@ def test_nbformat_3_is_read_and_fixed(shell):
     shell.write({"a.ipynb": json.dumps({"metadata": {}, "nbformat": 3, "worksheets": [{"cells": cells}]})})
     assert places(shell.findings()) == [(LOAD, 2, 2)]
     shell.run("check", "--fix")
-    assert "def " in json.loads(shell.read("a.ipynb"))["worksheets"][0]["cells"][1]["input"]
+    assert "try:" in json.loads(shell.read("a.ipynb"))["worksheets"][0]["cells"][1]["input"]
 
 
 def test_outputs_may_be_larger_than_a_script(shell):

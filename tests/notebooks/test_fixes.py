@@ -44,7 +44,7 @@ def test_only_the_changed_sources_are_rewritten(shell, style):
     shell.run("check", "--fix")
     after = shell.read("a.ipynb")
     _, imports, _, use = sources(after)
-    assert imports.startswith(CELLS[1] + "\n\n\ndef ") and not imports.endswith("\n") and "torch.load" not in use
+    assert imports == CELLS[1] and use.startswith("# 载入\ntry:\n") and use.endswith("    raise")
     assert after == piped == respelled(notebook(CELLS[0], imports, CELLS[2], use), style)
     subprocess.run(["patch", "-Rp1", "--binary"], input=patch, cwd=shell.folder, check=True)
     assert shell.read("a.ipynb") == before

@@ -11,7 +11,7 @@ CASES = Path(__file__).parent / "cases"
 ROOT = Path("/project").absolute()
 MAIN = "train.py"
 VERIFY = "verify.py"
-HEADERS = {"fails", "still fails", "says", "fix", "fixes", "related", "run"}
+HEADERS = {"fails", "still fails", "says", "fix", "fixes", "lacks", "related", "run"}
 
 
 @dataclass
@@ -79,7 +79,8 @@ class MemoryFiles:
 def check(files, rule=None, **options):
     """The findings in a project of these files, or in one script."""
     memory = MemoryFiles({MAIN: files} if isinstance(files, str) else files)
-    return Project(ROOT, memory, Options(**options)).check(memory.scripts_under(ROOT), rule and {rule})
+    options = Options(reports_syntax=rule == "syntax-error", **options)
+    return Project(ROOT, memory, options).check(memory.scripts_under(ROOT), rule and {rule})
 
 
 def name_of(path):
@@ -88,6 +89,7 @@ def name_of(path):
 
 def fixed(files, *fixes):
     edits = list(dict.fromkeys(edit for fix in fixes for edit in fix.edits))
+    files = {name_of(edit.path): "" for edit in edits} | files
     return {name: apply_edits(text, [e for e in edits if name_of(e.path) == name]) for name, text in files.items()}
 
 

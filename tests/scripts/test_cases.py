@@ -31,6 +31,8 @@ def test_findings(case):
         assert " | ".join(fix.title for fix in findings[0].fixes) == case.header("fixes")
     for code in case.headers.get("fix", ()):
         assert code.replace("\\n", "\n") in "".join(fixed(case.files, findings[0].fixes[0]).values())
+    for code in case.headers.get("lacks", ()):
+        assert code.replace("\\n", "\n") not in "".join(fixed(case.files, findings[0].fixes[0]).values())
 
 
 @each([case for case in CASES if case.wanted])
@@ -43,9 +45,9 @@ def test_fixes_keep_the_text_and_end_the_finding(case, newline):
         after = fixed(files, *fixes)
         assert not [f for f in check(after, case.rule) if f.fixes and f.severity == findings[0].severity], title
         for name, text in after.items():
-            assert syntax_errors(text) <= syntax_errors(files[name]), title
+            assert syntax_errors(text) <= syntax_errors(files.get(name, "")), title
             assert set(re.findall(r"\r?\n|\r", text)) == {newline}, title
-            assert all(comment in text for comment in re.findall(r"# [^\r\n]*", files[name])), title
+            assert all(comment in text for comment in re.findall(r"# [^\r\n]*", files.get(name, ""))), title
 
 
 @each([case for case in CASES if "fails" in case.headers])

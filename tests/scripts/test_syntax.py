@@ -141,8 +141,8 @@ def test_fixes_follow_tabs_and_a_missing_last_line_end():
     files = {MAIN: "#!/usr/bin/env python\nimport torch\ndef read(path):\n\treturn torch.load(path)  # 权重"}
     [finding] = check(files, "unvalidated-load")
     after = fixed(files, finding.fixes[0])[MAIN]
-    assert after.startswith("#!/usr/bin/env python\nimport torch\n\n\ndef load_checked(")
-    assert after.endswith("\n\n\ndef read(path):\n\treturn load_checked(path)  # 权重")
+    assert "\n\ttry:\n\t\treturn torch.load(path)  # 权重\n\texcept" in after
+    assert after.endswith("\n\t\traise")
     assert "    " not in after
 
 

@@ -1,6 +1,7 @@
 """`trainlint check`."""
 
 import argparse
+import os.path
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -19,7 +20,6 @@ from trainlint.link.reports import Report
 from trainlint.link.sources import link_job, merged
 from trainlint.link.verdicts import check_checkpoint
 from trainlint.settings import Settings, known_rules
-from trainlint.wording import counted
 from trainlint.workspace.files import Workspace
 
 _T = TypeVar("_T")
@@ -33,7 +33,7 @@ def check(arguments: argparse.Namespace) -> int:
         targets = Targets(workspace, _overrides(arguments), arguments.force_exclude, bar.tick)
         targets.add(names, arguments.stdin_filename)
 
-    checker = ScriptChecker(workspace)
+    checker = ScriptChecker(workspace, reports_syntax=True)
     jobs = list(zip(_check_logs(workspace, targets), (settings for _, settings in targets.jobs), strict=True))
 
     def check_texts() -> Report:
@@ -65,7 +65,7 @@ def check(arguments: argparse.Namespace) -> int:
     checked = report.count_checked(targets.paths)
     report.problems[:0] = targets.problems
     report.problems = report.distinct_problems()
-    report.notes += [*targets.notes, *_broken_syntax(checker, targets)]
+    report.notes += targets.notes
     if not arguments.diff:
         _print_findings(report, arguments, workspace, targets)
     sys.stdout.flush()
@@ -146,11 +146,10 @@ def _print_findings(report: Report, arguments: argparse.Namespace, workspace: Wo
     elif report.findings:
         from trainlint.cli.text_output import print_text
 
-        print_text(report.findings, workspace, stream)
+        print_text(report.findings, workspace, stream, _named_files(arguments))
 
 
-def _broken_syntax(checker: ScriptChecker, targets: Targets) -> Iterator[tuple[Path, str]]:
-    """Or "no findings" would be a false comfort."""
-    for path, _ in targets.scripts:
-        if broken := checker.broken_places(path):
-            yield path, f"was checked without {counted(broken, 'place')} that could not be parsed."
+def _named_files(arguments: argparse.Namespace) -> set[Path] | None:
+    """The files that were named one by one. None unless a folder was checked too."""
+    paths = [Path(os.path.abspath(name)) for name in arguments.paths or [arguments.stdin_filename or "."]]
+    return {path for path in paths if not path.is_dir()} if any(map(Path.is_dir, paths)) else None

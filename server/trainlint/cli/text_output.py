@@ -10,28 +10,47 @@ from typing import TextIO
 
 from trainlint.cli.snippets import Snippet, snippet, visible
 from trainlint.cli.terminal import Painter, shown_path
-from trainlint.findings import WHOLE_FILE, Finding, Fix, LogDetails, Role, Span
+from trainlint.findings import WHOLE_FILE, Finding, Fix, LogDetails, Role, Severity, SourceLine, Span
 from trainlint.link.places import place_of
 from trainlint.notebooks.cells import cells_of
 from trainlint.text import apply_edits
-from trainlint.wording import advice_sections, describe_frame, describe_repeats
+from trainlint.wording import advice_sections, describe_frame, describe_repeats, each_failure_once
 from trainlint.workspace.files import Workspace
 
 MAX_ADDED_LINES = 6
 MAX_COLUMNS = 120
+MAX_FOLDED_PLACES = 10
 
 _ROLE_ORDER = {Role.ROOT: 0, Role.CONSEQUENCE: 1, Role.WARNING: 2}
 
 
-def print_text(findings: Sequence[Finding], workspace: Workspace, stream: TextIO) -> None:
+def print_text(
+    findings: Sequence[Finding], workspace: Workspace, stream: TextIO, named: set[Path] | None = None
+) -> None:
+    """`named` is None unless a folder was checked. Then a rule's notes are one entry, except in these files."""
+    findings = each_failure_once(findings)
+    notes: defaultdict[str, list[Finding]] = defaultdict(list)
+    for finding in sorted(findings, key=lambda finding: (finding.rule, finding.path, finding.span)):
+        if named is not None and finding.path not in named and _is_script_note(finding):
+            notes[finding.rule].append(finding)
+    folded = [alike for alike in notes.values() if len(alike) > 1]
     logs = {finding.path for finding in findings if finding.log and not workspace.cells(finding.path)}
     page = _Page(workspace, Painter(stream), logs)
     by_path: defaultdict[Path, list[Finding]] = defaultdict(list)
-    for finding in findings:
+    in_entries = {id(finding) for alike in folded for finding in alike}
+    for finding in (finding for finding in findings if id(finding) not in in_entries):
         by_path[finding.path].append(finding)
     for path in sorted(by_path, key=lambda path: (_has_no_cause(by_path[path]), path)):
         for line in page.file(path, by_path[path]):
             print(line, file=stream)
+    for alike in folded:
+        for line in page.notes(alike):
+            print(line, file=stream)
+
+
+def _is_script_note(finding: Finding) -> bool:
+    """A note about a whole file, such as a checkpoint, says something of its own about each."""
+    return finding.severity is Severity.INFO and finding.log is None and finding.span != WHOLE_FILE
 
 
 def _has_no_cause(findings: list[Finding]) -> bool:
@@ -57,6 +76,16 @@ class _Page:
         for finding in sorted(findings, key=lambda finding: (finding.span, finding.rule)):
             yield from self._script_finding(finding)
             yield ""
+
+    def notes(self, findings: list[Finding]) -> Iterator[str]:
+        """One entry for the notes of one rule: the first in full, and where the others are."""
+        first, *others = findings
+        yield from list(self.file(first.path, [first]))[:-1]
+        places = [self._location(one.path, one.span) for one in others[:MAX_FOLDED_PLACES]]
+        rest = f", and {len(others) - len(places):,} more" if len(others) > len(places) else ""
+        text = f"{', '.join(places)}{rest}. Name a file to see its notes in full."
+        yield from self._labelled("also at", "info", text)
+        yield ""
 
     def _script_finding(self, finding: Finding) -> Iterator[str]:
         yield from self._heading(finding)
@@ -104,6 +133,7 @@ class _Page:
             yield from self._remark("Your code", describe_frame(log.frame))
         if log.source is not None:
             yield from self._remark("In this project", f"{shown_path(log.source.path)}:{log.source.line}")
+            yield from self._source_line(log.source, finding.severity)
         if repeats := describe_repeats(log):
             yield from self._remark("Printed", ("by " if log.ranks else "") + repeats)
         for related in finding.related:
@@ -115,6 +145,12 @@ class _Page:
         yield from self._advice(log)
         yield from self._fixes(finding)
         yield ""
+
+    def _source_line(self, source: SourceLine, style: str) -> Iterator[str]:
+        lines = (self._workspace.read_text(source.path) or "").split("\n")
+        if source.line <= len(lines):
+            text = lines[source.line - 1].rstrip()
+            yield from self._snippet(source.line, snippet(text, len(text) - len(text.lstrip()), None), style, "^")
 
     def _advice(self, log: LogDetails) -> Iterator[str]:
         margin = " " * (self._gutter + 5)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -31,8 +32,11 @@ class ScriptChecker:
     A project's notebooks are analysed apart from its scripts, whose findings thus never rest on which of them are open.
     """
 
-    def __init__(self, workspace: Workspace, checkpoint: Callable[[], None] = lambda: None) -> None:
+    def __init__(
+        self, workspace: Workspace, checkpoint: Callable[[], None] = lambda: None, *, reports_syntax: bool = False
+    ) -> None:
         """`checkpoint` is called now and then, and may raise a BaseException to stop a check."""
+        self._reports_syntax = reports_syntax
         self.workspace = workspace
         self._checkpoint = checkpoint
         self._projects: dict[tuple[Path, int | None, bool], Project] = {}
@@ -94,11 +98,6 @@ class ScriptChecker:
         self._invalidate(path)
         return listed
 
-    def broken_places(self, path: Path) -> int:
-        """How many statements of a checked script do not parse, and so were left out of its analysis."""
-        project = self._project_of.get(path)
-        return len(project.broken_places(path)) if project else 0
-
     def dependencies(self, path: Path) -> frozenset[Path]:
         """The files that the script's last findings rest on."""
         project = self._project_of.get(path)
@@ -126,7 +125,9 @@ class ScriptChecker:
 
         key = root, settings.worker_threshold, notebooks
         if key not in self._projects:
-            options = Options() if settings.worker_threshold is None else Options(max_workers=settings.worker_threshold)
+            options = Options(reports_syntax=self._reports_syntax)
+            if settings.worker_threshold is not None:
+                options = replace(options, max_workers=settings.worker_threshold)
             files = PythonFiles(self.workspace) if notebooks else self.workspace
             self._projects[key] = Project(root, files, options, partial(self._launches.runs, root), self._checkpoint)
         return self._projects[key]
@@ -138,7 +139,7 @@ class ScriptChecker:
     def _analyse(self, root: Path, settings: Settings, notebooks: bool, paths: Sequence[Path]) -> list[Finding]:
         project = self.project(root, settings, notebooks)
         try:
-            findings = project.check(paths)
+            findings = project.check(paths, settings)
         except Exception:  # a project that has crashed is in no state to be used again
             del self._projects[root, settings.worker_threshold, notebooks]
             self._project_of = {path: kept for path, kept in self._project_of.items() if kept is not project}
@@ -156,4 +157,6 @@ class ScriptChecker:
         failures = list(outputs.findings(self.workspace.outputs(path)))
         self._blamed[path] = set(self.workspace.scripts_under(root) if failures else ())
         kept = [finding for finding in findings if finding.path == path and holds(finding, cells)]
+        failed_lines = {failure.span.line for failure in failures}
+        kept = [one for one in kept if one.rule != "syntax-error" or one.span.line not in failed_lines]
         return [with_fitting_fixes(finding, cells) for finding in (*kept, *failures)]

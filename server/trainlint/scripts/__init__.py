@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from trainlint.findings import RuleInfo
+from trainlint.scripts import syntax_error
 from trainlint.scripts.engine.runs import UNKNOWN, Given, Run
 from trainlint.scripts.loads import Load
 from trainlint.scripts.model.program import Options
@@ -30,7 +31,7 @@ __all__ = [
 
 
 def rules() -> list[RuleInfo]:
-    return [rule.info for rule in all_rules()]
+    return [*(rule.info for rule in all_rules()), syntax_error.INFO]
 
 
 def syntax_errors(text: str) -> int:

@@ -80,15 +80,21 @@ def events_at(program: Program, stack: Sequence[SourceLine]) -> list[Event]:
 def culprits(program: Program, cause: str, here: list[Event]) -> Culprits:
     found = Culprits()
     names = RULES_BEHIND.get(cause, ())
-    reports = [(rule.info.name, one) for rule in all_rules() if rule.info.name in names for one in rule.check(program)]
+    reports = [
+        (rule.info.name, one) for rule in all_rules() if rule.info.name in names for one in rule.reports(program)
+    ]
     if cause in ("checkpoint-corrupt", "amp-no-inf-checks"):  # the failing line says which load, and which step
         reports = [(name, one) for name, one in reports if one.event in here or name not in _ON_THE_LINE]
     distinct = {one.event.place: (name, one) for name, one in reports if _can_fail(name, one)}
     for name, report in list(distinct.values())[:MAX_REPORTS]:
         found.fixes += report.fixes
+        place = report.place or report.event.place
+        if found.rule is None and report.event in here and report.severity is not Severity.INFO:
+            found.rule, found.place = name, place
         if name != "unvalidated-load":
             found.sentences.append(report.message)
-            found.related += [(report.place or report.event.place, f"{name}: {report.message}"), *report.related]
+            found.related += [] if place == found.place else [(place, f"{name}: {report.message}")]
+            found.related += report.related
     found.sentences = found.sentences[:1]
     if ask := _QUESTIONS.get(cause):
         ask(program, here, found)

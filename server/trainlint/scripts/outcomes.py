@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,11 +19,11 @@ from trainlint.scripts.frameworks import LIBRARY
 from trainlint.scripts.loads import Load, loads
 from trainlint.scripts.model.program import Options, Program
 from trainlint.scripts.rules import Report, Rule, all_rules, as_related, is_wanted
+from trainlint.scripts.shared_code import edited_functions
 from trainlint.scripts.sources import View
 from trainlint.scripts.syntax.recovery import TOO_DEEP
 from trainlint.scripts.syntax.source import Place, Source
-
-MAX_REPORTS = 200  # of one rule in one program
+from trainlint.scripts.syntax_error import syntax_error
 
 _log = logging.getLogger(__name__)
 
@@ -35,13 +34,14 @@ class Found(NamedTuple):
     finding: Finding
     statement: Span
     assumed_uncalled: tuple[Start, ...]  # it was found with these functions' callers taken as unknown
+    edited: tuple[tuple[Start, ...], ...]  # for each fix, the functions that it edits and other programs may call
+    explains: tuple[tuple[Path, Span], ...]  # places where another rule's finding would be about the same fault
     is_suspect: bool = False  # a warning or an error that only a quick walk has found so far
 
 
 @dataclass
 class Outcome:
     refusal: str = ""  # why the script was not analysed
-    holes: list[int] = field(default_factory=list)  # the lines from which statements were left out
     found: list[Found] = field(default_factory=list)
     reached: set[Start] = field(default_factory=set)
     loads: list[Load] = field(default_factory=list)
@@ -58,10 +58,15 @@ def whole_program(main: Source, view: View, options: Options) -> Program | None:
 def analyse(main: Source, view: View, options: Options) -> Outcome:
     if main.refusal:
         return Outcome(main.refusal)
-    outcome = Outcome(holes=sorted(main.holes))
+    outcome = Outcome()
     with _guarded(main, outcome):
         _with_room(partial(_fill, outcome, main, view, options))
     return outcome
+
+
+def syntax_faults(source: Source) -> list[Found]:
+    finding = syntax_error(source)
+    return [Found(finding, finding.span, (), (), ())] if finding else []
 
 
 def confirm(outcome: Outcome, main: Source, view: View, options: Options) -> None:
@@ -81,7 +86,7 @@ _with_room.__code__ = _with_room.__code__.replace(co_stacksize=70_000)
 
 
 def _program(main: Source, view: View, options: Options, wanted: Wanted | None) -> Program:
-    return Program(walk(main, view, LIBRARY, wanted), options, partial(view.mentions, main.path))
+    return Program(walk(main, view, LIBRARY, wanted), options, view)
 
 
 def _fill(outcome: Outcome, main: Source, view: View, options: Options) -> None:
@@ -89,7 +94,7 @@ def _fill(outcome: Outcome, main: Source, view: View, options: Options) -> None:
     outcome.refusal = program.refusal
     outcome.found = [] if program.refusal else [one for rule in all_rules() for one in _ask(rule, program, view)]
     outcome.reached = set(map(_start, program.reached))
-    outcome.loads = list(islice(loads(program, view.root), MAX_REPORTS))
+    outcome.loads = list(dict.fromkeys(loads(program, view.root)))
     program.release()
 
 
@@ -109,7 +114,7 @@ def _identity(finding: Finding) -> tuple[str, Path, Span]:
 def _ask(rule: Rule, program: Program, view: View) -> list[Found]:
     view.checkpoint()
     try:
-        return [_found(rule.info.name, report) for report in islice(rule.check(program), MAX_REPORTS)]
+        return [_found(program, rule, report) for report in rule.reports(program)]
     except Exception:
         _log.exception("the rule %s failed on %s", rule.info.name, program.main.path)
         return []
@@ -136,13 +141,17 @@ def _start(function: Place) -> Start:
     return str(function.source.path), function.node.lineno
 
 
-def _found(rule: str, report: Report) -> Found:
+def _found(program: Program, rule: Rule, report: Report) -> Found:
     event = report.event
     source, node = report.place or event.place
     fixes = tuple(fix for fix in report.fixes if fix is not None)
-    finding = Finding(
-        source.path, rule, report.severity, report.message, source.span(node), as_related(report.related), fixes
-    )
+    related = as_related(report.related)
+    finding = Finding(source.path, rule.info.name, report.severity, report.message, source.span(node), related, fixes)
     statement = source.span(event.statement) if source is event.source else finding.span
     uncalled = tuple(_start(block.function.place) for block in event.block.around(Detached))
-    return Found(finding, statement, uncalled, report.severity is not Severity.INFO and not report.is_evident)
+    edited = tuple(
+        () if rule.fix_suits_every_caller else tuple(map(_start, edited_functions(program, fix))) for fix in fixes
+    )
+    explains = tuple((place.source.path, place.source.span(place.node)) for place in report.explains)
+    is_suspect = report.severity is not Severity.INFO and not report.is_evident
+    return Found(finding, statement, uncalled, edited, explains, is_suspect)

@@ -1,6 +1,7 @@
 """A project's scripts: walked once for each program, and walked again only when a file of it changes."""
 
 from collections.abc import Callable, Container, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from trainlint.scripts.interface import Accepted, Busiest, accepted, busiest
 from trainlint.scripts.loads import Load
 from trainlint.scripts.locating import find_line
 from trainlint.scripts.model.program import Options, Program
-from trainlint.scripts.outcomes import Outcome, analyse, confirm, whole_program
+from trainlint.scripts.outcomes import Found, Outcome, Start, analyse, confirm, syntax_faults, whole_program
 from trainlint.scripts.rules import as_related
 from trainlint.scripts.sources import Files, Sources, View
 from trainlint.scripts.syntax.source import Source
@@ -58,8 +59,7 @@ class Project:
     def check(self, paths: Sequence[Path], rules: Container[str] | None = None) -> list[Finding]:
         """The findings in these files, each as its own program and as a part of the scripts that import it."""
         self._include(paths)
-        findings = (finding for path in paths for finding in self._check_one(path))
-        return [finding for finding in findings if rules is None or finding.rule in rules]
+        return [finding for path in paths for finding in self._check_one(path, rules)]
 
     def unanalysed(self, paths: Sequence[Path]) -> list[Path]:
         """The programs that a check of these files would walk. `export` and `adopt` let other processes do that."""
@@ -76,10 +76,6 @@ class Project:
     def refusal(self, path: Path) -> str:
         """Why a checked file was not analysed, if it was not."""
         return self._outcome(path).refusal
-
-    def broken_places(self, path: Path) -> list[int]:
-        """The lines from which statements of a checked file were left out, as they do not parse."""
-        return self._outcome(path).holes
 
     def invalidate(self, path: Path) -> None:
         """A file was changed, created or deleted."""
@@ -175,19 +171,32 @@ class Project:
         self._views = {main: view for main, view in self._views.items() if holds(main, view)}
         self._outcomes = {main: self._outcomes[main] for main in self._views}
 
-    def _check_one(self, path: Path) -> list[Finding]:
+    def _check_one(self, path: Path, rules: Container[str] | None) -> list[Finding]:
         outcomes = [self._settled(main, path) for main in (*self._sources.graph.callers(path), path)]
         here = [found for outcome in outcomes for found in outcome.found if found.finding.path == path]
         ignores = self._ignores(path) if here else Ignores(())
-        kept: dict[tuple[str, Span], Finding] = {}
-        for finding, statement, assumed_uncalled, _ in sorted(
-            here, key=lambda one: list(Severity).index(one[0].severity)
-        ):
-            called = any(function in outcome.reached for function in assumed_uncalled for outcome in outcomes)
-            ignored = any(ignores.covers(finding.rule, one.line, one.end_line) for one in (finding.span, statement))
-            if not called and not ignored:
-                kept.setdefault((finding.rule, finding.span), finding)
-        return sorted(kept.values(), key=lambda finding: (finding.span, finding.rule))
+        kept: dict[tuple[str, Span], Found] = {}
+        for found in sorted(here, key=lambda one: list(Severity).index(one.finding.severity)):
+            rule, span = found.finding.rule, found.finding.span
+            called = any(function in outcome.reached for function in found.assumed_uncalled for outcome in outcomes)
+            ignored = any(ignores.covers(rule, one.line, one.end_line) for one in (span, found.statement))
+            if not called and not ignored and (rules is None or rule in rules):
+                kept.setdefault((rule, span), found)
+        explained = {place for found in kept.values() for place in found.explains}
+        findings = (self._with_right_fixes(one) for one in kept.values() if (path, one.finding.span) not in explained)
+        return sorted(findings, key=lambda finding: (finding.span, finding.rule))
+
+    def _with_right_fixes(self, found: Found) -> Finding:
+        """Without the fixes that edit a function which another script calls, and for which that one needs no fix."""
+
+        def is_needed_by_all(fix: Fix, function: Start) -> bool:
+            outcomes = map(self._settled, self._sources.graph.callers(Path(function[0])))
+            callers = (outcome for outcome in outcomes if function in outcome.reached)
+            return all(any(fix in one.finding.fixes for one in outcome.found) for outcome in callers)
+
+        fixes = zip(found.finding.fixes, found.edited, strict=True)
+        right = tuple(fix for fix, functions in fixes if all(is_needed_by_all(fix, one) for one in functions))
+        return replace(found.finding, fixes=right)
 
     def _ignores(self, path: Path) -> Ignores:
         text = self._sources.text(path) or ""
@@ -208,6 +217,8 @@ class Project:
             view.read.update(files)
             source = self.source(main) if self._sources.mentions(files, _TRAINS, in_strings_too=True) else None
             self._outcomes[main] = analyse(source, view, self._options) if source else Outcome()
+            if self._options.reports_syntax and (source := self.source(main)):
+                self._outcomes[main].found += syntax_faults(source)
             self._views[main] = view
         return self._outcomes[main]
 

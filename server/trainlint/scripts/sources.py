@@ -116,6 +116,13 @@ class View:
     def source(self, path: Path) -> Source | None:
         return self._sources.source(path)
 
+    def callers(self, path: Path) -> list[Path]:
+        """The scripts that import a file, at any depth."""
+        return self._sources.graph.callers(path)
+
+    def scripts_named(self, name: str) -> list[Path]:
+        return sorted(path for path in self._sources.graph.scripts if path.name == name)
+
     def may_define(self, path: Path, name: str) -> bool:
         text = self._sources.text(path) if path.suffix == ".py" and path.name != "__init__.py" else None
         return text is None or name in text or "import *" in text

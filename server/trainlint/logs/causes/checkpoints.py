@@ -26,9 +26,16 @@ CAUSES = (
             Sign("pickle data was truncated", _LOADING),
             Sign("[Errno 22] Invalid argument", _READING),
             Sign("paddle.load can not parse the file"),
+            Sign("is damaged: * checksum * is wrong"),
         ),
         sample="RuntimeError: PytorchStreamReader failed reading zip archive: failed finding central directory",
         facts=(
+            Fact(
+                r"(?:Cannot load|\[Errno 22\] Invalid argument:) (?:\w{0,20}Path\()?'?(.{1,300}?)(?:'|:(?: |$))",
+                "It is {0}.",
+                step="Check {0} itself. Fetching other files again will not help.",
+                within="head",
+            ),
             Fact(
                 r"load(?:_file)?\( ?(?:f=|filename=)?(?! ?\w{1,40}=)"
                 r"((?:[^()\[\],]|\([^()]{0,120}\)|\[[^\[\]]{0,120}\]){1,160})[,)]",
@@ -65,6 +72,8 @@ CAUSES = (
         "`torch.load` refused a file that holds more than tensors, as it does by default from PyTorch 2.6.",
         signs=(
             Sign("Weights only load failed"),
+            # 149 opens every pickle of protocol 4 or 5. Damage gives other numbers.
+            Sign("Weights only load failed * Unsupported operand 149"),
             Sign("Unsupported global: GLOBAL"),
             Sign("Cannot use weights_only=True"),
         ),
@@ -75,6 +84,12 @@ CAUSES = (
                 r"GLOBAL ([\w.]{1,120})",
                 "It holds a {0}.",
                 step="Allow that one before the load: `torch.serialization.add_safe_globals([{0}])`.",
+            ),
+            Fact(
+                r"Unsupported operand 149\b",
+                "It was saved with a pickle protocol that this load cannot read; the file need not be damaged.",
+                cause="It was saved with `pickle_protocol=4` or 5, or with `pickle.dump`.",
+                step="Save it again with `torch.save` and no `pickle_protocol`.",
             ),
         ),
         causes=(

@@ -8,9 +8,10 @@ from trainlint.scripts.engine.trace import Call, Invocation, Loop
 from trainlint.scripts.engine.values import Attribute, Bound, Class, Function, Instance, Parameter, Value, objects
 from trainlint.scripts.frameworks import torch
 from trainlint.scripts.model.escapes import gets_whole, touched_unseen
-from trainlint.scripts.model.gradients import backwards, feeding_calls, gradient_sources
+from trainlint.scripts.model.gradients import backwards, feeding_calls, grad_enabled, gradient_sources
 from trainlint.scripts.model.modules import identities, is_fully_seen, roots, same_module, tree
 from trainlint.scripts.model.program import Program, once, skipped_says
+from trainlint.scripts.model.readers import readers
 from trainlint.scripts.syntax.source import Place
 from trainlint.scripts.syntax.tokens import code_only
 
@@ -70,7 +71,14 @@ def forwards(program: Program) -> list[Forward]:
 def training_forwards(program: Program) -> list[Forward]:
     """The runs whose result reaches a backward pass."""
     feeding = {call for one in backwards(program) for call in feeding_calls(program, one.loss)}
-    return [one for one in forwards(program) if one.call in feeding] if feeding else []
+    runs = forwards(program) if feeding else []
+    return [one for one in runs if one.call in feeding and not _gives_no_gradient(program, one.call)]
+
+
+def _gives_no_gradient(program: Program, run: Call) -> bool:
+    """As for a teacher, whose output is only a target."""
+    used_by = [one.made_by.method if one.made_by else getattr(one, "name", "") for one in readers(program, run.result)]
+    return grad_enabled(run) is False or (bool(used_by) and set(used_by) <= {"detach", "data"})
 
 
 def evaluation_loop(program: Program, forward: Forward) -> Loop | None:

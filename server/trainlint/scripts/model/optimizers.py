@@ -10,6 +10,7 @@ from trainlint.scripts.frameworks import torch
 from trainlint.scripts.model.escapes import handed_over
 from trainlint.scripts.model.modules import Part, Selection, parts, selections
 from trainlint.scripts.model.program import Program, made_by, may_be_same, once, skipped_says
+from trainlint.scripts.syntax.source import Place
 
 _OPTIMIZER_PACKAGES = ("torch.optim.", "paddle.optimizer.", "paddle.fluid.optimizer.")
 _NOT_OPTIMIZERS = (".lr_scheduler.", ".swa_utils.", ".lr.")
@@ -121,10 +122,14 @@ class Step(NamedTuple):
     scaler: Value | None
 
     @property
-    def spelled(self) -> str:
-        """The optimizer, as this call writes it."""
+    def written(self) -> Place:
+        """Where this call names the optimizer."""
         place = self.call.argument_place(0, "optimizer") if self.scaler else None
-        return (place or self.call.receiver_place).code
+        return place or self.call.receiver_place
+
+    @property
+    def spelled(self) -> str:
+        return self.written.code
 
 
 class ScalerStep(NamedTuple):

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from trainlint.scripts.engine.logic import truth
 from trainlint.scripts.engine.trace import Arm, Block, Event, Invocation, Loop
 from trainlint.scripts.engine.values import Carried, Either, Element, Value
-from trainlint.scripts.syntax.source import Place, Source
+from trainlint.scripts.syntax.source import FunctionNode, Place, Source
 
 
 def exclusive(one: Event, other: Event) -> bool:
@@ -115,15 +115,17 @@ def in_every_round(event: Event, loop: Loop) -> bool:
 
 def side_by_side(one: Event, other: Event) -> tuple[ast.stmt, ast.stmt, Source] | None:
     """The two statements of one block of code that hold, or call, the two events."""
-    theirs = [
-        statement
-        for _, place in statements_to(other)
-        if isinstance(place.node, ast.stmt)
-        for statement in (place.node, *place.source.ancestors(place.node))
-    ]
-    for _, (source, node) in statements_to(one):
-        for statement in (node, *source.ancestors(node)) if isinstance(node, ast.stmt) else ():
-            siblings = source.siblings(statement)
-            if match := next((node for node in theirs if node in siblings), None):
-                return None if match is statement else (statement, match, source)
+    theirs = {statement for _, statement in _statements_running(other)}
+    for source, statement in _statements_running(one):
+        if match := next((node for node in source.siblings(statement) if node in theirs), None):
+            return None if match is statement else (statement, match, source)
     return None
+
+
+def _statements_running(event: Event) -> Iterator[tuple[Source, ast.stmt]]:
+    """The statements that are running when an event happens, innermost first. A `def` is not one of them."""
+    for _, (source, node) in statements_to(event):
+        for statement in (node, *source.ancestors(node)) if isinstance(node, ast.stmt) else ():
+            if isinstance(statement, (FunctionNode, ast.ClassDef)):
+                break
+            yield source, statement

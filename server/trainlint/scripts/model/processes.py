@@ -7,6 +7,7 @@ from trainlint.scripts.frameworks import distributed
 from trainlint.scripts.model import order
 from trainlint.scripts.model.program import Program
 from trainlint.scripts.model.ranks import starter_of
+from trainlint.scripts.python_version import python_version
 
 _FRESH = ("spawn", "forkserver")
 
@@ -43,7 +44,16 @@ def spawned_by(program: Program, call: Call) -> Call | None:
     if setting := next((one for one in settings if order.surely_precedes(one, call)), None):
         return setting
     starter = starter_of(program, call)  # a child inherits the method by which it was started
-    return spawned_by(program, starter) if starter and starter.name in distributed.SPAWNERS else None
+    if starter and starter.name in distributed.SPAWNERS:
+        return spawned_by(program, starter)
+    is_chosen = program.mentions(r"\bset_start_method\b")
+    return call if forks_by_default(program) is False and not is_chosen else None
+
+
+def forks_by_default(program: Program) -> bool | None:
+    """Whether Linux forks new processes: Python 3.14 uses `forkserver`. None where the project names no version."""
+    version = python_version(program.project, program.main.path)
+    return None if version is None else version < (3, 14)
 
 
 def process_starts(program: Program) -> list[Call]:

@@ -3,7 +3,7 @@
 import ast
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, wraps
 from operator import attrgetter
@@ -11,6 +11,7 @@ from typing import TypeVar, cast
 
 from trainlint.scripts.engine.trace import Assign, Block, Call, Event, Hole, Store, Trace
 from trainlint.scripts.engine.values import Attribute, Bound, Class, Function, Instance, Value, objects
+from trainlint.scripts.sources import View
 from trainlint.scripts.syntax.source import Source
 from trainlint.scripts.syntax.tokens import without_comments
 
@@ -23,10 +24,12 @@ _COMPARED = ("backward", "step", "minimize", "zero_grad", "clear_grad", "eval", 
 @dataclass(frozen=True)
 class Options:
     max_workers: int = 8  # the worker count from which `dataloader-sharing-strategy` warns
+    reports_syntax: bool = False  # whether `syntax-error` is reported
 
 
 class Program:
-    def __init__(self, trace: Trace, options: Options, mentions: Callable[[str], bool]) -> None:
+    def __init__(self, trace: Trace, options: Options, project: View) -> None:
+        self.project = project
         self.main: Source = trace.main
         self.is_thorough = trace.is_thorough  # else a warning only asks for a thorough walk, which has to agree
         self._trace = trace
@@ -35,7 +38,6 @@ class Program:
         self.instances: list[Instance] = trace.instances
         self.options = options
         self._answers: dict[object, object] = {}
-        self._mentions = mentions
         self.calls = [event for event in self.events if type(event) is Call]
         self.stores = [event for event in self.events if type(event) is Store]
         self.assigns = [event for event in self.events if type(event) is Assign]
@@ -50,6 +52,11 @@ class Program:
         """Rules compare these calls with each other, at a cost that grows with the cube of their number."""
         crowded = next((name for name in _COMPARED if len(self._by_method.get(name, ())) > MAX_ALIKE), None)
         return f"it calls `{crowded}()` in more than {MAX_ALIKE} places" if crowded else ""
+
+    @property
+    def computed(self) -> Iterable[Value]:
+        """The results of operators and of indexing. They are no events."""
+        return self._trace.computed
 
     def release(self) -> None:
         """Nothing more will be asked."""
@@ -87,7 +94,7 @@ class Program:
 
         For staying silent about something that may be done in code that the walk did not enter.
         """
-        return self.remember(pattern, lambda: self._mentions(pattern))
+        return self.remember(pattern, lambda: self.project.mentions(self.main.path, pattern))
 
     @cached_property
     def _holes(self) -> list[Hole]:

@@ -48,6 +48,8 @@ from trainlint.scripts.rules import Report
 from trainlint.scripts.syntax import edits
 from trainlint.scripts.syntax.source import FunctionNode, Source
 
+FIX_SUITS_EVERY_CALLER = True
+
 _FUNCTION = "torch.nn.functional.binary_cross_entropy"
 
 

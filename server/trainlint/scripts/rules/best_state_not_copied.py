@@ -59,6 +59,8 @@ from trainlint.scripts.rules import Report
 from trainlint.scripts.syntax import edits
 from trainlint.scripts.syntax.source import FunctionNode, Place, last_line, targets
 
+FIX_SUITS_EVERY_CALLER = True
+
 _SHALLOW_COPIES = ("builtins.dict", "collections.OrderedDict", "copy.copy")
 _COMPARISONS = ("Lt", "LtE", "Gt", "GtE")
 
@@ -138,8 +140,9 @@ def _late_use(program: Program, taken: Call, module: Value, updates: list[Call])
             other is not taken and _shares(use.args[0], other.result) for other in program.methods("state_dict")
         )
         if restores and not is_first_guess and len(objects(use.args[0])) == 1:
-            shared = order.shared_loops(taken, use)
-            is_reset = any(order.shared_loops(step, use) != shared and step.index > use.index for step in updates)
+            # A loop that restores the state and then trains, as one over folds does.
+            repeating = (loop for step in updates for loop in order.shared_loops(step, use))
+            is_reset = any(loop not in taken.block.loops for loop in repeating)
             if is_reset or any(order.between(step, taken, use) for step in updates):
                 return use.place
     kept = (one for one in program.assigns if one.statement is taken.statement and _shares(one.value, taken.result))

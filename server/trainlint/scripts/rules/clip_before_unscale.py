@@ -101,7 +101,10 @@ def _optimizer(step: ScalerStep) -> str:
 def _unscale_first(program: Program, clip: Call, step: ScalerStep) -> Fix | None:
     if clip.scope is not step.call.scope or clip.block.loops != step.call.block.loops:
         return None
-    if order.open_arms(step.call, clip.block):
+    written = step.call.argument_place(0, "optimizer")
+    if order.open_arms(step.call, clip.block) or written is None:
+        return None
+    if not edits.is_ready_at(clip.statement, step.call.receiver_place, written):
         return None
     late = [call for call in program.methods_on(step.scaler, "unscale_") if order.between(call, clip, step.call)]
     if any(call.block is not clip.block or not call.discarded for call in late):

@@ -1,10 +1,11 @@
 """A dataset or a `collate_fn` uses CUDA in a forked `DataLoader` worker.
 
-On Linux workers are forked, and CUDA cannot be used in the fork of a process that has used it. The first batch fails
-with `Cannot re-initialize CUDA in forked subprocess`. Return tensors on the CPU, and move each batch in the loop.
+On Linux before Python 3.14, workers are forked, and CUDA cannot be used in the fork of a process that has used it. The
+first batch fails with `Cannot re-initialize CUDA in forked subprocess`. Return tensors on the CPU, and move each batch
+in the loop.
 
 Only a GPU shows this: see `_lazy_init` in PyTorch's `torch/cuda/__init__.py`. A program that chooses how its processes
-start is not reported.
+start is not reported, nor is a project that is on Python 3.14 or newer.
 
 ## Wrong
 ```python
@@ -42,7 +43,7 @@ from trainlint.scripts.engine.trace import Arm, Call, Try
 from trainlint.scripts.engine.values import Either, Operation, Value
 from trainlint.scripts.frameworks import distributed, torch
 from trainlint.scripts.model.loaders import sure_workers, worker_events
-from trainlint.scripts.model.processes import context_of
+from trainlint.scripts.model.processes import context_of, forks_by_default
 from trainlint.scripts.model.program import Program
 from trainlint.scripts.model.ranks import Rank, ranks
 from trainlint.scripts.rules import Report
@@ -59,14 +60,17 @@ def check(program: Program) -> Iterator[Report]:
         use = next((call for call in calls if _uses_cuda(call, rank) and _is_sure(call, loader, rank)), None)
         if use is None or program.named(*distributed.SPAWNERS) or program.mentions(r"set_start_method|\.spawn\("):
             continue
+        if forks_by_default(program) is False:
+            continue
         count = workers.call.argument_place(workers.position, "num_workers")
         if loader.keywords.keys() & {"persistent_workers", "prefetch_factor", "timeout", "pin_memory"}:
             count = None
         yield Report(
             workers.call,
             Severity.WARNING,
-            f"This DataLoader's workers run {use.place.quote}. They are forked on Linux, so that fails with `Cannot "
-            "re-initialize CUDA in forked subprocess`. Return CPU tensors and move the batch in the loop.",
+            f"This DataLoader's workers run {use.place.quote}. Before Python 3.14 they are forked on Linux, so that "
+            "fails with `Cannot re-initialize CUDA in forked subprocess`. Return CPU tensors and move the batch in the "
+            "loop.",
             [(use.place, "CUDA is used here")],
             [edits.fix("Load in the main process", count and edits.replace(count, "0"))],
             workers.place,

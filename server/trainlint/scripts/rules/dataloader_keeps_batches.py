@@ -46,6 +46,8 @@ from trainlint.scripts.rules import Report
 from trainlint.scripts.syntax import edits
 from trainlint.scripts.syntax.source import Place
 
+FIX_SUITS_EVERY_CALLER = True
+
 _SMALL_BATCH = 4
 _SAME_MEMORY = ("cpu", "detach", "numpy", "view", "squeeze", "unsqueeze", "flatten", "reshape")
 _TENSOR_METHODS = (*_SAME_MEMORY, "to", "cuda", "size")

@@ -45,6 +45,8 @@ from trainlint.scripts.rules import Report
 from trainlint.scripts.syntax import edits
 from trainlint.scripts.syntax.source import FunctionNode, Place, Source, last_line, statements_in
 
+FIX_SUITS_EVERY_CALLER = True
+
 _MOVES = ("to", "cuda", "cpu")
 _FUNCTIONS = (
     *(f"{top}.{name}" for top in ("torch", "paddle") for name in (*RESHAPES, *COMPUTATIONS)),

@@ -46,6 +46,8 @@ from trainlint.scripts.rules import Report
 from trainlint.scripts.syntax import edits
 from trainlint.scripts.syntax.source import FunctionNode, Place, Source
 
+FIX_SUITS_EVERY_CALLER = True
+
 # Each with the position of its `training`.
 _FUNCTIONS = {
     **{f"torch.nn.functional.dropout{suffix}": 2 for suffix in ("", "1d", "2d", "3d")},

@@ -90,6 +90,7 @@ def check(program: Program) -> Iterator[Report]:
                 "training with dropout off and batch norm frozen.",
                 [(run.call.place, "it trains here")],
                 [_train_again(program, switch, run)],
+                also_fixed_at=[one.call for one in runs],
             )
 
 
@@ -149,8 +150,27 @@ def _is_trained(program: Program, run: Forward) -> bool:
                     if one.call.block.within(step.call.block.loops[0])
                 )
             if any(one.overlaps(other) for one in own for other in stepped):
-                return True
+                return not _is_another_left_out(program, run, step.call)
     return False
+
+
+def _is_another_left_out(program: Program, run: Forward, step: Call) -> bool:
+    """Whether the loss also comes from a network in training mode that no optimizer holds.
+
+    Then the optimizer was built on the wrong network, as on a teacher, and `eval()` is not the fault.
+    """
+    held = [held_parts(program, one.optimizer) for one in steps(program) if order.shared_loops(one.call, step)]
+    if None in held:
+        return False
+    trained = {part for some in held for part in some or ()}
+    in_training = [one.module for one in mode_switches(program) if one.training]
+    others = (one for one in training_forwards(program) if not same_module(one.module, run.module))
+    return any(
+        order.shared_loops(one.call, step)
+        and any(same_module(one.module, module) for module in in_training)
+        and not any(mine.overlaps(part) for mine in parts(program, one.module, one.call) for part in trained)
+        for one in others
+    )
 
 
 def _train_again(program: Program, switch: ModeSwitch, run: Forward) -> Fix | None:

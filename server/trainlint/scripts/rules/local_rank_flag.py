@@ -51,6 +51,8 @@ from trainlint.scripts.model.ranks import environment_variable
 from trainlint.scripts.rules import Report
 from trainlint.scripts.syntax import edits
 
+FIX_SUITS_EVERY_CALLER = True
+
 _FLAG, _NEW_FLAG = "--local_rank", "--local-rank"
 
 

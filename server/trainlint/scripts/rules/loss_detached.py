@@ -34,7 +34,6 @@ for x, y in loader:
 Where one `.detach()`, `.data` or `torch.tensor(loss)` is the cut, remove it. It is not safe: the weights now change.
 """
 
-import ast
 import re
 from collections.abc import Iterator
 
@@ -205,5 +204,4 @@ def _reconnect(program: Program, cut: Value, backward: Call) -> Fix | None:
         inner = call.argument_place(0) if is_torch else None
     if inner is None or _is_leaf(program, cut) != ("requires_grad" in call.keywords):
         return None
-    tight = isinstance(inner.node, (ast.Name, ast.Attribute, ast.Call, ast.Subscript))
-    return edits.fix("Keep the graph", edits.replace(call.place, inner.code if tight else f"({inner.code})"))
+    return edits.fix("Keep the graph", edits.unwrap(call.place, inner, call.statement))

@@ -67,6 +67,8 @@ from trainlint.scripts.rules import Report
 from trainlint.scripts.syntax import edits
 from trainlint.scripts.syntax.source import Place
 
+FIX_SUITS_EVERY_CALLER = True
+
 _ARITHMETIC = ("Add", "Sub", "Mult", "Div")
 
 

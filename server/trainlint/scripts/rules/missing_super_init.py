@@ -43,6 +43,8 @@ from trainlint.scripts.rules import Report
 from trainlint.scripts.syntax import edits
 from trainlint.scripts.syntax.source import FunctionNode, Source, names_in
 
+FIX_SUITS_EVERY_CALLER = True
+
 _REGISTERS = ("register_buffer", "register_parameter", "add_module", "add_sublayer", "add_parameter")
 
 

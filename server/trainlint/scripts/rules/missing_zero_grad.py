@@ -85,7 +85,8 @@ def check(program: Program) -> Iterator[Report]:
             f"Nothing in this loop clears the gradients of `{step.spelled}`, so each step uses the sum of all "
             f"gradients so far. Call `{step.spelled}.{method}()` once for every step.",
             [(one.call.place, "gradients are added here") for one in backwards_of(program, step.call) or passes],
-            [edits.fix(f"Call `{method}()`", *_clear(program, taken, loop, f"{step.spelled}.{method}()", method))],
+            [edits.fix(f"Call `{method}()`", *_clear(program, taken, loop, method))],
+            also_fixed_at=[one.call for one in taken] + [one.call for one in passes],
         )
 
 
@@ -139,18 +140,24 @@ def _clears_others(program: Program, clear: Call, optimizer: Value) -> bool:
     return are_known and not any(one.overlaps(other) for one in mine for other in theirs)
 
 
-def _clear(program: Program, taken: list[Step], loop: Loop, line: str, method: str) -> list[Edit | None]:
-    step = taken[0].call
+def _clear(program: Program, taken: list[Step], loop: Loop, method: str) -> list[Edit | None]:
+    first, step = taken[0], taken[0].call
     in_closure = [one.call for one in backwards(program) if one.call.block.detached is not step.block.detached]
-    if step.arguments and taken[0].scaler is None and in_closure:
-        return [edits.insert_before(in_closure[0].source, in_closure[0].statement, line)]
+    if step.arguments and first.scaler is None and in_closure:
+        backward = next((call for call in in_closure if call.block.within(loop)), in_closure[0])
+        is_nested = backward.scope.parent is step.scope  # then the closure sees the variables of the step
+        name = first.spelled if is_nested else program.name_for(first.optimizer, backward)
+        return [edits.insert_before(backward.source, backward.statement, f"{name}.{method}()") if name else None]
+    if any(one.call.scope.function and one.call.scope.function.name == "lambda" for one in taken):
+        return [None]
     passes = backwards_of(program, step)
     pair = order.side_by_side(passes[0].call, step) if passes else None
     if (
         pair
         and order.in_every_round(step, loop)
         and pair[1] in (step.statement, *step.source.ancestors(step.statement))
+        and edits.is_ready_at(pair[0], first.written)
     ):
-        return [edits.insert_before(pair[2], pair[0], line)]
+        return [edits.insert_before(pair[2], pair[0], f"{first.spelled}.{method}()")]
     after = (edits.insert_after(one.call.source, one.call.statement, f"{one.spelled}.{method}()") for one in taken)
     return list(dict.fromkeys(after))

@@ -47,6 +47,8 @@ from trainlint.scripts.rules import Report
 from trainlint.scripts.syntax import edits
 from trainlint.scripts.syntax.source import Place
 
+FIX_SUITS_EVERY_CALLER = True
+
 _SPELLINGS = {
     "requires_grad": re.compile(r"(?i)re?qu?[ieur]{1,5}[sd]?_?g(?:ra|ar|a|r)d(?:ient|e)?s?_?"),
     "stop_gradient": re.compile(r"(?i)stops?_?grad(?:i?[ea]i?nt)?s?_?"),

@@ -69,6 +69,7 @@ def check(program: Program) -> Iterator[Report]:
                     "data.",
                     [(epochs.place, "the loop over epochs"), (batches.place, "the loader is read here")],
                     [_tell(program, sampler, loader, epochs)],
+                    also_fixed_at=[one for one in program.assigns if one.block is epochs],
                 )
 
 

@@ -42,6 +42,7 @@ steps; thaw the parameters; or hand over only the trainable ones. None is safe: 
 saved optimizer state holds.
 """
 
+import ast
 from collections.abc import Iterator
 
 from trainlint.findings import Fix, Severity
@@ -57,7 +58,7 @@ from trainlint.scripts.model.optimizers import ScalerStep, constructions, given_
 from trainlint.scripts.model.program import Program, may_be_same
 from trainlint.scripts.rules import Report
 from trainlint.scripts.syntax import edits
-from trainlint.scripts.syntax.source import Place, names_in
+from trainlint.scripts.syntax.source import names_in
 
 _FAILS = "so this step fails with `No inf checks were recorded for this optimizer`"
 
@@ -95,14 +96,17 @@ def _judge(program: Program, step: ScalerStep, construction: Call) -> Report | N
         why = ", as it was built before the new head" if head else ""
         if head:
             related.append((head.place, "the new head is put in afterwards"))
-        fixes = [build_after(head, construction) if head else None, _drop_step(program, step), _thaw(freezes)]
+        rebuild = build_after(head, construction) if head else None
+        fixes = [rebuild, _drop_step(program, step), _thaw(program, freezes, held)]
         message = f"Every parameter of {name} is frozen{why}. None can have a gradient, {_FAILS}."
         if not _anything_trains(program, freezes, step):
             message = (
                 f"Every parameter of {name} is frozen, and nothing else trains. This step has no gradient to take, "
                 "and `backward()` fails before it."
             )
-        return Report(step.call, Severity.ERROR, message, related, fixes)
+        events = [construction, *(one.event for one in freezes)]
+        stale = [head.place] if head else []
+        return Report(step.call, Severity.ERROR, message, related, fixes, also_fixed_at=events, explains=stale)
     if all(getattr(one.event, "name", "") == torch.PARAMETER for one in freezes):
         return None  # made as constants, such as a table of positions
     if not all(one.whole for one in chosen) or not all(_stays_frozen(one, thaws) for one in freezes):
@@ -193,8 +197,14 @@ def _drop_step(program: Program, step: ScalerStep) -> Fix | None:
     return edits.fix("Drop the step of the idle optimizer", edits.delete(step.call.source, step.call.statement))
 
 
-def _thaw(freezes: list[Switch]) -> Fix | None:
-    places: list[Place | None] = list(dict.fromkeys(one.written for one in freezes))
+def _thaw(program: Program, freezes: list[Switch], held: set[Part]) -> Fix | None:
+    """Only where the code that is changed freezes nothing but this optimizer's parameters."""
+    places = list(dict.fromkeys(one.written for one in freezes))
+    changed = [one for one in switches(program) if one.written in places]
+    if not all(any(part.overlaps(mine) for mine in held) for one in changed for part in one.parts):
+        return None
+    if not all(place and isinstance(place.node, ast.Constant) for place in places):
+        return None  # a setting or a parameter: the choice is made somewhere else
     return edits.fix("Thaw the parameters", *(place and edits.replace(place, "True") for place in places))
 
 

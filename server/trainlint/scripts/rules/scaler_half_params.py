@@ -39,7 +39,6 @@ Leave the model in float32. It is offered where the model runs under `autocast`,
 twice the memory.
 """
 
-import ast
 import re
 from collections.abc import Iterator
 
@@ -121,8 +120,4 @@ def _is_parameters(conversion: Call) -> bool:
 def _keep_float32(half: Call) -> Fix | None:
     if half.method != "half" and len(half.arguments) != 1:
         return None
-    is_bare = half.discarded and not isinstance(half.receiver_place.node, ast.Call)
-    change = (
-        edits.delete(half.source, half.statement) if is_bare else edits.replace(half.place, half.receiver_place.code)
-    )
-    return edits.fix("Keep the parameters in float32", change)
+    return edits.fix("Keep the parameters in float32", edits.unwrap(half.place, half.receiver_place, half.statement))

@@ -3,6 +3,9 @@
 Since PyTorch 1.1 the scheduler's step belongs after the optimizer's. The other order skips the first value of the
 schedule and runs every later one a step early, which matters most with warm-up.
 
+It is a warning where that costs a whole epoch at the start of the schedule. It is an info where the scheduler steps
+with every batch, or where the schedule starts flat, as `MultiStepLR` and a cosine do.
+
 A scheduler that is given the epoch or a metric is left alone.
 
 ## Wrong
@@ -42,6 +45,7 @@ Move the scheduler's step to after the optimizer's. It is not safe: the learning
 from collections.abc import Iterator
 
 from trainlint.findings import Fix, Severity
+from trainlint.scripts.engine.logic import is_const
 from trainlint.scripts.engine.trace import Call
 from trainlint.scripts.engine.values import objects
 from trainlint.scripts.model import order
@@ -49,6 +53,8 @@ from trainlint.scripts.model.optimizers import are_different, lent_out, steps
 from trainlint.scripts.model.program import Program
 from trainlint.scripts.rules import Report
 from trainlint.scripts.syntax import edits
+
+_STARTS_FLAT = ("MultiStepLR", "CosineAnnealingLR", "CosineAnnealingWarmRestarts", "ConstantLR", "PolynomialLR")
 
 
 def check(program: Program) -> Iterator[Report]:
@@ -65,12 +71,23 @@ def check(program: Program) -> Iterator[Report]:
         if not program.unseen(r"\.step\(", call.block.loops[0]):
             yield Report(
                 call,
-                Severity.WARNING,
+                Severity.WARNING if _loses_an_epoch(call, later[0], built) else Severity.INFO,
                 f"{call.receiver_place.quote} steps before its optimizer has, so the first learning rate of the "
                 "schedule is skipped and every later one comes a step early.",
                 [(later[0].place, "the optimizer steps here")],
                 [_move(call, later[-1])],
             )
+
+
+def _loses_an_epoch(call: Call, step: Call, built: list[Call]) -> bool:
+    is_per_epoch = len(step.block.loops) > len(call.block.loops)
+    return is_per_epoch and not all(map(_starts_flat, built))
+
+
+def _starts_flat(scheduler: Call) -> bool:
+    """Whether the first two learning rates of a schedule are the same, or nearly."""
+    kind = scheduler.name.rpartition(".")[2]
+    return kind in _STARTS_FLAT or (kind == "StepLR" and not is_const(scheduler.argument(1, "step_size"), 1))
 
 
 def _move(call: Call, step: Call) -> Fix | None:

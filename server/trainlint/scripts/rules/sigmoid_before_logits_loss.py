@@ -22,14 +22,15 @@ loss = nn.BCEWithLogitsLoss()(model(x), y)
 ```
 
 ## Fix
-Drop the sigmoid. It is not safe: code that compares the output with 0.5 must now compare with 0, or apply the sigmoid.
+Drop the sigmoid, where nothing else uses the probabilities, as a threshold of 0.5 does. Or turn them back into logits
+for the loss; other code then still gets probabilities. Neither is safe: the loss changes.
 """
 
 from collections.abc import Iterator
 
-from trainlint.findings import Severity
+from trainlint.findings import Fix, Severity
+from trainlint.scripts.model.activations import ActivatedLoss, activated_losses, computes_loss_near, removals, runs_of
 from trainlint.scripts.model.program import Program
-from trainlint.scripts.model.tensors import activated_losses, computes_loss_near
 from trainlint.scripts.rules import Report
 from trainlint.scripts.syntax import edits
 from trainlint.scripts.syntax.source import FunctionNode, Source
@@ -47,17 +48,21 @@ def looks_at(source: Source, function: FunctionNode) -> bool:
 
 
 def check(program: Program) -> Iterator[Report]:
-    for loss in activated_losses(program, _LOSSES, "sigmoid"):
-        undone = {one.place: one.undone() for one in loss.activations}
+    losses = list(activated_losses(program, _LOSSES, "sigmoid"))
+    for loss in losses:
         yield Report(
             loss.call,
             Severity.WARNING,
             f"{loss.input_name} has been through a sigmoid, and {loss.call.callee_place.quote} applies it again. "
             "To the loss, every prediction lies between 0.5 and 0.73.",
-            [(place, "the first sigmoid") for place in undone],
-            [
-                edits.fix(
-                    "Drop the sigmoid", *(edits.replace(at, code) if code else None for at, code in undone.items())
-                )
-            ],
+            [(one.place, "the first sigmoid") for one in loss.activations],
+            [edits.fix("Drop the sigmoid", *removals(program, loss, losses, "sigmoid")), _pass_logits(loss)],
+            also_fixed_at=runs_of(program, loss, "sigmoid"),
         )
+
+
+def _pass_logits(loss: ActivatedLoss) -> Fix | None:
+    """`eps` keeps the result finite. In float16, 1 - eps would be 1, so the input is made float32 first."""
+    written = loss.written_input
+    to_float32 = '.astype("float32")' if loss.settings.name.startswith("paddle.") else ".float()"
+    return edits.fix("Pass logits to the loss", written and edits.append(written, f"{to_float32}.logit(eps=1e-6)"))

@@ -24,15 +24,17 @@ loss = nn.CrossEntropyLoss()(model(x), y)
 ```
 
 ## Fix
-Drop the softmax. It is not safe: `argmax` is the same, but code that needs probabilities must now apply softmax itself.
+Drop the softmax, where the rest of the program only takes the `argmax` of its result. Or give the loss the logarithm
+of the probabilities, which it reads as logits; other code then still gets probabilities. Neither is safe: the loss
+changes.
 """
 
 from collections.abc import Iterator
 
-from trainlint.findings import Severity
+from trainlint.findings import Fix, Severity
 from trainlint.scripts.engine.logic import is_const
+from trainlint.scripts.model.activations import ActivatedLoss, activated_losses, computes_loss_near, removals, runs_of
 from trainlint.scripts.model.program import Program
-from trainlint.scripts.model.tensors import activated_losses, computes_loss_near
 from trainlint.scripts.rules import Report
 from trainlint.scripts.syntax import edits
 from trainlint.scripts.syntax.source import FunctionNode, Source
@@ -49,21 +51,27 @@ def looks_at(source: Source, function: FunctionNode) -> bool:
 
 
 def check(program: Program) -> Iterator[Report]:
-    for loss in activated_losses(program, _LOSSES, "softmax"):
-        settings = loss.settings
-        applies = settings.argument(5 if settings is not loss.call else 7, "use_softmax")
-        if settings.name.startswith("paddle.") and (settings.spread or (applies and not is_const(applies, True))):
-            continue
-        undone = {one.place: one.undone() for one in loss.activations}
+    losses = [loss for loss in activated_losses(program, _LOSSES, "softmax") if _applies_softmax(loss)]
+    for loss in losses:
         yield Report(
             loss.call,
             Severity.WARNING,
             f"{loss.input_name} has been through softmax, and {loss.call.callee_place.quote} applies it again. "
             "The loss cannot get near 0, and its gradients are weak.",
-            [(place, "the first softmax") for place in undone],
-            [
-                edits.fix(
-                    "Drop the softmax", *(edits.replace(at, code) if code else None for at, code in undone.items())
-                )
-            ],
+            [(one.place, "the first softmax") for one in loss.activations],
+            [edits.fix("Drop the softmax", *removals(program, loss, losses, "softmax")), _pass_logarithm(loss)],
+            also_fixed_at=runs_of(program, loss, "softmax"),
         )
+
+
+def _applies_softmax(loss: ActivatedLoss) -> bool:
+    """Paddle's losses can be told that their input has been through softmax."""
+    settings = loss.settings
+    applies = settings.argument(5 if settings is not loss.call else 7, "use_softmax")
+    return not (settings.name.startswith("paddle.") and (settings.spread or (applies and not is_const(applies, True))))
+
+
+def _pass_logarithm(loss: ActivatedLoss) -> Fix | None:
+    """The lower limit keeps the logarithm finite. It is the smallest power of ten that float16 can hold."""
+    written = loss.written_input
+    return edits.fix("Pass the logarithm to the loss", written and edits.append(written, ".clip(min=1e-7).log()"))

@@ -70,7 +70,8 @@ def check(program: Program) -> Iterator[Report]:
         is_needed = not wrapped and any(_is_wrapped(other) for other, its in loads.items() if set(its) & set(taken))
         fix = edits.fix("Go through `.module`", *(edits.append(place, ".module") for place in places))
         related = [(one.place, "the weights are taken here") for one in taken]
-        yield Report(load, Severity.ERROR, f"{problem}. {harm}.", related, [None if is_needed else fix])
+        fixes = [None if is_needed else fix]
+        yield Report(load, Severity.ERROR, f"{problem}. {harm}.", related, fixes, also_fixed_at=taken)
 
 
 def _taken_from(program: Program, load: Call) -> list[Call]:

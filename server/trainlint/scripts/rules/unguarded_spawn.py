@@ -4,7 +4,8 @@ A spawned process imports the script before it does its work. If the import itse
 `An attempt has been made to start a new process before the current process has finished its bootstrapping phase`.
 
 This is reported for `torch.multiprocessing.spawn`, and for loaders, processes and pools where the script asks for
-`spawn` or `forkserver`. A script that leaves the choice to the platform forks on Linux, and is not reported.
+`spawn` or `forkserver`. A script that leaves the choice to Linux is reported only if its project is on Python 3.14 or
+newer, which uses `forkserver`. Older versions fork.
 
 ## Wrong
 ```python

@@ -5,7 +5,8 @@ to functions and classes by their names in a module, so it refuses a lambda and 
 and it refuses open files. Workers are spawned where the script asks for it, and also inside a process that
 `torch.multiprocessing.spawn` started, so code that ran on one GPU can fail on two.
 
-A script that leaves the choice to the platform forks on Linux, and is not reported.
+A script that leaves the choice to Linux is reported only if its project is on Python 3.14 or newer, which uses
+`forkserver`. Older versions fork.
 
 ## Wrong
 ```python

@@ -44,6 +44,8 @@ from trainlint.scripts.rules import Report
 from trainlint.scripts.syntax import edits
 from trainlint.scripts.syntax.source import FunctionNode, Place, Source, statements_in, targets
 
+FIX_SUITS_EVERY_CALLER = True
+
 _BY_HAND = ("parameters", "named_parameters", "state_dict", "_apply", "__setattr__")
 _ONLY_LOOKS = (
     *(f"builtins.{name}" for name in ("len", "enumerate", "zip", "reversed", "print", "isinstance", "list", "tuple")),

@@ -4,8 +4,8 @@ Whoever can change the file, on the server or on the way, can run commands as yo
 `weights_only=False` and `pickle.load` both do this. So does `torch.hub.load_state_dict_from_url`, whose `weights_only`
 is still `False` by default.
 
-It is a warning where `weights_only=False` is written out. Otherwise it is an info, since the server may well be
-trusted. The rule is silent where a checksum or a revision pins the file.
+It is a warning where the file comes over plain HTTP or FTP and `weights_only=False` is written out. Otherwise it is an
+info, since the server may well be trusted. The rule is silent where a checksum or a revision pins the file.
 
 ## Wrong
 ```python
@@ -40,6 +40,8 @@ from trainlint.scripts.model.program import Program
 from trainlint.scripts.rules import Report
 from trainlint.scripts.syntax import edits
 
+FIX_SUITS_EVERY_CALLER = True
+
 _FROM_URL = ("torch.hub.load_state_dict_from_url", "torch.utils.model_zoo.load_url")
 _UNPICKLERS = ("pickle.load", "pickle.loads", "dill.load", "dill.loads", "joblib.load")
 _PINS = ("check_hash", "hash_prefix", "revision")
@@ -58,7 +60,7 @@ def check(program: Program) -> Iterator[Report]:
         how = ", over a connection that anyone on the way can change" if is_plain else ""
         yield Report(
             load,
-            Severity.WARNING if is_asked_for else Severity.INFO,
+            Severity.WARNING if is_asked_for and is_plain else Severity.INFO,
             f"{load.callee_place.quote} unpickles a file that was downloaded{how}. Any code in it runs as you.",
             [] if download is load else [(download.place, "downloaded here")],
             [None if load.name in _UNPICKLERS else _restrict(load)],

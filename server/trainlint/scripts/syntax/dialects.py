@@ -16,31 +16,36 @@ def _as_assignment(match: re.Match[str]) -> str:
     return (match[1] + "_ =").ljust(len(match[0]))
 
 
-_REWRITES: tuple[tuple[str, _Rewrite], ...] = (
-    ("[\xa0\u2002-\u200b\u3000\ufeff]", lambda match: " "),
-    (r"^(\s*+)(?:print|exec)(?:\s*+>>|\s++(?=[\w'\"]))", _as_assignment),
-    (r"^\s*+(?:except\*?|raise)\s++[\w.]++(?:\s*+,\s*+[\w.]*+)++", lambda match: match[0].replace(",", "|")),
-    (r"^\s*+except\s*+\([^()]*+\)\s*+,", lambda match: match[0][:-1] + "|"),
+PASTED, PYTHON_2, NEWER = "pasted", "Python 2", "newer"
+
+_REWRITES: tuple[tuple[str, str, _Rewrite], ...] = (
+    (PASTED, "[\xa0\u2002-\u200b\u3000\ufeff]", lambda match: " "),
+    (PYTHON_2, r"^(\s*+)(?:print|exec)(?:\s*+>>|\s++(?=[\w'\"]))", _as_assignment),
+    (NEWER, r"^\s*+except\*?\s++[\w.]++(?:\s*+,\s*+[\w.]*+)++", lambda match: match[0].replace(",", "|")),
+    (PYTHON_2, r"^\s*+raise\s++[\w.]++(?:\s*+,\s*+[\w.]*+)++", lambda match: match[0].replace(",", "|")),
+    (NEWER, r"^\s*+except\s*+\([^()]*+\)\s*+,", lambda match: match[0][:-1] + "|"),
     (
+        NEWER,
         r"^(\s*+(?:async\s+)?(?:def|class|type)\s++\w++)(\[(?:[^\[\]]|\[[^\[\]]*+\])*+\])",
         lambda match: match[1] + " " * len(match[2]),
     ),
-    (r"^(\s*+)type\s++(\w++)(?=\s*+=)", lambda match: (match[1] + match[2]).ljust(len(match[0]))),
-    (r"(?<!\w)(?:t|ur|rt|tr)(?=['\"])", lambda match: match[0].replace("t", "f").replace("ur", " r")),
-    (r"(?<![\w.])(?:\d++[lL]|0\d++)(?![\w.])", lambda match: "1".ljust(len(match[0]))),
-    (r"`[^`]++`", lambda match: f"({match[0][1:-1]})"),
-    (r"<>", lambda match: "!="),
+    (NEWER, r"^(\s*+)type\s++(\w++)(?=\s*+=)", lambda match: (match[1] + match[2]).ljust(len(match[0]))),
+    (NEWER, r"(?<!\w)(?:t|rt|tr)(?=['\"])", lambda match: match[0].replace("t", "f")),
+    (PYTHON_2, r"(?<!\w)ur(?=['\"])", lambda match: " r"),
+    (PYTHON_2, r"(?<![\w.])(?:\d++[lL]|0\d++)(?![\w.])", lambda match: "1".ljust(len(match[0]))),
+    (PYTHON_2, r"`[^`]++`", lambda match: f"({match[0][1:-1]})"),
+    (PYTHON_2, r"<>", lambda match: "!="),
 )
 
 
-def rewrite(lines: list[str], row: int) -> bool:
-    """Mend the first spelling that the failing line has outside its strings. Returns whether there was one."""
-    for pattern, replacement in _REWRITES:
+def rewrite(lines: list[str], row: int) -> str:
+    """Mend the first spelling that the failing line has outside its strings. Returns its kind, or nothing."""
+    for kind, pattern, replacement in _REWRITES:
         mend = partial(_mend, re.compile(pattern), replacement)
         if mend(lines[row]) != lines[row]:
             lines[:] = map(mend, lines)
-            return True
-    return False
+            return kind
+    return ""
 
 
 def _mend(pattern: re.Pattern[str], replacement: _Rewrite, line: str) -> str:

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 from trainlint.findings import Edit, Fix
 from trainlint.scripts.syntax.recovery import indentation
-from trainlint.scripts.syntax.source import FunctionNode, Node, Place, Source, bodies, last_line
+from trainlint.scripts.syntax.source import FunctionNode, Node, Place, Source, bodies, last_line, targets
 
 
 def fix(title: str, *edits: Edit | None, safe: bool = False) -> Fix | None:
@@ -28,8 +28,25 @@ def replace(place: Place, text: str) -> Edit:
 
 def append(place: Place, suffix: str) -> Edit:
     """Add `.method()` to an expression, in brackets where it needs them."""
-    tight = isinstance(place.node, (ast.Name, ast.Attribute, ast.Call, ast.Subscript))
-    return replace(place, (place.code if tight else f"({place.code})") + suffix)
+    return replace(place, as_operand(place) + suffix)
+
+
+def as_operand(place: Place) -> str:
+    """An expression's code, in brackets unless it binds as tightly as a name."""
+    is_tight = isinstance(place.node, (ast.Name, ast.Attribute, ast.Call, ast.Subscript))
+    return place.code if is_tight else f"({place.code})"
+
+
+def unwrap(outer: Place, inner: Place, statement: ast.stmt) -> Edit:
+    """Replace an expression by a part of it. A statement that would be left as `x = x`, or as `x`, is removed."""
+    if isinstance(statement, (ast.Assign, ast.Expr)) and statement.value is outer.node:
+        if isinstance(statement, ast.Assign):
+            is_useless = list(map(ast.unparse, statement.targets)) == [ast.unparse(inner.node)]
+        else:
+            is_useless = not any(isinstance(node, ast.Call) for node in ast.walk(inner.node))
+        if is_useless:
+            return delete(outer.source, statement)
+    return replace(outer, as_operand(inner))
 
 
 def add_argument(source: Source, call: ast.Call, text: str) -> Edit | None:
@@ -90,7 +107,7 @@ def insert_before(source: Source, statement: ast.stmt, *lines: str) -> Edit | No
 
 
 def insert_after(source: Source, statement: ast.stmt, *lines: str) -> Edit | None:
-    if not _owns_its_lines(source, statement):
+    if not _owns_its_lines(source, statement) or isinstance(statement, (ast.Return, ast.Raise)):
         return None
     return insert_lines(source, last_line(statement) + 1, lines, indent_of(source, statement))
 
@@ -130,13 +147,19 @@ def move(source: Source, statements: Sequence[ast.stmt], anchor: ast.stmt, *, af
     return [*removals, (insert_after if after else insert_before)(source, anchor, *lines)]
 
 
-def wrap(source: Source, first: ast.stmt, last: ast.stmt, header: str) -> Edit | None:
-    """Put the statements from `first` to `last`, of one block, under a header such as `with x:`."""
+def wrap(
+    source: Source, first: ast.stmt, last: ast.stmt, header: str, before: Sequence[str] = (), after: Sequence[str] = ()
+) -> Edit | None:
+    """Put the statements from `first` to `last`, of one block, under a header such as `with x:`.
+
+    The lines `before` go between the header and the statements. The lines `after` follow, at the header's level.
+    """
     lines = _lines_of(source, first, last)
     if lines is None:
         return None
     indent, unit = indent_of(source, first), indent_unit(source)
-    text = source.newline.join([indent + header, *(indent + unit + line if line.strip() else "" for line in lines)])
+    inner = (indent + unit + line if line.strip() else "" for line in (*before, *lines))
+    text = source.newline.join([indent + header, *inner, *(indent + line for line in after)])
     end = source.line_start(last_line(last)) + len(source.lines[last_line(last) - 1])
     return splice(source, source.line_start(_first_line(first)), end, text)
 
@@ -204,3 +227,19 @@ def reads_from(reader: ast.stmt, writers: Sequence[ast.stmt]) -> bool:
         return {ast.unparse(n) for n in nodes if isinstance(n, (ast.Name, ast.Attribute)) and type(n.ctx) is context}
 
     return not spelled([reader], ast.Load).isdisjoint(spelled(writers, ast.Store))
+
+
+def is_ready_at(anchor: ast.stmt, *expressions: Place) -> bool:
+    """Whether expressions of the same function, further down, can be written above a statement and mean the same."""
+    for source, node in expressions:
+        between = (one for one in source.parents if anchor.lineno <= one.lineno <= node.lineno)
+        assigned = {ast.unparse(name) for one in between for name in _assigned_by(one)}
+        if any(ast.unparse(part) in assigned for part in ast.walk(node) if isinstance(part, ast.expr)):
+            return False
+    return True
+
+
+def _assigned_by(statement: ast.stmt) -> list[ast.expr]:
+    if isinstance(statement, ast.With):
+        return [item.optional_vars for item in statement.items if item.optional_vars]
+    return targets(statement)

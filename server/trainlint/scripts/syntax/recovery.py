@@ -7,6 +7,7 @@ original text.
 import ast
 import re
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from trainlint.import_lines import has_endless_name
 from trainlint.scripts.syntax import dialects
@@ -34,6 +35,15 @@ _STAND_INS = {
 }
 
 
+class Fault(NamedTuple):
+    """A place at which the text does not parse. `kind` is empty unless some version of Python may accept it."""
+
+    line: int
+    column: int
+    message: str
+    kind: str = ""
+
+
 @dataclass
 class Parsed:
     tree: ast.Module
@@ -41,6 +51,7 @@ class Parsed:
     holes: dict[int, str] = field(default_factory=dict)  # the text that was set aside, by its first line
     errors: int = 0
     refusal: str = ""
+    faults: list[Fault] = field(default_factory=list)
 
 
 def parse(lines: list[str], earlier: Earlier | None = None) -> Parsed:
@@ -61,7 +72,9 @@ def parse(lines: list[str], earlier: Earlier | None = None) -> Parsed:
             if error.msg.startswith("too many levels of indentation"):
                 break
             row = min(max(error.lineno or 1, 1), len(lines)) - 1
-            if not dialects.rewrite(parsed.lines, row):
+            kind = dialects.rewrite(parsed.lines, row)
+            parsed.faults.append(Fault(row + 1, error.offset or 1, error.msg, kind))
+            if not kind:
                 parsed.errors += 1
                 _repair(parsed, row, error.msg)
         except (RecursionError, MemoryError):  # the parser's own stack is full

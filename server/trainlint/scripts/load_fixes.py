@@ -1,0 +1,120 @@
+"""The fixes that make a failed `torch.load` name its file."""
+
+import ast
+import re
+from pathlib import Path
+
+from trainlint.findings import WHOLE_FILE, Edit, Fix
+from trainlint.scripts.engine.trace import Call
+from trainlint.scripts.model.program import Program
+from trainlint.scripts.syntax import edits
+from trainlint.scripts.syntax.source import Place, Source
+
+_SIMPLE_STATEMENTS = (ast.Assign, ast.AnnAssign, ast.AugAssign, ast.Expr, ast.Return)
+_OWN_SCOPES = (ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp, ast.Yield, ast.Await)
+_PATH_FUNCTIONS = ("os.path.", "pathlib.", "os.fspath", "os.getcwd", "os.getenv", "os.environ.get", "builtins.str")
+_PATH_METHODS = ("format", "joinpath", "with_suffix", "with_name", "resolve", "expanduser", "replace", "get")
+
+_MODULE, _FUNCTION = "checkpoint_checks", "checksums_match"
+# It has to run on Python 3.6, which clusters still have.
+_MODULE_TEXT = '''\
+"""Checks a checkpoint before it is loaded."""
+
+import os
+import zipfile
+
+
+def checksums_match(path):
+    """Return False if a byte has changed in a file that torch.save wrote."""
+    if not isinstance(path, (str, os.PathLike)) or not zipfile.is_zipfile(path):
+        return True  # the old format has no checksums, and the load reports other damage
+    with zipfile.ZipFile(path) as archive:
+        damaged = archive.testzip()
+        # The checksum is 0 where torch.save was told to compute none.
+        return damaged is None or archive.getinfo(damaged).CRC == 0
+'''
+
+
+def load_fixes(program: Program, load: Call) -> list[Fix | None]:
+    path = load.argument_place(0, "f")
+    if path is None or not _can_be_wrapped(program, load) or not _can_be_repeated(program, load, path):
+        return []
+    source, statement = load.source, load.statement
+    handler = _handler(source, path)
+    named = edits.wrap(source, statement, statement, "try:", after=handler)
+    verification = [
+        f"if not {_FUNCTION}({path.code}):",
+        f'{edits.indent_unit(source)}raise RuntimeError("the checkpoint is damaged: a checksum is wrong")',
+    ]
+    verified = edits.wrap(source, statement, statement, "try:", verification, handler)
+    return [
+        edits.fix("Name the file when the load fails", named, safe=True),
+        edits.fix("Verify the checksums, and name the file", *_import_verifier(program, load), verified),
+    ]
+
+
+def _can_be_wrapped(program: Program, load: Call) -> bool:
+    """Whether a `try` around the statement guards this load and no other, and sees the variables that it sees."""
+    statement = load.statement
+    if not isinstance(statement, _SIMPLE_STATEMENTS) or any(isinstance(n, _OWN_SCOPES) for n in ast.walk(statement)):
+        return False
+    return all(other.node is load.node for other in program.named(load.name) if other.statement is statement)
+
+
+def _can_be_repeated(program: Program, load: Call, path: Place) -> bool:
+    """Whether working out the path a second time gives the same, and has no other effect."""
+    nodes = set(ast.walk(path.node))
+    if path.node.lineno != path.node.end_lineno or any(isinstance(node, ast.NamedExpr) for node in nodes):
+        return False
+    calls = {call.node: call for call in program.calls if call.statement is load.statement}
+    return all(
+        node in calls and (calls[node].name.startswith(_PATH_FUNCTIONS) or calls[node].method in _PATH_METHODS)
+        for node in nodes
+        if isinstance(node, ast.Call)
+    )
+
+
+def _handler(source: Source, path: Place) -> list[str]:
+    """An `OSError` does not print its `args`, but it prints its `filename`."""
+    error = next(name for name in ("error", "load_error", "load_error_") if not _has_variable(source, name))
+    indent = edits.indent_unit(source)
+    return [
+        f"except Exception as {error}:",
+        f"{indent}{error}.filename = {path.code}",
+        f'{indent}{error}.args = (f"Cannot load {{{error}.filename}}: {{{error}}}",)',
+        f"{indent}raise",
+    ]
+
+
+def _has_variable(source: Source, name: str) -> bool:
+    """Other than as the name of a caught exception."""
+
+    def names() -> set[str]:
+        handlers = [node for node in ast.walk(source.tree) if isinstance(node, ast.ExceptHandler)]
+        caught = {node for one in handlers for node in ast.walk(one) if getattr(node, "id", "") == one.name}
+        return {node.id for node in ast.walk(source.tree) if isinstance(node, ast.Name) and node not in caught}
+
+    return name in source.text and name in source.remember(_has_variable, names)
+
+
+def _import_verifier(program: Program, load: Call) -> list[Edit | None]:
+    """The edits that make the verifying function known. None where an import of it would not work for every script."""
+    source = load.source
+    module = source.path.with_name(f"{_MODULE}.py")
+    existing = program.project.scripts_named(module.name)
+    if existing and not (module in existing and _defines_verifier(program, module)):
+        return [None]
+    if re.search(rf"\b{_FUNCTION}\b", source.text):
+        is_imported = re.search(rf"(?m)^from \.?{_MODULE} import {_FUNCTION}\b", source.text)
+        return [] if is_imported and existing else [None]
+    is_in_package = any(isinstance(one, ast.ImportFrom) and one.level for one in source.tree.body)
+    if not is_in_package and any(script.parent != module.parent for script in program.project.callers(source.path)):
+        return [None]
+    line = edits.line_after_imports(source, [load.statement, *source.ancestors(load.statement)][-1].lineno)
+    imported = edits.insert_lines(source, line, [f"from {'.' * is_in_package}{_MODULE} import {_FUNCTION}"])
+    return [imported] if existing else [Edit(module, WHOLE_FILE, _MODULE_TEXT.replace("\n", source.newline)), imported]
+
+
+def _defines_verifier(program: Program, module: Path) -> bool:
+    source = program.project.source(module)
+    return source is not None and any(function.name == _FUNCTION for function in source.functions)

@@ -1,0 +1,195 @@
+"""Which activation a loss's input came out of, and what else reads the activated values."""
+
+import ast
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from trainlint.findings import Edit
+from trainlint.scripts.engine.logic import possible
+from trainlint.scripts.engine.topics import names_called
+from trainlint.scripts.engine.trace import Call, Facts
+from trainlint.scripts.engine.values import Attribute, Const, Instance, Item, Mapping, Result, Seq, Value
+from trainlint.scripts.model.layers import maker_name
+from trainlint.scripts.model.modules import attachments, unwrapped
+from trainlint.scripts.model.program import Program
+from trainlint.scripts.model.readers import readers
+from trainlint.scripts.model.tensors import CONVERSIONS, FUNCTIONAL, MAX_STEPS, RESHAPES
+from trainlint.scripts.syntax import edits
+from trainlint.scripts.syntax.source import FunctionNode, Place, Source
+
+_LOSS_NAME = re.compile(r"(?i)entropy|loss|criteri|\b(?:bce|ce)\b")
+_HEADS = ("fc", "classifier", "head", "heads")
+_SAME_NUMBERS = (*RESHAPES, *CONVERSIONS, "clone", "detach", "numpy", "data")
+_SAME_FOR_LOGITS = ("argmax", "argmin", "argsort", "size", "shape", "dim", "ndim", "numel", "len", "device", "dtype")
+_VALUES_AND_INDICES = ("max", "topk", "sort")
+
+
+class Activation(NamedTuple):
+    """`call` applies it. Where that is a whole network's call, `layer` makes the network's last layer."""
+
+    call: Call
+    layer: Call | None = None
+
+    @property
+    def place(self) -> Place:
+        return (self.layer or self.call).place
+
+    def removal(self) -> Edit | None:
+        if self.layer is not None:
+            package, dot, _ = self.layer.callee_place.code.rpartition(".")
+            return edits.replace(self.place, f"{package}.Identity()") if dot else None
+        given = self.call.receiver_place if self.call.receiver else self.call.argument_place(0, "input", "x")
+        if given is None or self.call.keywords.keys() & {"dtype", "out"}:
+            return None
+        return edits.unwrap(self.place, given, self.call.statement)
+
+
+class ActivatedLoss(NamedTuple):
+    """`call` computes a loss of activated values. `settings` is that call, or the one that built the loss object."""
+
+    call: Call
+    settings: Call
+    activations: list[Activation]
+
+    @property
+    def written_input(self) -> Place | None:
+        return self.call.argument_place(0, "input", "logit", "logits")
+
+    @property
+    def input_name(self) -> str:
+        return self.written_input.quote if self.written_input else "The input"
+
+
+def computes_loss_near(source: Source, function: FunctionNode, *words: str) -> bool:
+    """Whether a function computes a loss, in a file that has one of these words in any case."""
+    is_named = source.remember(words, lambda: any(map(source.text.lower().__contains__, words)))
+    return is_named and any(map(_LOSS_NAME.search, names_called(source, function)))
+
+
+def activated_losses(program: Program, losses: tuple[str, ...], function: str) -> Iterator[ActivatedLoss]:
+    """The uses of these loss functions and classes whose input comes out of `softmax` or `sigmoid` on every path."""
+    if not program.named(*losses):
+        return
+    for call in sorted((*program.named(*losses), *program.object_calls), key=lambda call: call.index):
+        makers = [call] if call.name else [unwrapped(one).made_by for one in possible(call.callee, call.block.facts)]
+        given = call.argument(0, "input", "logit", "logits")
+        if given is None or call.followed or call.skipped or call.name.endswith("Loss") or len(makers) != 1:
+            continue
+        if (
+            makers[0]
+            and makers[0].name in losses
+            and (found := _activations(program, given, function, call.block.facts))
+        ):
+            yield ActivatedLoss(call, makers[0], found)
+
+
+def runs_of(program: Program, loss: ActivatedLoss, function: str) -> list[Call]:
+    """Every call that applies the activations of a loss's input, also those that do not lead to the loss."""
+    places = {one.place for one in loss.activations}
+    applied = (_applied(program, call, function) for call in program.calls if not call.followed)
+    return [one.call for one in applied if one and one.place in places]
+
+
+def removals(program: Program, loss: ActivatedLoss, losses: list[ActivatedLoss], function: str) -> list[Edit | None]:
+    """The edits that drop the activation. None where code other than these losses needs the activated numbers."""
+    functions = {one.call.scope.function.node for one in loss.activations if one.call.scope.function}
+    if any(call.skipped and call.skipped.node in functions for call in program.calls):
+        return [None]
+    calls = {one.call for one in losses}
+    if any(_is_needed(program, run.result, calls) for run in runs_of(program, loss, function)):
+        return [None]
+    return list(dict.fromkeys(one.removal() for one in loss.activations))
+
+
+def _is_needed(program: Program, value: Value, losses: set[Call], steps: int = MAX_STEPS) -> bool:
+    """Whether anything but these losses would give another result for logits than for probabilities."""
+    for reader in readers(program, value):
+        call = reader.made_by if isinstance(reader, Result) else None
+        name = (call.method or call.name.rpartition(".")[2]) if call else getattr(reader, "name", "")
+        if call in losses or name in _SAME_FOR_LOGITS:
+            continue
+        if call and name in _VALUES_AND_INDICES and len(call.arguments) > (0 if call.method else 1):
+            parts = readers(program, reader)
+            if any(not _is_indices(one) and readers(program, one) for one in parts) or not parts:
+                return True
+            continue
+        has_same_numbers = name in _SAME_NUMBERS or isinstance(reader, Item)
+        if not has_same_numbers or not steps or _is_needed(program, reader, losses, steps - 1):
+            return True
+    return False
+
+
+def _is_indices(part: Value) -> bool:
+    """The second part of what `max(dim)` and its like return."""
+    if isinstance(part, Item):
+        return isinstance(part.key, Const) and part.key.value in (1, -1)
+    return isinstance(part, Attribute) and part.name == "indices"
+
+
+def _activations(
+    program: Program, value: Value, function: str, facts: Facts, steps: int = MAX_STEPS
+) -> list[Activation]:
+    found: list[Activation] = []
+    candidates = possible(value, facts)
+    for one in candidates if steps > 0 else ():
+        if inner := _rearranged(one):
+            more = _activations(program, inner, function, facts, steps // len(candidates) - 1)
+        else:
+            more = (
+                [applied] if isinstance(one, Result) and (applied := _applied(program, one.made_by, function)) else []
+            )
+        if not more:
+            return []
+        found += more
+    return list(dict.fromkeys(found))
+
+
+def _rearranged(value: Value) -> Value | None:
+    """The tensor whose numbers a value has, in another shape or type."""
+    if isinstance(value, Item) and not isinstance(value.base, (Seq, Mapping)):
+        return value.base
+    if not isinstance(value, Result):
+        return None
+    call = value.made_by
+    if call.name in (f"{top}.{name}" for top in ("torch", "paddle") for name in RESHAPES):
+        return call.argument(0, "input", "x")
+    return call.receiver if call.method in (*RESHAPES, *CONVERSIONS, "clone") and not call.skipped else None
+
+
+def _applied(program: Program, call: Call, function: str) -> Activation | None:
+    if call.skipped:
+        return None
+    if call.name:
+        return Activation(call) if call.name in (top + function for top in ("torch.", "paddle.", *FUNCTIONAL)) else None
+    if call.receiver is not None:
+        return Activation(call) if call.method == function and _takes_no_tensor(call) else None
+    layer = _last_layer(program, call.callee, call)
+    if isinstance(layer, Instance) or maker_name(layer) not in (
+        f"{top}.nn.{function.title()}" for top in ("torch", "paddle")
+    ):
+        return None
+    return Activation(call, None if layer is unwrapped(call.callee) else layer.made_by)
+
+
+def _takes_no_tensor(call: Call) -> bool:
+    """`x.softmax(1)`, and not `self.softmax(x)` of an object that is not known."""
+    written = call.node.args if isinstance(call.node, ast.Call) else []
+    return not isinstance(call.receiver, Instance) and all(isinstance(n, (ast.Constant, ast.UnaryOp)) for n in written)
+
+
+def _last_layer(program: Program, module: Value, at: Call) -> Value:
+    for _ in range(MAX_STEPS):
+        module = unwrapped(module)
+        call = module.made_by
+        if call is None or isinstance(module, Instance):
+            break
+        changes = [store for store in attachments(program, module) if store.index < at.index]
+        if call.name.endswith(".nn.Sequential") and call.args and not call.spread and not changes:
+            last = call.args[-1]
+            module = list(last.entries.values())[-1] if isinstance(last, Mapping) and last.entries else last
+        elif call.name.startswith("torchvision.models.") and len(changes) == 1 and changes[0].name in _HEADS:
+            module = changes[0].value
+        else:
+            break
+    return module

@@ -1,0 +1,31 @@
+"""What a program computes from a value."""
+
+from collections import defaultdict
+
+from trainlint.scripts.engine.values import Attribute, Item, Operation, Seq, Value, held, options
+from trainlint.scripts.model.program import Program, once
+
+
+def readers(program: Program, value: Value) -> list[Value]:
+    """The values that are computed directly from one: by a call that was not followed, an operator, or indexing.
+
+    A list that it is put into counts too, and so does an attribute that is read from it.
+    """
+    results = _readers_by_value(program).get(value, [])
+    methods = {one.made_by.method for one in results if one.made_by}
+    return results + [one for one in value.attrs.values() if isinstance(one, Attribute) and one.name not in methods]
+
+
+@once
+def _readers_by_value(program: Program) -> dict[Value, list[Value]]:
+    found: defaultdict[Value, list[Value]] = defaultdict(list)
+    for call in (call for call in program.calls if not call.followed):
+        for given in (call.receiver or call.callee, *call.arguments):
+            for part in (given, *(held(given) if isinstance(given, Seq) and given is not call.receiver else ())):
+                for one in options(part):
+                    found[one].append(call.result)
+    for computed in program.computed:
+        for part in computed.inputs if isinstance(computed, (Operation, Item)) else ():
+            for one in options(part):
+                found[one].append(computed)
+    return found
