@@ -24,6 +24,7 @@ def main() -> None:
         "start-up": lambda: [*scripts.start_up(), *logs.start_up()],
         "size": lambda: logs.size(given.logs, given.megabytes),
         "ranks": logs.ranks,
+        "tracebacks": logs.tracebacks,
     }
     if given.repositories:
         measures["repositories"] = lambda: scripts.repositories(given.repositories, given.torchfix)

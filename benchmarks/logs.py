@@ -5,6 +5,7 @@ The large inputs are real logs, joined and repeated, and one run made of their h
 
 import random
 import re
+import string
 import subprocess
 import sys
 import tempfile
@@ -22,6 +23,14 @@ WORDS = "Traceback|Error|Exception|Killed|CANCELLED|Segmentation|Watchdog|nan"
 FRAMES = "".join(f'  File "/proj/layer{n}.py", line {n + 1}, in forward\n    x = self.block(x)\n' for n in range(20))
 TRACEBACK = f"Traceback (most recent call last):\n{FRAMES}RuntimeError: CUDA out of memory.\n"
 ENDING = f"\nnohup: ignoring input\n{TRACEBACK}".encode()
+CAUGHT = """\
+Traceback (most recent call last):
+  File "/proj/{file}.py", line {line}, in __getitem__
+    image = Image.open(path).convert("RGB")
+  File "/opt/env/lib/python3.10/site-packages/PIL/Image.py", line 3227, in open
+    fp = builtins.open(filename, "rb")
+{name}Error: [Errno 5] Input/output error: '/data/train/{image}.jpg'
+"""
 ROUNDS = 3
 
 # A child's peak starts at that of the process that forked it, so the command runs under a small one.
@@ -67,6 +76,37 @@ def ranks(count: int = 1024) -> list[Figure]:
             ours, fewer, loop = least(works, 5 * ROUNDS)
             name = f"{count} ranks, {kind}"
             figures += Figure(name, ours, "a bare loop", loop, 20), Figure(name, ours, "a tenth of them", fewer, 12)
+    return figures
+
+
+def tracebacks(count: int = 100_000) -> list[Figure]:
+    """Caught tracebacks that all differ in one way, and then the error that ends the run, beside grep."""
+    letters = random.Random(0)
+
+    def word() -> str:
+        return "".join(letters.choices(string.ascii_lowercase, k=8))
+
+    def caught(image: str = "a", file: str = "data", line: int = 41, name: str = "OS", prefix: str = "") -> str:
+        text = CAUGHT.format(image=image, file=file, line=line, name=name)
+        return "".join(prefix + row for row in text.splitlines(True))
+
+    shapes: dict[str, Callable[[int], str]] = {
+        "messages": lambda n: caught(image=word()),
+        "file names": lambda n: caught(file=word()),
+        "line numbers": lambda n: caught(line=n),
+        "ranks": lambda n: caught(image=word(), prefix=f"[rank{n % 4096}]: "),
+        "prefixes": lambda n: caught(prefix=f"(Actor{word()} pid={n}) "),
+        "class names": lambda n: caught(image=word(), file=word(), name=word().title()),
+    }
+    figures = []
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "run.log")
+        for kind, shape in shapes.items():
+            path.write_text("".join(f"{shape(n)}step {n} loss 0.5\n" for n in range(count)) + TRACEBACK)
+            rounds = [(*_check(path), cpu_seconds(partial(_grep, path))) for _ in range(ROUNDS)]
+            ours, peaks, theirs = zip(*rounds, strict=True)
+            name = f"{count:,} tracebacks, other {kind}"
+            figures.append(Figure(name, min(ours), "grep", min(theirs), 100, max(peaks)))
     return figures
 
 

@@ -1,3 +1,5 @@
+import gzip
+import json
 import subprocess
 
 import pytest
@@ -40,6 +42,38 @@ def test_the_editor_checks_the_same_files(project):
     found = sorted((str(one.path.relative_to(project.folder)), one.rule) for one in outcome.findings)
     assert found == sorted((one["path"], one["rule"]) for one in project.findings())
     assert (len(outcome.notes), outcome.problems) == (4, [])
+
+
+def test_a_folders_damaged_logs_are_diagnosed_or_named(shell):
+    log = failed_run().encode()
+    shell.write({"hole.log": bytes(200_000) + log, "cut.log.gz": gzip.compress(log + b"bye\n")[:-8]})
+    shell.write({"erased.log": bytes(5000), "old.log.zst": b"\x28\xb5\x2f\xfd\0\0", "a.out": bytes(range(256))})
+    done = shell.run("check", "--format", "json")
+    assert done.returncode == 2 and paths(json.loads(done.out)) == {"hole.log", "cut.log.gz"}
+    assert all(words in done.err for words in ("cut.log.gz: was read only", "erased.log: it holds only zero", "zstd"))
+    assert "without 1 binary file with a log's name: a.out." in shell.run("check").err
+
+
+def test_a_cut_healthy_log_is_no_all_clear(shell):
+    shell.write({"run.log.gz": gzip.compress(b"step 1 loss 0.5\n")[:-8]})
+    done = shell.run("check", "run.log.gz")
+    assert done.returncode == 2 and "cut short" in done.err and "no findings" not in done.out + done.err
+
+
+def test_a_link_that_leaves_the_folder_is_named(shell):
+    shell.write({"scratch/run.log": failed_run(), "work/run1/train.py": ""})
+    (shell.folder / "work/logs").symlink_to(shell.folder / "scratch")
+    (shell.folder / "work/latest").symlink_to("run1")
+    assert "work was checked without 1 linked folder: logs;" in shell.run("check", "work").err
+    assert shell.run("check", "work/logs").returncode == 1
+
+
+def test_a_search_for_scripts_that_ends_at_its_limit_says_so(shell):
+    shell.write({"pyproject.toml": "", "run.log": failed_run(), "a/b/c/train.py": ""})
+    few = "from trainlint.workspace import walking; walking.MAX_PROJECT_FOLDERS = 2"
+    done = subprocess.run(command(few, "check", "run.log"), cwd=shell.folder, capture_output=True)
+    assert b"searched for related scripts only up to 2 folders" in done.stderr
+    assert "searched" not in shell.run("check", "run.log").err
 
 
 def test_what_is_named_is_checked_though_ignored(project):

@@ -46,7 +46,7 @@ def flood(size: int) -> str:
 
 def changing_flood(size: int) -> str:
     """Its errors take turns, each for longer than a passage."""
-    kinds = flood(20_000), flood(20_000).replace("ALLREDUCE", "BROADCAST"), flood(20_000).replace("ALL", "")
+    kinds = (flood(20_000).replace("timing out.", f"timing out ({name}Error).") for name in ("Send", "Recv", "Store"))
     return "".join(kinds) * (size // 60_000)
 
 

@@ -17,6 +17,9 @@ class Entry(NamedTuple):
     def is_dir(self, follow_symlinks):
         return self.is_folder
 
+    def is_symlink(self):
+        return False
+
     def is_file(self):
         return not self.is_folder
 

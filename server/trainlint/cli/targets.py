@@ -10,7 +10,7 @@ from typing import IO
 from trainlint.errors import InputError
 from trainlint.link.catalog import all_rules
 from trainlint.link.jobs import jobs_of
-from trainlint.link.kinds import Kind, kind_of
+from trainlint.link.kinds import Kind, is_blank, kind_of
 from trainlint.settings import Settings, SettingsFiles
 from trainlint.workspace.decoding import decode
 from trainlint.workspace.files import CHUNK_BYTES, HEAD_BYTES, Workspace
@@ -38,7 +38,7 @@ class Targets:
         self.checkpoints: list[tuple[Path, Settings]] = []
         self.named_checkpoints: set[Path] = set()
         self.problems: list[InputError] = []
-        self.notes: list[tuple[Path, str]] = []
+        self._notes: list[tuple[Path, str]] = []
         self.left_out = 0
         self.stdin: Path | None = None
 
@@ -46,6 +46,11 @@ class Targets:
     def paths(self) -> list[Path]:
         logs = (path for paths, _ in self.jobs for path in paths)
         return [*(path for path, _ in self.scripts + self.launch_files + self.checkpoints), *logs]
+
+    @property
+    def notes(self) -> list[tuple[Path, str]]:
+        """What was passed over in the named folders, and so far in the search for a project's other scripts."""
+        return self._notes + self._workspace.search_notes()
 
     def add(self, names: Sequence[str], stdin_name: str | None) -> None:
         logs: dict[Path, Kind] = {}
@@ -114,6 +119,8 @@ class Targets:
         kind = kind_of(path, head)
         if kind in (Kind.SCRIPT, Kind.LAUNCH) and path != self.stdin and "\0" in decode(head).text:
             raise InputError("is a binary file, not text", path)  # a device may have no end
+        if is_blank(head) and stat.S_ISCHR(os.fstat(pipe.fileno()).st_mode):
+            raise InputError("is a binary file, not a script or a log", path)
         spool = tempfile.SpooledTemporaryFile(max_size=16 * CHUNK_BYTES)  # noqa: SIM115 (the workspace keeps it)
         spool.write(head)
         if len(head) == HEAD_BYTES:  # else it has ended, and a terminal would wait for a second Ctrl-D
@@ -126,7 +133,7 @@ class Targets:
 
         contents = contents_of(folder, self._workspace, self._settings, self._tick)
         self.problems += contents.problems
-        self.notes += contents.notes
+        self._notes += contents.notes
         self._add_files(contents.files)
 
     def _add_files(self, kinds: dict[Path, Kind]) -> None:

@@ -54,7 +54,7 @@ def contents_of(
     crawl = Crawl(lambda path: _WANTS.get(kind_by_name(path), Want.UNLESS_IGNORED), excluded, tick)
     crawl.run(folder)
     contents.problems += crawl.problems.values()
-    installers = []
+    installers, binaries = [], []
     for path in _distinct(crawl.files):
         tick()
         try:
@@ -66,8 +66,8 @@ def contents_of(
         except OSError as error:
             contents.problems.append(InputError.from_os(error, path))
         except InputError:  # a binary `a.out`
-            continue
-    contents.notes = [(folder, words) for words in _passed_over(folder, crawl, installers)]
+            binaries.append(path)
+    contents.notes = [(folder, words) for words in _passed_over(folder, crawl, installers, binaries)]
     return contents
 
 
@@ -102,12 +102,14 @@ def _is_installer(path: Path, workspace: Workspace) -> bool:
     return workspace.read_text(path) is None and "\0" in decode(workspace.head(path, CHUNK_BYTES)).text
 
 
-def _passed_over(folder: Path, crawl: Crawl, installers: list[Path]) -> list[str]:
+def _passed_over(folder: Path, crawl: Crawl, installers: list[Path], binaries: list[Path]) -> list[str]:
     def named(paths: Iterable[Path]) -> str:
         names = sorted({path.relative_to(folder).as_posix() for path in paths})
         more = f" and {len(names) - MAX_NAMED:,} more" if len(names) > MAX_NAMED else ""
         return ", ".join(names[:MAX_NAMED]) + more
 
+    real = os.path.realpath(folder)
+    links = [link for link in crawl.links if not Path(os.path.realpath(link)).is_relative_to(real)]
     partly = set(crawl.datasets)
     outermost = [path for path in partly if partly.isdisjoint(path.parents)]
     tops = map(folder.joinpath, {path.parts[len(folder.parts)] for path in crawl.ignored})
@@ -115,6 +117,8 @@ def _passed_over(folder: Path, crawl: Crawl, installers: list[Path]) -> list[str
         (crawl.ignored, f"{counted(len(crawl.ignored), 'script')} that git ignores, in {named(tops)}"),
         (crawl.environments, f"{counted(len(crawl.environments), 'environment')}: {named(crawl.environments)}"),
         (installers, f"{counted(len(installers), 'installer')}: {named(installers)}"),
+        (binaries, f"{counted(len(binaries), 'binary file')} with a log's name: {named(binaries)}"),
+        (links, f"{counted(len(links), 'linked folder')}: {named(links)}; name a link to have it checked"),
         (outermost, f"most of what looks like a dataset, in {named(outermost)}; name a file there to have it checked"),
         (crawl.too_deep, f"what lies more than {MAX_DEPTH} folders deep"),
     ]

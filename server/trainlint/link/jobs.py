@@ -26,12 +26,19 @@ def check_job(
     """Diagnose the logs of one job. `checkpoint` is called between chunks, and may raise a BaseException to stop."""
     from trainlint.logs import LogFile, UnreadableLogError, diagnose
 
+    damaged: dict[Path, str] = {}
+
+    def log_file(path: Path) -> LogFile:
+        return LogFile(path, partial(workspace.chunks, path, checkpoint), partial(damaged.__setitem__, path))
+
     def analyse(paths: Sequence[Path]) -> list[Finding]:
         try:
-            return diagnose([LogFile(path, partial(workspace.chunks, path, checkpoint)) for path in paths])
+            return diagnose(list(map(log_file, paths)))
         except OSError as error:
             raise InputError.from_os(error, paths[0]) from error
         except UnreadableLogError as error:
             raise InputError(str(error).removeprefix(f"{paths[0]}: "), paths[0]) from error
 
-    return guarded(analyse, paths, settings)
+    report = guarded(analyse, paths, settings)
+    report.problems += (InputError(reason, path) for path, reason in damaged.items())
+    return report

@@ -9,6 +9,7 @@ from trainlint.errors import InputError
 from trainlint.import_lines import has_endless_name
 from trainlint.notebooks.reading import SUFFIX, looks_like_notebook
 from trainlint.workspace.decoding import decode
+from trainlint.workspace.files import HEAD_BYTES
 from trainlint.workspace.walking import SCRIPT_SUFFIXES, SHELL_SUFFIXES
 
 _BACKEND = re.compile(r"(?:.*[_.-])?backend(?:[_.-].*)?\.ya?ml")
@@ -49,6 +50,8 @@ def kind_of(path: Path, head: bytes) -> Kind:
 
     if checkpoints.looks_like_checkpoint(head):
         return Kind.CHECKPOINT
+    if is_blank(head) and (kind is Kind.LOG or len(head) >= HEAD_BYTES):
+        return Kind.LOG  # emptied while it was written: the text may come much later
     if not head.startswith(b"\x1f\x8b") and not logs.looks_like_text(head):
         raise InputError("is a binary file, not a script or a log", path)
     text = decode(head).text
@@ -58,6 +61,11 @@ def kind_of(path: Path, head: bytes) -> Kind:
     if kind is None and (is_backend or _SHELL.match(text)):
         return Kind.LAUNCH
     return kind or (Kind.SCRIPT if is_python(text) else Kind.LOG)
+
+
+def is_blank(head: bytes) -> bool:
+    """Whether there are bytes, and all are zero."""
+    return bool(head) and not head.strip(b"\0")
 
 
 def is_yaml(path: Path) -> bool:

@@ -1,10 +1,11 @@
 """Finds the root cause in the logs of one job.
 
     bytes  ->  passages  ->  lines  ->  tokens  ->  events  ->  failures  ->  runs  ->  findings
-        decoding      lines      tokens      parsing     failures      runs       joining
-        own_lines     prefixes   notices     streams     causes/       survival   report
-        scanning                 progress    timeline    frames        roots
-        sieve                                                          gaps
+        unpacking     lines      tokens      parsing     failures      runs       joining
+        decoding      prefixes   notices     streams     causes/       survival   report
+        own_lines                progress    timeline    frames        roots
+        scanning                                                       gaps
+        sieve, error_kinds
         passages
         echoes, rows
         backlog
@@ -20,11 +21,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from trainlint.findings import Finding, RuleInfo
-from trainlint.logs.decoding import UnreadableLogError, ascii_compatible, looks_like_text
+from trainlint.logs.decoding import ascii_compatible, looks_like_text
 from trainlint.logs.growing import GrowingLog
 from trainlint.logs.jobs import group_jobs, is_log_name
 from trainlint.logs.layout import MAX_LINES as MAX_LAYOUT_LINES
 from trainlint.logs.layout import Layout, PrintedFrame
+from trainlint.logs.unpacking import UnreadableLogError
 
 __all__ = [
     "MAX_LAYOUT_LINES",
@@ -43,10 +45,11 @@ __all__ = [
 
 @dataclass(frozen=True)
 class LogFile:
-    """`chunks` yields the bytes as they are stored."""
+    """`chunks` yields the bytes as they are stored. `on_damage` is told why a part of the text is missing."""
 
     path: Path
     chunks: Callable[[], Iterator[bytes]]
+    on_damage: Callable[[str], None] = lambda _: None
 
 
 def diagnose(files: Sequence[LogFile]) -> list[Finding]:
@@ -57,7 +60,7 @@ def diagnose(files: Sequence[LogFile]) -> list[Finding]:
     runs = []
     for file in files:
         reader = Reader()
-        for block in ascii_compatible(file.chunks()):
+        for block in ascii_compatible(file.chunks(), file.on_damage):
             reader.feed(block)
         runs.append((file.path, reader.finish()))
     return findings_of(runs)

@@ -1,8 +1,9 @@
 """Bounds what a log of endless errors costs: in its middle, text that only repeats earlier errors is not parsed.
 
-A flood goes first: passages with the same error lines as the one before and the one after. Its two ends stay, and so
+A flood goes first: passages with the same kinds of error as the one before and the one after. Its two ends stay, and so
 does the error that set it off. Only where the errors keep changing do those go too, oldest first. Even then the
-start of the latest stretch of errors stays, as that is where a cause stands.
+start of the latest stretch of errors stays, as that is where a cause stands. An error of a new kind is parsed wherever
+it stands, until the allowance for those is spent.
 """
 
 from collections import deque
@@ -16,10 +17,12 @@ from trainlint.logs.scanning import BEFORE, PIECE
 from trainlint.logs.sieve import Sieve
 
 # Characters of passages, not of the log: its quiet text does not count.
-ALWAYS_FIRST = 500_000
-ALWAYS_LAST = 1_000_000
+ALWAYS_FIRST = 200_000
+ALWAYS_LAST = 1_300_000
+LAST_OF_FLOOD = 200_000  # takes the place of `ALWAYS_LAST` once text has been left out
 LAST_CHANGES = 1_200_000  # counted from the end too, but without floods
 ONSET = 100_000  # after the passage that starts a stretch of errors
+NEW_KINDS = 500_000  # in the middle; each quiet line adds one to it
 
 Part = tuple[Passage, Echo] | Unread
 
@@ -44,17 +47,22 @@ class Backlog:
         self._changes: deque[Part] = deque()
         self._onset: deque[Part] = deque()  # too old for the others, and read unless a later stretch starts
         self._passed = self._in_last = self._changed = self._room_in_onset = 0
+        self._room_for_news = NEW_KINDS
+        self._previous: Passage | None = None
+        self._has_gap = False
 
     def add(self, passage: Passage, echo: Echo) -> Iterator[Part]:
+        previous, self._previous = self._previous, passage
+        self._room_for_news += passage.skipped
         if self._passed < ALWAYS_FIRST:
             self._passed += len(passage.text)
             yield passage, echo
             return
-        is_like_previous = bool(self._last) and self._are_alike(self._last[-1].passage, passage)
+        is_like_previous = previous is not None and self._are_alike(previous, passage)
         self._last.append(_Waiting(passage, echo, is_like_previous and echo == NO_ECHO))
         self._in_last += len(passage.text)
         self._changed += self._last[-1].change
-        while self._in_last - len(self._last[0].passage.text) >= ALWAYS_LAST:
+        while self._in_last - len(self._last[0].passage.text) >= (LAST_OF_FLOOD if self._has_gap else ALWAYS_LAST):
             self._retire(self._last.popleft())
         yield from self._overflow()
 
@@ -64,15 +72,15 @@ class Backlog:
         yield from ((waiting.passage, waiting.echo) for waiting in self._last)
 
     def _are_alike(self, one: Passage, other: Passage) -> bool:
-        """By their error lines. What the scan has seen of those is enough where no piece spans a whole passage."""
+        """By their kinds of error. What the scan has seen of those is enough where no piece spans a whole passage."""
         shortest = min(len(one.text), len(other.text))
         if shortest < BEFORE:
             return False
-        if one.error_lines is not None and other.error_lines is not None:
-            is_equal = one.error_lines == other.error_lines
+        if one.kinds is not None and other.kinds is not None:
+            is_equal = one.kinds == other.kinds
             if not is_equal or shortest >= 2 * PIECE:
                 return is_equal
-        return self._sieve.error_lines(one.text.encode()) == self._sieve.error_lines(other.text.encode())
+        return self._sieve.kinds_in(one.text.encode()) == self._sieve.kinds_in(other.text.encode())
 
     def _retire(self, oldest: _Waiting) -> None:
         passage = oldest.passage
@@ -82,6 +90,7 @@ class Backlog:
             self._changes.append((passage, oldest.echo))
             self._changed += len(passage.text)
             return
+        self._has_gap = True
         _append(self._changes, _unread(passage, is_flood=True))
 
     def _overflow(self) -> Iterator[Part]:
@@ -102,12 +111,14 @@ class Backlog:
             yield from (part if isinstance(part, Unread) else _unread(part[0], is_flood=False) for part in self._onset)
             self._onset.clear()
             self._room_in_onset = len(passage.text) + ONSET
-        if passage.is_news or self._room_in_onset > 0:
+        is_kept = passage.is_news and self._room_for_news > 0
+        if is_kept or self._room_in_onset > 0:
             self._onset.append((passage, echo))
         else:
             _append(self._onset, _unread(passage, is_flood=False))
         self._room_in_onset -= len(passage.text)
-        if passage.is_news:
+        if is_kept:
+            self._room_for_news -= len(passage.text)
             yield from self._onset
             self._onset.clear()
 
@@ -115,7 +126,7 @@ class Backlog:
         """It follows quiet text, or has a launcher's banner."""
         if passage.skipped:
             return True
-        words = BANNER_WORDS if passage.error_lines is None else self._sieve.among(BANNER_WORDS, passage.error_lines)
+        words = BANNER_WORDS if passage.kinds is None else self._sieve.among(BANNER_WORDS, passage.kinds)
         return any(map(passage.text.__contains__, words))
 
 
@@ -129,4 +140,4 @@ def _append(parts: deque[Part], unread: Unread) -> None:
 def _unread(passage: Passage, is_flood: bool) -> Unread:
     text = passage.text
     nan_losses = passage.nan_losses + (len(NAN_LOSS.re.findall(text)) if passage.has_nan else 0)
-    return Unread(passage.line, passage.last_line, passage.skipped, nan_losses, is_flood)
+    return Unread(passage.line, passage.last_line, passage.skipped, nan_losses, is_flood, passage.is_news)

@@ -5,12 +5,12 @@ around a hit are decoded, by `Charset`. UTF-16 and UTF-32 become UTF-8.
 """
 
 import codecs
-import zlib
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from itertools import chain
 
-_GZIP = b"\x1f\x8b"
-_OTHER_ARCHIVES = {b"\xfd7zXZ\x00": "xz", b"\x28\xb5\x2f\xfd": "zstd", b"PK\x03\x04": "zip", b"BZh91AY": "bzip2"}
+from trainlint.logs.unpacking import UnreadableLogError, compression_of, unpacked
+
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32-le"),
     (codecs.BOM_UTF32_BE, "utf-32-be"),
@@ -19,45 +19,40 @@ _MARKS = (
     (codecs.BOM_UTF8, "utf-8"),
 )
 _HEAD = 4096
-_MOST_INFLATED = 1 << 18  # bytes at a time
+_HOLE = bytes(16)  # the shortest run of zero bytes that is taken for lost text
 _CONTROLS = bytes([*range(1, 7), *range(14, 27), *range(28, 32)])
-
-
-class UnreadableLogError(Exception):
-    """The input holds no text at all. The message is one line that names the cause."""
 
 
 def looks_like_text(head: bytes) -> bool:
     """Whether a file that starts with these bytes can be read as a log."""
-    if head.startswith(_GZIP):
+    if name := compression_of(head):
         try:
-            head = zlib.decompressobj(31).decompress(head, _HEAD)
-        except zlib.error:
-            return True  # Reading it says what is wrong.
-    head = head[:_HEAD]
-    if head.startswith(tuple(_OTHER_ARCHIVES)):
-        return False
+            head = _peek(unpacked(name, iter([head]), lambda _: None))[0]
+        except UnreadableLogError:
+            return name != "zip"  # Reading it says what is wrong.
+    # A log that was emptied while a process wrote to it starts with a hole of zero bytes.
+    head = (head.lstrip(b"\0") if head.startswith(_HOLE) else head)[:_HEAD] or head[:1]
     encoding, _ = _wide_encoding(head)
     if encoding != "utf-8":
         head = head.decode(encoding, "replace").encode()
-    # A log that was emptied while a process wrote to it starts with a hole of zero bytes.
-    body = head.lstrip(b"\0")
+    # Writers on several nodes leave holes further on. Binary formats have them too, but not amid clean text.
+    body = re.sub(_HOLE + b"+", b"", head.lstrip(b"\0"))
     odd = body.count(0) + len(body) - len(body.translate(None, _CONTROLS))
-    return odd <= max(2, len(body) // 16) and (bool(body) or not head)
+    most = 0 if _HOLE in head else max(2, len(body) // 16)
+    return odd <= most and (bool(body) or not head)
 
 
-def ascii_compatible(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    """The log's text without compression and byte order mark."""
+def ascii_compatible(chunks: Iterator[bytes], on_damage: Callable[[str], None]) -> Iterator[bytes]:
+    """The log's text without compression and byte order mark. `on_damage` is told why a part of it is missing."""
     head, chunks = _peek(chunks)
-    if head.startswith(_GZIP):
-        head, chunks = _peek(_gunzip(_even(chain([head], chunks))))
-    for magic, name in _OTHER_ARCHIVES.items():
-        if head.startswith(magic):
-            raise UnreadableLogError(f"it is a {name} archive; unpack it first (only gzip is read directly)")
+    if name := compression_of(head):
+        head, chunks = _peek(unpacked(name, chain([head], chunks), on_damage))
+    if name := compression_of(head):
+        raise UnreadableLogError(f"it holds a {name} archive; unpack it first")
     encoding, mark = _wide_encoding(head[:_HEAD])
     chunks = chain([head[mark:]], chunks)
     if encoding == "utf-8":
-        yield from chunks
+        yield from _checked_for_holes(chunks, on_damage)
         return
     decoder = codecs.getincrementaldecoder(encoding)("replace")
     for chunk in chunks:
@@ -115,36 +110,16 @@ def _peek(chunks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
     return head, chunks
 
 
-def _even(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    """Pieces of one size. The piece in which gzip data is damaged is lost, so it is small, and always the same."""
-    held = b""
+def _checked_for_holes(chunks: Iterator[bytes], on_damage: Callable[[str], None]) -> Iterator[bytes]:
+    """Zero bytes at the end are text that never reached the disk, as when a node goes down."""
+    zeros, has_text = 0, False
     for chunk in chunks:
-        held += chunk
-        whole = len(held) - len(held) % _HEAD
-        yield from (held[at : at + _HEAD] for at in range(0, whole, _HEAD))
-        held = held[whole:]
-    yield held
-
-
-def _gunzip(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    """Every member of a gzip file, as far as it is whole."""
-    inflater = zlib.decompressobj(31)
-    gave = False
-    for chunk in chunks:
-        while chunk:
-            try:
-                block = inflater.decompress(chunk, _MOST_INFLATED)
-            except zlib.error as error:
-                if gave:
-                    return
-                raise UnreadableLogError(f"its gzip data is damaged ({error})") from None
-            gave = gave or bool(block)
-            yield block
-            chunk = inflater.unconsumed_tail
-            if inflater.eof:
-                chunk, inflater = inflater.unused_data, zlib.decompressobj(31)
-                gave = True
-    rest = inflater.flush()
-    if not gave and not rest:
-        raise UnreadableLogError("its gzip data is cut short before any text")
-    yield rest
+        if chunk.count(0, -1) and chunk.count(0) == len(chunk):
+            zeros += len(chunk)
+        elif chunk:
+            zeros, has_text = len(chunk) - len(chunk.rstrip(b"\0")), True
+        yield chunk
+    if zeros and not has_text:
+        raise UnreadableLogError("it holds only zero bytes: its text never reached the disk, or was erased")
+    if zeros >= len(_HOLE):
+        on_damage(f"ends with {zeros:,} zero bytes, so the last of its text is missing")

@@ -18,6 +18,7 @@ from trainlint.logs.rows import HEADER, Rows, labelled_prefix
 
 FEWEST_COPIES = 16  # fewer are parsed one by one
 MOST_BYTES, MOST_LINES = 10_000_000, 200_000  # that are compared at a time
+_COST_OF_NO_COPIES = 10  # text without copies uses up the allowance so many times faster
 _HEADER = HEADER.encode()
 _FRAME_PLACE = Lazy(r'", line \d++')
 
@@ -28,20 +29,26 @@ class Echoes:
     def __init__(self) -> None:
         self._held: list[Passage] = []
         self._size = 0
+        self._allowance = MOST_BYTES  # for comparing, until the next quiet text: a flood is cheaper to leave out
 
     def add(self, passage: Passage) -> Iterator[tuple[Passage, Echo]]:
         is_full = bool(self._held) and (self._size > MOST_BYTES or passage.line - self._held[0].line > MOST_LINES)
         if is_full or passage.skipped or passage.column > 1:
             yield from self.finish()
+        if passage.skipped:
+            self._allowance = MOST_BYTES
         is_first = not self._held
         self._held.append(passage)
         self._size += sys.getsizeof(passage.text)
-        if is_first and not (passage.tracebacks and labelled_prefix(passage.text)):
+        if is_first and not (self._allowance > 0 and passage.tracebacks and labelled_prefix(passage.text)):
             yield from self.finish()
 
     def finish(self) -> Iterator[tuple[Passage, Echo]]:
-        held, self._held, self._size = self._held, [], 0
-        parts = _without_copies(held) if sum(passage.tracebacks for passage in held) >= FEWEST_COPIES else None
+        held, size, self._held, self._size = self._held, self._size, [], 0
+        parts = None
+        if self._allowance > 0 and sum(passage.tracebacks for passage in held) >= FEWEST_COPIES:
+            parts = _without_copies(held)
+            self._allowance -= size if parts else size * _COST_OF_NO_COPIES
         yield from parts or [(passage, NO_ECHO) for passage in held]
 
 
@@ -75,7 +82,7 @@ def _without_copies(held: list[Passage]) -> list[tuple[Passage, Echo]] | None:
             kept, some = _sort_out(rows, start, end)
             lines |= {at: rows.line(at) for at in kept}
             echoes |= some
-    whole = held[0]._replace(is_news=any(passage.is_news for passage in held), error_lines=None, line_ends=None)
+    whole = held[0]._replace(is_news=any(passage.is_news for passage in held), kinds=None, line_ends=None)
     return list(_parts(whole, lines, len(rows), echoes))
 
 

@@ -91,17 +91,19 @@ class Tally(NamedTuple):
 
 
 class Unread(NamedTuple):
-    """Lines with error text that is not parsed, as it repeats what stands earlier in the log."""
+    """Lines with error text that is not parsed, as the log has too much of it."""
 
     first: int
     last: int
     skipped: int  # quiet lines before and among them
     nan_losses: int
-    is_flood: bool  # the passages on both sides have the same error lines
+    is_flood: bool  # the passages on both sides have the same kinds of error
+    has_news: bool  # it has a kind of error that does not stand earlier in the log
 
     def joined(self, later: "Unread") -> "Unread":
         skipped, nan_losses = self.skipped + later.skipped, self.nan_losses + later.nan_losses
-        return Unread(self.first, later.last, skipped, nan_losses, self.is_flood and later.is_flood)
+        is_flood, has_news = self.is_flood and later.is_flood, self.has_news or later.has_news
+        return Unread(self.first, later.last, skipped, nan_losses, is_flood, has_news)
 
 
 class Gap(NamedTuple):
@@ -111,6 +113,7 @@ class Gap(NamedTuple):
     last: int
     tally: Tally  # at its end
     is_blind: bool
+    has_news: bool = False  # as in `Unread`
 
 
 class Echo(NamedTuple):
@@ -134,6 +137,8 @@ class Event:
     rank: int | None = None
     time: str = ""
     echo: Echo = NO_ECHO
+    fatal_by_label: bool = False  # it starts inside a function, and only its rank's label says that it is fatal
+    in_notebook: bool = False  # IPython printed it
     tangled: bool = False  # other processes printed their frames among its own
     carries_on: bool = False  # the lines next to it speak of retrying or skipping
     resumed: bool = False  # the next step follows the one before it

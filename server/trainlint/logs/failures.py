@@ -21,6 +21,7 @@ _EXPECTED = frozenset(
 )
 # What ends a job from outside. Whatever goes wrong after it is part of being torn down.
 _FROM_OUTSIDE = frozenset({"interrupted", "terminal-hangup", "job-time-limit", "job-cancelled"})
+PASSES_ON = "This only passes the error on."
 _MOST_RANKS = 1 << 17
 _MOST_FRAMES = 12
 _LONGEST_CODE = 300
@@ -92,6 +93,11 @@ class Failure:
         return self.origin in (Origin.THREAD, Origin.IGNORED)
 
     @property
+    def reporter(self) -> str:
+        """The launcher or scheduler that only reports another process's end, if any."""
+        return self.verdict.launcher or (BY_NAME[self.notice].who if self.notice else "")
+
+    @property
     def tangled(self) -> bool:
         return self.first.tangled
 
@@ -128,7 +134,7 @@ def failure_of(event: Event) -> Failure | None:
     return Failure(
         _evidence(error, frame),
         verdict,
-        _weight(event.origin, error, verdict, frame),
+        _weight(Origin.HANDLER if event.fatal_by_label else event.origin, error, verdict, frame),
         Place.of(error.head),
         error.notice,
         Frame(frame.file, frame.line, frame.function or "<module>") if frame else None,
@@ -138,7 +144,7 @@ def failure_of(event: Event) -> Failure | None:
             for index, (other, its) in enumerate(judged)
             if index != chosen and (its.launcher or its.wraps or index > chosen)
         ],
-        any(its.launcher for _, its in judged) or bool(error.notice and BY_NAME[error.notice].closes),
+        BY_NAME[error.notice].closes if error.notice else any(its.launcher for _, its in judged),
         event,
         event,
         set() if rank is None else {rank, *event.echo.ranks},
@@ -175,7 +181,8 @@ def _chosen(judged: list[tuple[Error, Verdict]]) -> int:
         by_cause = judged[index + 1][0].link is Link.CAUSE
         named = its.cause is not UNCAUGHT
         if earlier.head.text.strip() == later.head.text.strip():
-            better = by_cause and own_frame(earlier.frames) is not None
+            # Clean-up often raises the same error again. The first one shows where it began.
+            better = (by_cause or its.cause.name not in _EXPECTED) and own_frame(earlier.frames) is not None
         elif verdict.wraps or verdict.launcher:
             better = True
         elif its.weight is not None and verdict.weight is not None:
@@ -222,5 +229,5 @@ def _part(error: Error, verdict: Verdict, earlier: bool) -> str:
     if verdict.launcher:
         return f"{verdict.launcher} only reports that one of its processes failed."
     if verdict.wraps or earlier or error.link is Link.CAUSE:
-        return "This only passes the error on."
+        return PASSES_ON
     return "This was raised while the error was being handled."

@@ -37,7 +37,7 @@ def rank_of(path: Path) -> int | None:
 
 
 def _name(path: Path) -> str:
-    return path.name.removesuffix(".gz")
+    return re.sub(r"\.(?:gz|bz2|xz|zst)$", "", path.name)
 
 
 def _in_torchrun_folder(path: Path) -> bool:

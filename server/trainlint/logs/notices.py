@@ -33,6 +33,18 @@ _DEATHS = (
     "非法指令",
 )
 _DEATH = "|".join(_DEATHS)
+_HYDRA_MESSAGES = (
+    "Error in call to target '",
+    "Error locating target '",
+    "Error instantiating '",
+    "Error merging override ",
+    "Error parsing override '",
+    "Could not override '",
+    "Could not append to config",
+    "': Could not find '",
+    "Cannot find primary config '",
+    "Ambiguous value for argument '",
+)
 
 NOTICES = (
     Notice(
@@ -205,6 +217,28 @@ NOTICES = (
         ),
         Weight.LOGGED,
         origin=Origin.MENTION,
+    ),
+    Notice(
+        "flags",
+        ("Could not consume arg", "Flags parsing error", "Error: No such option", "Error: Missing option"),
+        Lazy(r"^(?:Could not consume arg|(?:FATAL )?Flags parsing error): |^Error: (?:No such|Missing) option"),
+        Weight.ERROR,
+    ),
+    # Hydra prints its own errors with neither a traceback nor a name. Its last line says that the process ends.
+    Notice(
+        "hydra",
+        _HYDRA_MESSAGES,
+        Lazy(rf"^(?:In '[^']{{1,200}}+)?(?:{'|'.join(_HYDRA_MESSAGES)})"),
+        Weight.ERROR,
+        origin=Origin.MENTION,
+        quotable=True,
+    ),
+    Notice(
+        "hydra-exit",
+        ("HYDRA_FULL_ERROR",),
+        Lazy(r"Set the environment variable HYDRA_FULL_ERROR=1"),
+        Weight.EXIT,
+        "Hydra",
     ),
     Notice("nan-stop", ("stopping training",), Lazy(r"Loss is (?:nan|-?inf), stopping training"), Weight.ERROR),
 )

@@ -16,9 +16,9 @@ class Passage(NamedTuple):
     column: int
     skipped: int = 0  # lines left out before it
     nan_losses: int = 0  # NaN losses among them
-    is_news: bool = True  # False where each line with an error word stands earlier in the log too, numbers aside
+    is_news: bool = True  # False where each of its kinds of error stands earlier in the log too
     has_nan: bool = True  # False where it holds no NaN loss
-    error_lines: set[bytes] | None = None  # the outlines of those in the sieve's pieces that it overlaps
+    kinds: set[bytes] | None = None  # of the errors in the sieve's pieces that it overlaps
     line_ends: int | None = None  # where they have been counted
     tracebacks: int = 0  # that start in those pieces
 

@@ -14,7 +14,7 @@ _NAME = r"[\w.:/<>-]{1,80}+"
 
 # Each of these may follow any other. `rank` and `who` tell the processes apart.
 _FORMS = (
-    r" {0,3}\[rank(?P<rank>\d{1,6})\](?P<hook>:) ?",  # torch's excepthook
+    r" {0,3}\[rank(?P<rank>\d{1,6})\](?:(?P<hook>: )|:)",  # torch's excepthook; `--tee` puts no space
     r"\[(?:default|trainer|worker)(?P<local>\d{1,6})\]: ?",  # torchrun --tee
     r"\[\d{1,6},(?P<local>\d{1,6})\] ?<std(?:out|err)>: ?",  # mpirun --tag-output
     r"\[(?P<local>\d{1,6})\](?:<std(?:out|err)>: ?| )",  # Horovod, MPICH
@@ -55,7 +55,7 @@ class Prefix(NamedTuple):
     rank: int | None = None
     level: str = ""
     time: str = ""
-    from_hook: bool = False  # `[rank3]:`, which torch puts before an exception that nothing caught
+    from_hook: bool = False  # `[rank3]: `, which torch puts before an exception that nothing caught
 
     def within(self, outer: "Prefix") -> "Prefix":
         rank = outer.rank if self.rank is None else self.rank

@@ -33,10 +33,12 @@ BANNER = Lazy(
 BANNER_HINTS = (*BANNER_WORDS, "$ ", "# ")  # one of which is in every match
 
 # Next to a traceback, these say that the program caught the error and means to go on.
-CARRIES_ON = Lazy(
+_CARRIES_ON = Lazy(
     r"(?i)\b(?:retry(?:ing)?\b(?! with)|skipp(?:ing|ed)|ignoring (?!input)|fall(?:ing)? ?back|continuing|non-fatal"
     r"|will (?:try again|continue|skip)|trying again)|重试|跳过"
 )
+# These are skipped with no exception: a loss scaler does it as a matter of routine.
+_SKIPS_A_STEP = Lazy(r"(?i)overflow|loss.scal|\b(?:nan|inf|non-finite)\b|溢出")
 SUCCESS = Lazy(
     r"(?i)\b(?:train(?:er|ing)?|job|run|task) (?:has |is |was )?(?:success(?:ed|ful)|succeeded"
     r"|(?:completed?|finished|ended) successfully)\b|\bsuccessfully completed\b|训练成功"
@@ -50,6 +52,11 @@ AFTERMATH = Lazy(
     r"\s|[\W_]*+$|wandb: |swanlab: |frame #|#?\d++ {1,8}+(?:0x|\w++::)|@ |\[\d++\]:$|Thread 0x|Exception raised from"
     r"|.{0,200}?(?:NCCL|\.cpp:\d|\.so\b|::|torch[./]distributed)"
 )
+
+
+def says_it_goes_on(text: str) -> bool:
+    """Whether this line, next to an error, says that the program caught the error."""
+    return _CARRIES_ON.re.search(text) is not None and _SKIPS_A_STEP.re.search(text) is None
 
 
 def steps_in(text: str) -> list[str]:

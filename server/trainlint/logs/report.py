@@ -4,26 +4,28 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from trainlint.findings import Advice, Finding, LogDetails, Related, Role, Severity
+from trainlint.findings import Advice, Finding, LogDetails, Related, Role, Severity, Span
 from trainlint.logs.causes import LOSS_NAN, UNCAUGHT, judge, links
 from trainlint.logs.causes.model import Evidence, plain
 from trainlint.logs.events import Gap, Origin, Place, Remark, Weight
 from trainlint.logs.failures import Failure
 from trainlint.logs.jobs import rank_of
 from trainlint.logs.joining import Share, joined
-from trainlint.logs.notices import BY_NAME, CLUES
+from trainlint.logs.notices import CLUES
 from trainlint.logs.prefixes import moment
 from trainlint.logs.progress import NAN_STEP
 from trainlint.logs.runs import Run
 
 _MOST_CONSEQUENCES = 20  # for each file of a run
 _MOST_SURVIVED = 5
+_LEFT_OUT = "were left out"
 _NO_ROOT = "The cause of this error may be among them, so no root is named, and the count may be too low."
 _CLUE_NAMES = frozenset(clue.name for clue in CLUES)
 
 
 def findings_of(files: Sequence[tuple[Path, list[Run]]]) -> list[Finding]:
     findings = [finding for parts in joined(files) for finding in _with_gaps(_run_findings(parts), parts)]
+    findings += [finding for path, runs in files for finding in _unread_text(path, runs, findings)]
     return sorted(findings, key=lambda finding: (finding.path, finding.span))
 
 
@@ -71,14 +73,39 @@ def _with_gaps(findings: Iterator[Finding], parts: list[Share]) -> Iterator[Find
         lines = f"lines {min(gap.first for gap in gaps)} and {max(gap.last for gap in gaps)}"
         where = lines if part.path == finding.path else f"{lines} of {plain(part.path.name)}"
         missing = ", and failed runs may be missing" if any(gap.is_blind for gap in gaps) else ""
-        note = f"Repeated errors between {where} were left out, so the count may be too low{missing}."
-        stop = "" if finding.message.endswith((".", "!", "?", "…")) else "."
-        yield replace(finding, message=f"{finding.message}{stop} {note}")
+        note = f"Repeated errors between {where} {_LEFT_OUT}, so the count may be too low{missing}."
+        yield _with_note(finding, note)
+
+
+def _with_note(finding: Finding, note: str) -> Finding:
+    stop = "" if finding.message.endswith((".", "!", "?", "…")) else "."
+    return replace(finding, message=f"{finding.message}{stop} {note}")
+
+
+def _first_of(findings: list[Finding], most: int, what: str) -> list[Finding]:
+    """The last one that is shown says how many are not."""
+    if len(findings) <= most:
+        return findings
+    return [*findings[: most - 1], _with_note(findings[most - 1], f"Other {what} not shown: {len(findings) - most:,}.")]
+
+
+def _unread_text(path: Path, runs: list[Run], findings: list[Finding]) -> Iterator[Finding]:
+    """A finding for text that was left out, where it has new kinds of error or no other finding tells of it."""
+    gaps = [gap for run in runs for gap in run.gaps]
+    with_news = [gap for gap in gaps if gap.has_news]
+    if not with_news and (not gaps or any(f.path == path and _LEFT_OUT in f.message for f in findings)):
+        return
+    first, last = min(gap.first for gap in with_news or gaps), max(gap.last for gap in with_news or gaps)
+    what = "New kinds of error" if with_news else "Repeated errors"
+    message = f"{what} between lines {first} and {last} {_LEFT_OUT}: this log has more error text than is read."
+    advice = Advice(steps=("Copy those lines to smaller files, and check these.",))
+    severity, span = Severity.WARNING if with_news else Severity.HINT, Span(first, 1, first, 1)
+    yield Finding(path, UNCAUGHT.name, severity, message, span, log=LogDetails(Role.WARNING, advice=advice))
 
 
 def _rootless(part: Share, best: Failure, gap: Gap) -> Finding:
     """For a run whose root may not have been read."""
-    message = f"Lines {gap.first} to {gap.last} repeat earlier errors and were left out. {_NO_ROOT}"
+    message = f"Lines {gap.first} to {gap.last} have too many errors and {_LEFT_OUT}. {_NO_ROOT}"
     edge = gap.last if gap.last <= best.place.span.line else gap.first
     step = f"Copy the part around line {edge} to a file of its own, and check that."
     details = replace(_details(Role.WARNING, part, best.place, Advice(steps=(step,))), count=best.count)
@@ -98,6 +125,8 @@ def _root_finding(home: Share, root: Failure, parts: list[Share]) -> Finding:
     if root.weight in (Weight.LOST_PEER, Weight.SIGNAL) and root.verdict.cause.area != "data":
         step = "If the job has other ranks or nodes, check the folder with all their logs: one may have failed first."
         advice = replace(advice, steps=(step, *advice.steps))
+    if root.notice.startswith("hydra") and cause.name != "bad-arguments":
+        advice = replace(advice, steps=("Run it again with `HYDRA_FULL_ERROR=1` to see the traceback.", *advice.steps))
     own = _ranks(home, root)
     if len(parts) > 1 and len(own) == 1 and rank_of(home.path) is not None:
         message = f"Rank {min(own)} failed first. {message}"
@@ -133,14 +162,13 @@ def _frame_name(failure: Failure) -> str:
     return plain(f"{name}:{failure.frame.line}, in {failure.frame.function}")
 
 
-def _reporter(failure: Failure) -> str:
-    """The launcher or scheduler that only reports another process's end, if any."""
-    return failure.verdict.launcher or (BY_NAME[failure.notice].who if failure.notice else "")
-
-
 def _unnamed(root: Failure, advice: Advice) -> tuple[str, Advice]:
     quoted = plain(root.evidence.headline, 240).rstrip(".:! ")
-    who = _reporter(root)
+    who = root.reporter
+    if root.notice == "hydra-exit":
+        return "Hydra ended the run. Its reason stands in the lines above this one.", Advice()
+    if root.notice == "hydra":
+        advice = Advice(steps=("Compare the part of the configuration that the message names with the code.",))
     if who:
         steps = (
             "Look for the process's own output: above this excerpt, in the job's .err file, or in each rank's log.",
@@ -173,7 +201,7 @@ def _consequences(part: Share, cause: Failure, root: Finding) -> Iterator[Findin
             ranks = tuple(sorted({*finding.log.ranks, *_ranks(part, failure)}))
             count += finding.log.count if message in merged else 0
             merged[message] = replace(finding, log=replace(finding.log, ranks=ranks, count=count))
-    yield from list(merged.values())[:_MOST_CONSEQUENCES]
+    yield from _first_of(list(merged.values()), _MOST_CONSEQUENCES, "consequences")
 
 
 def _is_unrelated(failure: Failure) -> bool:
@@ -182,7 +210,7 @@ def _is_unrelated(failure: Failure) -> bool:
 
 
 def _consequence(failure: Failure) -> str:
-    who = _reporter(failure)
+    who = failure.reporter
     name = failure.verdict.cause.name
     if failure.origin is Origin.THREAD:
         return "A helper thread died with its process."
@@ -214,7 +242,8 @@ def _survived(part: Share) -> Iterator[Finding]:
     for failure in sorted(part.run.survived, key=lambda failure: failure.place.span):
         if failure.origin is not Origin.MENTION and failure.weight <= Weight.STOP:
             distinct.setdefault(failure.key, []).append(failure)
-    for copies in list(distinct.values())[:_MOST_SURVIVED]:
+    findings = []
+    for copies in distinct.values():
         first = copies[0]
         message = f"The run went on after this error: {plain(first.evidence.headline, 160)}"
         details = replace(
@@ -223,7 +252,9 @@ def _survived(part: Share) -> Iterator[Finding]:
             ranks=tuple(sorted({rank for copy in copies for rank in _ranks(part, copy)})),
             count=sum(copy.count for copy in copies),
         )
-        yield Finding(part.path, first.verdict.cause.name, Severity.HINT, message, first.place.span, log=details)
+        rule = first.verdict.cause.name
+        findings.append(Finding(part.path, rule, Severity.HINT, message, first.place.span, log=details))
+    yield from _first_of(findings, _MOST_SURVIVED, "survived errors")
 
 
 def _nan_finding(part: Share, remark: Remark, count: int) -> Finding:

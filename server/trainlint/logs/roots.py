@@ -11,7 +11,8 @@ def root_of(failures: list[Failure], last: bool) -> Failure | None:
         if failure.weight is Weight.HARMLESS:
             return False
         if failure.origin in (Origin.THREAD, Origin.CHILD, Origin.HANDLER):
-            return failure.weight <= Weight.STOP or (failure.origin is Origin.HANDLER and failure.frame is not None)
+            is_telling = failure.frame is not None or failure.closes
+            return failure.weight <= Weight.STOP or (failure.origin is Origin.HANDLER and is_telling)
         if failure.origin is Origin.MENTION:
             return last
         if failure.notice in ("terminate", "srun"):
@@ -24,6 +25,7 @@ def root_of(failures: list[Failure], last: bool) -> Failure | None:
     candidates = failures[: stop + 1]
     if stop < len(failures) and failures[stop].verdict.cause.name == "job-cancelled":
         candidates += [failure for failure in failures[stop:] if failure.notice == "out-of-memory"]
+    candidates = _without_teardown(candidates)
     root = min(candidates, key=_merit)
     if root.notice and root.verdict.cause is not UNCAUGHT:
         # An exception says more than the notice that came before it: its traceback shows where the process was.
@@ -39,6 +41,17 @@ def root_of(failures: list[Failure], last: bool) -> Failure | None:
         root.frame, root.frame_span, root.stack = waiting.frame, waiting.frame_span, waiting.stack
         root.evidence = root.evidence._replace(call=waiting.evidence.call)
     return root
+
+
+def _without_teardown(failures: list[Failure]) -> list[Failure]:
+    """Once a task has failed, its launcher cancels the others. That is no cancellation from outside."""
+    cancels = [f.verdict.cause.name == "job-cancelled" and f.weight is Weight.SIGNAL for f in failures]
+    reports = [not cancel and f.reporter not in ("", "The shell") for f, cancel in zip(failures, cancels, strict=True)]
+    if not any(reports):
+        return failures
+    # Slurm's own line gives the reason, so it holds for the lines before it too.
+    start = 0 if any(failure.verdict.launcher == "Slurm" for failure in failures) else reports.index(True)
+    return [failure for index, failure in enumerate(failures) if index < start or not cancels[index]]
 
 
 def _merit(failure: Failure) -> tuple[int, bool, bool]:

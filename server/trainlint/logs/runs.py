@@ -7,10 +7,11 @@ from trainlint.logs.failures import Failure
 from trainlint.logs.gaps import hides_cause_after, hides_cause_before
 from trainlint.logs.notices import BY_NAME
 from trainlint.logs.roots import root_of
-from trainlint.logs.survival import set_aside, without_quotations
+from trainlint.logs.survival import set_aside, with_cell_errors_joined, without_quotations
 from trainlint.logs.timeline import Timeline
 
 _LONGEST_STREAK = 5
+_MOST_COMPARED = 64  # failures at each end of a run that a later one is compared with
 
 
 @dataclass
@@ -28,7 +29,7 @@ class Run:
 
 def runs_of(timeline: Timeline) -> list[Run]:
     """Every run that failed, then one without a root for what follows the last of them."""
-    failures, survived = set_aside(without_quotations(timeline.failures), timeline.tally)
+    failures, survived = set_aside(with_cell_errors_joined(without_quotations(timeline.failures)), timeline.tally)
     runs: list[Run] = []
     for failure, launched in zip(failures, _launcher_ahead(failures), strict=True):
         if not runs or _starts_run(runs[-1].failures, failure, launched):
@@ -58,12 +59,16 @@ def _cast_doubt(runs: list[Run], timeline: Timeline) -> None:
     """On the runs next to a blind gap. None has one inside it."""
     blind = {gap.tally.blind: gap for gap in timeline.gaps if gap.is_blind}
     passed = [0, *(run.failures[0].before.blind for run in runs), timeline.tally.blind]
+    best, has_news = Weight.HARMLESS, any(gap.has_news for gap in timeline.gaps)
     for run, previous, own, following in zip(runs, passed, passed[1:], passed[2:], strict=False):
         assert run.root is not None
+        # A gap repeats earlier errors. It can hold a better root only if one of those was better.
+        may_hold_better = best < run.root.weight or (has_news and run.root.weight > Weight.ERROR)
+        follows_gap, best = own > previous and may_hold_better, min(best, run.root.weight)
         before, after = blind.get(own), blind.get(own + 1)
-        if (own > previous and before is None) or (following > own and after is None):
+        if (follows_gap and before is None) or (following > own and after is None):
             run.doubt = timeline.gaps[0]  # into which the oldest have been merged
-        elif own > previous and before and hides_cause_before(before, run.failures[0], run.root):
+        elif follows_gap and before and hides_cause_before(before, run.failures[0], run.root):
             run.doubt = before
         elif following > own and after and hides_cause_after(after, run.failures, run.root):
             run.doubt = after
@@ -110,6 +115,8 @@ def _launcher_ahead(failures: list[Failure]) -> list[bool]:
 
 
 def _starts_run(run: list[Failure], failure: Failure, launched: bool) -> bool:
+    if len(run) > 2 * _MOST_COMPARED:
+        run = run[:_MOST_COMPARED] + run[-_MOST_COMPARED:]
     gap = failure.before.since(max(earlier.after for earlier in run))
     dead = [earlier for earlier in run if earlier.origin in (Origin.FATAL, Origin.TOP)]
     closed = any(earlier.closes for earlier in run)

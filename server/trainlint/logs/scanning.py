@@ -25,7 +25,7 @@ class _Piece(NamedTuple):
 
     start: int
     end: int
-    error_lines: set[bytes]
+    kinds: set[bytes]
     tracebacks: int
 
 
@@ -39,7 +39,7 @@ class Scanner:
         self._scanned = 0  # of the buffer
         self._wanted = [(0, AFTER)]  # ranges of the buffer, in order and apart
         self._nan_until = 0  # no NaN loss stands in the buffer past this
-        self._news: list[int] = []  # where words stand beside a line that is new
+        self._news: list[int] = []  # where words stand beside an error of a new kind
         self._pieces: list[_Piece] = []
         self._reach = AFTER
 
@@ -77,9 +77,9 @@ class Scanner:
 
     def _around_words(self, start: int, piece: bytes) -> Iterator[tuple[int, int]]:
         sifted = self._sieve.sift(piece)
-        if not sifted.error_lines:
+        if not sifted.headers:
             return
-        self._pieces.append(_Piece(start, start + len(piece), sifted.error_lines, sifted.headers.count(1)))
+        self._pieces.append(_Piece(start, start + len(piece), sifted.kinds, sifted.headers.count(1)))
         if sifted.has_nan:
             self._nan_until = start + len(piece)
         if b"\1" * _FEWEST_IN_STEP in sifted.headers and _IN_STEP.re.search(piece):
@@ -114,7 +114,7 @@ class Scanner:
         return self._cursor.take(self._buffer[start:end])._replace(
             is_news=any(start <= at < end for at in self._news),
             has_nan=self._nan_until > 0,
-            error_lines=set[bytes]().union(*(piece.error_lines for piece in pieces)),
+            kinds=set[bytes]().union(*(piece.kinds for piece in pieces)),
             tracebacks=sum(piece.tracebacks for piece in pieces),
         )
 

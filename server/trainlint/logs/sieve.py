@@ -9,6 +9,7 @@ from io import BytesIO
 from itertools import chain, filterfalse
 from typing import NamedTuple
 
+from trainlint.logs.error_kinds import ErrorKinds
 from trainlint.logs.patterns import Lazy
 
 NEAR = 12_288  # bytes between two words of one stretch: the scanner keeps all text between words so close
@@ -27,9 +28,9 @@ Range = tuple[int, int]
 
 class Sifted(NamedTuple):
     stretches: list[Range]  # each from the start of its first word to that of its last
-    error_lines: set[bytes]  # their outlines
+    kinds: set[bytes]  # of its error lines
     has_nan: bool = False
-    is_news: bool = False  # a line with one of the words has not been met before
+    is_news: bool = False  # one of the kinds has not been met before
     headers: bytes = b""  # for each error line in turn, 1 if a traceback starts there and else 0
 
 
@@ -52,34 +53,47 @@ class Sieve:
         self._loud: dict[bytes, tuple[bytes, ...]] = {}  # each with the outlines of its words, in their order
         self._headers: set[bytes] = set()  # those of the loud that start a traceback
         self._bytes = 0
+        self._kinds = ErrorKinds()
 
     def sift(self, piece: bytes) -> Sifted:
+        since, lines, shorts = self._error_lines(piece)
+        if not lines:
+            return Sifted([], set())
+        stretches = self._stretches(piece, since, lines, shorts - {_NAN})
+        headers = bytes(map(self._headers.__contains__, lines))
+        kinds = self._kinds_of(piece, lines, shorts)
+        return Sifted(stretches, kinds, _NAN in shorts, self._kinds.add(kinds), headers)
+
+    def kinds_in(self, text: bytes) -> set[bytes]:
+        """The kinds of the error lines in a text that has been sifted before."""
+        _, lines, shorts = self._error_lines(text)
+        return self._kinds_of(text, lines, shorts)
+
+    def _kinds_of(self, text: bytes, lines: list[bytes], shorts: set[bytes]) -> set[bytes]:
+        """A word counts only as it is spelt: a short outline is found in many a file name."""
+        if b"\xc2" in text:
+            text = text.replace(_NO_BREAK_SPACE, b" ")
+        words = {short for short in shorts if short == _NAN or any(map(text.__contains__, self._spellings[short]))}
+        return self._kinds.of(set(lines), words)
+
+    def among(self, words: Iterable[str], kinds: set[bytes]) -> list[str]:
+        """Those of the words that a text with these kinds may have."""
+        return [word for word in words if _outline(word.encode()) in kinds]
+
+    def _error_lines(self, piece: bytes) -> tuple[int, list[bytes], set[bytes]]:
+        """A length of the piece that holds no error line, the outlines of those lines, and those of their words."""
         if self._bytes > _MOST_BYTES or len(self._quiet) + len(self._loud) > _MOST_LINES:
             self._quiet, self._loud, self._headers, self._bytes = set(), {}, set(), 0
         since, lines = self._suspects(piece)
-        if not lines:
-            return Sifted([], set())
-        distinct, is_news = set(lines), False
+        distinct = set(lines)
         if new := distinct.difference(self._loud):
-            is_news = self._learn(new)
+            self._learn(new)
             if quiet := new.difference(self._loud):
                 lines, distinct = list(filterfalse(quiet.__contains__, lines)), distinct - quiet
-        shorts = set(chain.from_iterable(map(self._loud.__getitem__, distinct)))
-        stretches = self._stretches(piece, since, lines, shorts - {_NAN})
-        headers = bytes(map(self._headers.__contains__, lines))
-        return Sifted(stretches, distinct, _NAN in shorts, is_news, headers)
-
-    def error_lines(self, text: bytes) -> set[bytes]:
-        """The outlines of all lines that are not known to be without a word."""
-        return set(self._suspects(text)[1])
-
-    def among(self, words: Iterable[str], lines: set[bytes]) -> list[str]:
-        """Those of the words that lines with these outlines may have."""
-        text = b"".join(lines)
-        return [word for word in words if _outline(word.encode()) in text]
+        return since, lines, set(chain.from_iterable(map(self._loud.__getitem__, distinct)))
 
     def _suspects(self, text: bytes) -> tuple[int, list[bytes]]:
-        """A length of the text that holds none of those lines, and their outlines in order."""
+        """A length of the text that holds only known quiet lines, and the outlines of the other lines in order."""
         outline = _outline_of_lines(text)
         lines = BytesIO(outline)
         if self._quiet.issuperset(lines):  # the quickest loop there is, and it stops after the first stranger
@@ -87,8 +101,8 @@ class Sieve:
         since = lines.seek(outline.rfind(b"\n", 0, lines.tell() - 1) + 1)
         return since, list(filterfalse(self._quiet.__contains__, lines))
 
-    def _learn(self, lines: set[bytes]) -> bool:
-        """Whether one of these new lines has a word."""
+    def _learn(self, lines: set[bytes]) -> None:
+        """Sorts new lines into those with a word and those without."""
         text = b"".join(lines)
         self._bytes += len(text)
         absent = set(_ALL_BYTES.translate(None, text))  # which rule out most words without a search
@@ -101,7 +115,6 @@ class Sieve:
             for line in filter(_NAN_LOSS.re.search, lines):
                 self._loud[line] = (*self._loud.get(line, ()), _NAN)
         self._quiet |= lines.difference(self._loud)
-        return bool(shorts)
 
     def _stretches(self, piece: bytes, since: int, lines: list[bytes], shorts: set[bytes]) -> list[Range]:
         """The first and the last error line are found first, as no word stands outside them.

@@ -6,9 +6,9 @@ from trainlint.logs.events import Error, Event, Link, Origin, StackFrame
 from trainlint.logs.frames import is_launcher, is_library, is_top
 from trainlint.logs.lines import Text
 from trainlint.logs.notices import BY_NAME
-from trainlint.logs.patterns import Lazy, shape_of
+from trainlint.logs.patterns import Lazy, shape_of, without_digits
 from trainlint.logs.prefixes import NO_PREFIX, Prefix
-from trainlint.logs.progress import CARRIES_ON
+from trainlint.logs.progress import says_it_goes_on
 from trainlint.logs.timeline import Timeline
 from trainlint.logs.tokens import Kind, Token, tokens_of
 
@@ -19,6 +19,7 @@ _LONGEST_MESSAGE = 2000
 PATIENCE = 60  # lines of other output after which a traceback is taken to have no end
 _LINKS = {"context": Link.CONTEXT, "cause": Link.CAUSE, "nested": Link.NESTED, "recorded": Link.NESTED}
 _INTROS = {"thread": Origin.THREAD, "ignored": Origin.IGNORED, "child": Origin.CHILD, "fatal": Origin.FATAL}
+_MAY_BE_CAUGHT = (Origin.HANDLER, Origin.TOP, Origin.MENTION)
 
 # An exception whose name does not end in "Error" is known only by standing where a traceback ends.
 _ANY_EXCEPTION = Lazy(
@@ -53,7 +54,7 @@ class Stream:
         self.wants_code = False
         self.in_body = False
         self.idle = 0  # lines since the last token
-        self.last_text = ""
+        self.last_text = self.text_before_last = ""
         self.warned = False
         self.carries_on = False
         self.box = ""
@@ -101,6 +102,14 @@ class Stream:
             self.event.open = False
         self.event, self.link, self.in_body = None, Link.NONE, False
 
+    def _goes_on(self) -> None:
+        """The process prints a step or another traceback, so it did not die of the error before."""
+        if self.event is not None and self.event.fatal_by_label:
+            between = self.timeline.tally.since(self.event.after)
+            if not (between.banners or between.restarts):
+                self.event.origin, self.timeline.ranks_label_all = Origin.HANDLER, True
+        self.close()
+
     def abandon(self, *, at_end: bool = False) -> None:
         """Gives up a traceback that has no last line. One that the log ends in is a failure all the same."""
         if at_end and self.held is not None:
@@ -133,9 +142,11 @@ class Stream:
             return
         if kind is Kind.HEADER:
             if self.link is Link.NONE or self.idle > 4:
-                self.close()
+                self._goes_on()
                 self.warned = prefix.level == "WARNING"
-                self.carries_on = self.idle > 0 and CARRIES_ON.re.search(self.last_text) is not None
+                # A line that also came with no traceback after it says nothing about this one.
+                is_routine = self.idle > 1 and without_digits(self.last_text) == without_digits(self.text_before_last)
+                self.carries_on = self.idle > 0 and not is_routine and says_it_goes_on(self.last_text)
             self.tangled = self.headers > 0 and self.idle < 3
             if not self.tangled:
                 self.frames, self.headers = [], 0
@@ -199,7 +210,7 @@ class Stream:
         if self.headers and (text[0] in " \t" or self.style == "notebook" or not text.strip("^~ ")):
             return
         self.idle += 1
-        self.last_text = text[-300:]
+        self.text_before_last, self.last_text = self.last_text, text[-300:]
         if self.idle > (PATIENCE if self.headers or self.link is Link.NESTED else 3):
             self.abandon()
             self.link = Link.NONE
@@ -213,9 +224,14 @@ class Stream:
         error, text = event.errors[-1], piece.text
         if error.notice == "faulthandler" and "hread 0x" in text:
             self.style = "" if "Current thread" in text else "other thread"
-        if self.idle <= 2 and (prefix.level or not error.body) and CARRIES_ON.re.search(text):
+        if self.idle <= 2 and (prefix.level or not error.body) and says_it_goes_on(text):
             event.carries_on = True
-        if goes_on or self.idle > PATIENCE:
+        if error.notice == "hydra" and self.idle == 1 and error.head.text.rstrip().endswith(":"):
+            # The next line has the exception that the target raised.
+            error.head = Text.join([error.head, piece.cut(0, 1).respelt(" "), piece.cut(0, _LONGEST_MESSAGE)])
+        elif goes_on:
+            self._goes_on()
+        elif self.idle > PATIENCE:
             self.close()
         elif prefix.level == "FATAL" or (prefix.level in ("ERROR", "CRITICAL") and event.origin is Origin.MENTION):
             self._logged(piece, prefix)
@@ -229,7 +245,13 @@ class Stream:
             self._begin(Error(piece.cut(0, _LONGEST_MESSAGE)), origin, prefix)
 
     def _notice(self, head: Text, name: str, prefix: Prefix) -> None:
-        self._begin(Error(head, notice=name), BY_NAME[name].origin, prefix)
+        if name == "hydra-exit" and self.event is not None and self.event.origin in _MAY_BE_CAUGHT:
+            self.event.origin = Origin.FATAL
+        if name == "hydra-exit" and self.event is not None and self.event.origin is Origin.FATAL:
+            self.close()
+            return
+        origin = self.intro if name == "hydra" and self.intro else BY_NAME[name].origin
+        self._begin(Error(head, notice=name), origin, prefix)
         self.wants_code = False
         if self.style in ("summary", "other thread"):
             self.style = ""
@@ -245,14 +267,16 @@ class Stream:
         if self.event is not None and self.link is not Link.NONE:
             del self.event.errors[1:-_MOST_ERRORS]
             self.event.errors.append(error)
-            self.event.after = self.timeline.tally
+            self.event.after, self.event.fatal_by_label = self.timeline.tally, False
             quoted = any(earlier.link is Link.NESTED for earlier in self.event.errors)
-            if not quoted and self.event.origin in (Origin.HANDLER, Origin.TOP, Origin.MENTION):
+            if not quoted and self.event.origin in _MAY_BE_CAUGHT:
                 # The last exception of a chain is the one that unwound the stack.
                 self.event.origin = self._origin(frames, prefix)
         elif traced or self.style == "summary" or self.intro is not None:
             event = self._begin(error, self._origin(frames, prefix), prefix)
             event.tangled, event.carries_on = self.tangled, self.carries_on
+            event.in_notebook = self.style == "notebook"
+            event.fatal_by_label = event.origin is Origin.FATAL and self._origin(frames, NO_PREFIX) is Origin.HANDLER
         elif self.in_body and self.event and self.event.origin is not Origin.MENTION and self.idle < 3:
             self.event.errors[-1].body.append(head.text)
             del self.event.errors[-1].body[_MOST_BODY_LINES:]
@@ -262,9 +286,7 @@ class Stream:
         else:
             error.name = name if starts_line else ""
             event = self._begin(error, Origin.MENTION, prefix)
-            event.carries_on = (
-                CARRIES_ON.re.search(head.text if starts_line else self.last_text + head.text) is not None
-            )
+            event.carries_on = says_it_goes_on(head.text if starts_line else self.last_text + head.text)
         self.link = Link.NESTED if _QUOTES.re.search(head.text) else Link.NONE
         self.headers = max(0, self.headers - 1) if self.tangled else 0
         if not self.headers:
@@ -284,7 +306,7 @@ class Stream:
             return self.intro
         if self.warned or prefix.level == "WARNING":
             return Origin.IGNORED
-        if prefix.from_hook or self.style in ("notebook", "summary"):
+        if (prefix.from_hook and not self.timeline.ranks_label_all) or self.style in ("notebook", "summary"):
             return Origin.FATAL
         if not frames or not self.headers:
             return Origin.HANDLER if self.timeline.follows_gap else Origin.TOP  # its start is cut off

@@ -1,8 +1,28 @@
 """Tells the failures that may have ended a run from those that it survived."""
 
+from collections import defaultdict
+
 from trainlint.logs.causes import UNCAUGHT
 from trainlint.logs.events import Origin, Tally, Weight
-from trainlint.logs.failures import Failure
+from trainlint.logs.failures import PASSES_ON, Failure
+
+_TIMES_UNTIL_ROUTINE = 3  # that a run has survived one handler's error
+# Copies of an error that show it was caught, even with no step between them. Unlabelled ones may be of many ranks.
+_FLOOD_OF_ONE_RANK, _FLOOD_WITHOUT_RANKS = 10, 200
+
+
+def with_cell_errors_joined(failures: list[Failure]) -> list[Failure]:
+    """A notebook's runner raises an error of its own, and quotes the cell's much later. That one takes its place."""
+    wrapper: Failure | None = None
+    replaced = set()
+    for failure in failures:
+        if failure.verdict.quotes_cell:
+            wrapper = failure
+        elif wrapper is not None and failure.first.in_notebook:
+            failure.wrappers.insert(0, (wrapper.place, PASSES_ON))
+            replaced.add(id(wrapper))
+            wrapper = None
+    return [failure for failure in failures if id(failure) not in replaced]
 
 
 def without_quotations(failures: list[Failure]) -> list[Failure]:
@@ -27,7 +47,45 @@ def set_aside(failures: list[Failure], end: Tally) -> tuple[list[Failure], list[
     harmless = {failure.key for failure in survived if failure.origin is not Origin.TOP}
     if fatal and fatal[0].key in harmless:
         survived.append(fatal.pop(0))
-    return fatal[::-1], survived
+    routine = _routine_errors(failures, survived)
+    survived += [failure for failure in fatal if id(failure) in routine]
+    return [failure for failure in reversed(fatal) if id(failure) not in routine], survived
+
+
+def _routine_errors(failures: list[Failure], survived: list[Failure]) -> set[int]:
+    """The ids of errors that one handler catches again and again, however little is printed between them."""
+    groups: defaultdict[object, list[Failure]] = defaultdict(list)
+    launches = 0
+    for failure in failures:
+        launches += failure.closes
+        if not failure.notice and failure.origin is not Origin.MENTION:
+            run = launches, failure.before.banners, failure.before.restarts
+            groups[run, failure.origin, failure.frame, _kind(failure)].append(failure)
+    harmless = set(map(id, survived))
+    last_cause = next((f for f in reversed(failures) if id(f) not in harmless and _may_be_cause(f)), None)
+    routine: set[int] = set()
+    for group in groups.values():
+        is_caught = group[0].origin is Origin.HANDLER
+        is_followed = last_cause is not None and last_cause.place.span > group[-1].place.span
+        ranks = len(set[int]().union(*(failure.ranks for failure in group)))
+        each = sum(failure.count for failure in group) / max(1, ranks)
+        resumed = sum(failure.last.resumed or (is_caught and id(failure) in harmless) for failure in group)
+        is_flood = each >= _FLOOD_OF_ONE_RANK if ranks else is_caught and each >= _FLOOD_WITHOUT_RANKS
+        if min(resumed, each) >= _TIMES_UNTIL_ROUTINE or (is_flood and (is_followed or resumed)):
+            # The last of those from the top of the script may be the one that nothing caught.
+            routine.update(id(f) for f in group[: None if is_caught or is_followed else -1] if not f.last.restarted)
+    # A traceback that starts in text which was left out may have lost the user's frame.
+    kinds = {_kind(failure) for failure in failures if id(failure) in routine}
+    cut = (f for f in failures if f.before.blind and f.frame is None and f.origin is Origin.HANDLER)
+    return routine | {id(failure) for failure in cut if _kind(failure) in kinds}
+
+
+def _kind(failure: Failure) -> tuple[str, str]:
+    return failure.verdict.cause.name, failure.evidence.head.partition(":")[0]
+
+
+def _may_be_cause(failure: Failure) -> bool:
+    return failure.weight <= Weight.STOP and failure.verdict.cause.name != "collective-timeout"
 
 
 def _was_survived(failure: Failure, gap: Tally, following: Failure | None) -> bool:

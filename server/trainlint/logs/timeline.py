@@ -21,10 +21,11 @@ _OPENING_LINES = 3
 class Timeline:
     def __init__(self) -> None:
         self.failures: list[Failure] = []
-        self.remarks: deque[Remark] = deque(maxlen=_MOST_REMARKS)
+        self.remarks: deque[Remark] = deque()
         self.gaps: list[Gap] = []
         self.thinned: Gap | None = None  # where failures were read, and too many to keep
         self.follows_gap = False  # of the passage that is being read
+        self.ranks_label_all = False  # `[rank3]: ` has stood before a caught error, so it is not from torch's hook
         self._in_gap = False
         self._entered = Tally()  # at the start of the latest passage
         self._steps = self._lines = self._restarts = self._banners = self._guessed = self._blind = 0
@@ -73,9 +74,11 @@ class Timeline:
             self._waiting.clear()
         self._skip(unread.skipped, unread.nan_losses)
         self._in_gap, self._time = True, ""
-        self.gaps.append(Gap((earlier or unread).first, unread.last, self.tally, is_blind))
+        has_news = unread.has_news or bool(earlier and earlier.has_news)
+        self.gaps.append(Gap((earlier or unread).first, unread.last, self.tally, is_blind, has_news))
         if len(self.gaps) > _MOST_GAPS:
-            self.gaps[:2] = [self.gaps[1]._replace(first=self.gaps[0].first)]
+            one, two = self.gaps[:2]
+            self.gaps[:2] = [two._replace(first=one.first, has_news=one.has_news or two.has_news)]
 
     def ordinary(self, piece: Text, prefix: Prefix) -> bool:
         """Counts a line that is part of no traceback. True if it shows that work goes on, or starts again."""
@@ -147,7 +150,7 @@ class Timeline:
 
     def _restart(self, piece: Text) -> None:
         if self._waiting:
-            self.remarks.append(Remark("start", "", Place.of(piece)))
+            self._keep(Remark("start", "", Place.of(piece)))
         for event in self._waiting:
             event.restarted = True
         self._waiting.clear()
@@ -162,7 +165,7 @@ class Timeline:
         else:
             self._remarked.add("nan")
             around = piece.text[max(0, found.start() - 150) : found.end() + 150]
-            self.remarks.append(Remark("nan", around, Place.of(piece.cut(*found.span())), prefix.rank))
+            self._keep(Remark("nan", around, Place.of(piece.cut(*found.span())), prefix.rank))
         return True
 
     def _more_nans(self, count: int) -> None:
@@ -181,7 +184,13 @@ class Timeline:
     def _remark(self, kind: str, piece: Text, prefix: Prefix) -> None:
         if kind not in self._remarked and not (self.remarks and self.remarks[-1][:2] == (kind, piece.text)):
             self._remarked.add(kind)
-            self.remarks.append(Remark(kind, piece.text, Place.of(piece), prefix.rank))
+            self._keep(Remark(kind, piece.text, Place.of(piece), prefix.rank))
+
+    def _keep(self, remark: Remark) -> None:
+        """Past the limit the oldest remarks go, except for the first NaN loss, which is a finding."""
+        self.remarks.append(remark)
+        if len(self.remarks) > _MOST_REMARKS:
+            del self.remarks[1 if self.remarks[0].kind == "nan" else 0]
 
     def _fold(self, everything: bool) -> None:
         while self._events and (everything or not self._events[0].open or len(self._events) > _MOST_OPEN):

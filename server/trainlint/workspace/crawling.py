@@ -39,6 +39,7 @@ class Crawl:
         self.ignored: list[Path] = []
         self.environments: list[Path] = []
         self.datasets: list[Path] = []
+        self.links: list[Path] = []  # to folders
         self.too_deep: list[Path] = []
 
     def run(self, root: Path) -> None:
@@ -97,6 +98,9 @@ class Crawl:
                 elif entry.is_dir(follow_symlinks=False):
                     folders.append(name)
                 elif name.lower().endswith(datasets.SAMPLE_SUFFIXES):
+                    others += 1
+                elif entry.is_symlink() and os.path.isdir(entry):
+                    self.links += [] if self._excluded(folder / name, True) else [folder / name]
                     others += 1
                 elif datasets.is_tensor_file(name):
                     tensors.append(entry)

@@ -162,6 +162,17 @@ class Workspace:
     def shell_scripts_under(self, root: Path) -> Sequence[Path]:
         return self._listing(root).shell
 
+    def search_notes(self) -> list[tuple[Path, str]]:
+        """The projects whose search for scripts has ended at a limit, each with words that go on from its name."""
+        return [
+            (
+                root,
+                f"was searched for related scripts only up to {listing.limit}, so an import or a frame may be missed.",
+            )
+            for root, listing in self._listings.items()
+            if listing.limit
+        ]
+
     def _listing(self, root: Path) -> Listing:
         if root not in self._listings:
             self._listings[root], self._followed[root] = Listing(root, self.read_text), 0

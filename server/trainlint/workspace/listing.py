@@ -16,7 +16,7 @@ class Listing:
     def __init__(self, root: Path, read: Callable[[Path], str | None]) -> None:
         self._root = root
         self._read = read
-        found, ignored = project_files(root)
+        found, ignored, self.limit = project_files(root)
         self.python = [path for path in found if path.name.lower().endswith(SCRIPT_SUFFIXES)]
         self.shell = [path for path in found if not path.name.lower().endswith(SCRIPT_SUFFIXES)]
         self.paths = set(found)

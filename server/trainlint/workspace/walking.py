@@ -27,6 +27,7 @@ _GLANCE_ENTRIES = 200
 class ProjectFiles(NamedTuple):
     scripts: list[Path]  # Python and shell, nearest first
     ignored: list[Path]  # the modules and packages that were left out for git's sake
+    limit: str  # the one that ended the search early, if any
 
 
 def absolute(name: str | Path) -> Path:
@@ -59,6 +60,7 @@ def project_files(root: Path) -> ProjectFiles:
     ignored: list[Path] = []
     pending = deque([(root, Ignores.of(root))])
     entries = 0
+    limit = ""
     for _ in range(MAX_PROJECT_FOLDERS):
         if not pending or entries >= MAX_PROJECT_ENTRIES or len(scripts) >= MAX_PROJECT_SCRIPTS:
             break
@@ -69,11 +71,13 @@ def project_files(root: Path) -> ProjectFiles:
             if ignores.covers(folder.name, True):
                 ignored += [folder] * (folder.name.isidentifier() and _shows_python(folder))
                 continue
-        files, folders, marks = _list(folder, MAX_FOLDER_ENTRIES)
+        files, folders, marks, is_cut = _list(folder, MAX_FOLDER_ENTRIES)
         if folder is not root:
             ignores = ignores.below(folder.name).with_files(str(folder), marks)
         entries += len(files) + len(folders)
         here = [name for name in files if name.lower().endswith(SCRIPT_SUFFIXES + SHELL_SUFFIXES)]
+        if here and is_cut:  # one without a script is a dataset
+            limit = f"{MAX_FOLDER_ENTRIES:,} entries of one folder"
         for name in here:
             if not ignores.covers(name):
                 scripts.append(folder / name)
@@ -81,22 +85,31 @@ def project_files(root: Path) -> ProjectFiles:
                 ignored.append(folder / name)
         if here or len(folders) <= MAX_SUBFOLDERS:  # else these are a dataset's classes
             pending += ((folder / name, ignores) for name in folders)
-    return ProjectFiles(scripts[:MAX_PROJECT_SCRIPTS], ignored)
+    if len(scripts) + bool(pending) > MAX_PROJECT_SCRIPTS:
+        limit = f"{MAX_PROJECT_SCRIPTS:,} scripts"
+    elif pending:
+        limit = (
+            f"{MAX_PROJECT_ENTRIES:,} files" if entries >= MAX_PROJECT_ENTRIES else f"{MAX_PROJECT_FOLDERS:,} folders"
+        )
+    return ProjectFiles(scripts[:MAX_PROJECT_SCRIPTS], ignored, limit)
 
 
 def _shows_python(top: Path) -> bool:
     """At a glance."""
     pending = [top]
     for folder in islice(pending, _GLANCE_FOLDERS):
-        files, folders, _ = _list(folder, _GLANCE_ENTRIES)
+        files, folders, *_ = _list(folder, _GLANCE_ENTRIES)
         if any(name.endswith(".py") for name in files):
             return True
         pending += (folder / name for name in folders[:_GLANCE_FOLDERS] if name.isidentifier())
     return False
 
 
-def _list(folder: Path, limit: int) -> tuple[list[str], list[str], list[str]]:
-    """Names of regular files, of the user's folders and of git's marks. Links to folders are not followed."""
+def _list(folder: Path, limit: int) -> tuple[list[str], list[str], list[str], bool]:
+    """Names of regular files, of the user's folders and of git's marks, and whether the limit was reached.
+
+    Links to folders are not followed.
+    """
     files: list[str] = []
     folders: list[str] = []
     try:
@@ -114,4 +127,9 @@ def _list(folder: Path, limit: int) -> tuple[list[str], list[str], list[str]]:
                 files.append(entry.name)
         except OSError:  # a link that leads in a circle, or where we may not look
             continue
-    return sorted(files), sorted(folders), [entry.name for entry in entries if entry.name in MARKS]
+    return (
+        sorted(files),
+        sorted(folders),
+        [entry.name for entry in entries if entry.name in MARKS],
+        len(entries) == limit,
+    )

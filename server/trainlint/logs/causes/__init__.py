@@ -1,7 +1,7 @@
 """The table of causes, and the search of it. To add a cause, add one entry to its area's file."""
 
 from functools import cache, lru_cache
-from itertools import compress, pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from trainlint.logs.causes import (
@@ -30,7 +30,7 @@ CAUSES: tuple[Cause, ...] = (*(cause for area in _AREAS for cause in area.CAUSES
 
 # These quote a message, whose words name no signal.
 _NO_SIGNAL = frozenset(
-    {"", "what", "watchdog", "argparse", "not-started", "kernel-assert", "out-of-memory", "scheduler"}
+    {"", "what", "watchdog", "argparse", "not-started", "kernel-assert", "out-of-memory", "scheduler", "flags", "hydra"}
 )
 
 
@@ -39,6 +39,7 @@ class Verdict(NamedTuple):
     weight: Weight | None = None  # None: the program's own error
     launcher: str = ""
     wraps: bool = False
+    quotes_cell: bool = False
 
 
 class _Entry(NamedTuple):
@@ -64,7 +65,7 @@ def _search(evidence: Evidence, signal: str) -> Verdict:
     # A sign in the error's own line beats one in the line that may continue it.
     for reach in sorted({len(_squashed(evidence.head)), len(_squashed(evidence.lead))}):
         start = text[: reach + _longest_phrase()]
-        for sign, phrases, verdict in compress(_table(), map(start.__contains__, _first_phrases())):
+        for sign, phrases, verdict in _entries_in(start):
             if (
                 (not phrases or _in_order(phrases, text, reach))
                 and (not sign.under or any(part in evidence.stack for part in sign.under))
@@ -75,6 +76,22 @@ def _search(evidence: Evidence, signal: str) -> Verdict:
             ):
                 return verdict
     return Verdict(UNCAUGHT, Weight.SIGNAL if signal == "ABRT" else None)
+
+
+def _entries_in(text: str) -> list[_Entry]:
+    """Those whose first phrase is in the text, in the table's order."""
+    index, phrases = _by_first_letters(), _first_phrases()
+    starts = index.keys() & {(), *zip(text, text[1:], text[2:], strict=False)}
+    return [_table()[at] for at in sorted(chain.from_iterable(map(index.__getitem__, starts))) if phrases[at] in text]
+
+
+@cache
+def _by_first_letters() -> dict[tuple[str, ...], list[int]]:
+    """Places in the table, by the first three letters of the first phrase. Shorter phrases stand under `()`."""
+    index: dict[tuple[str, ...], list[int]] = {}
+    for at, phrase in enumerate(_first_phrases()):
+        index.setdefault(tuple(phrase[:3]) if len(phrase) >= 3 else (), []).append(at)
+    return index
 
 
 def _in_order(phrases: tuple[str, ...], text: str, reach: int) -> bool:
@@ -101,7 +118,10 @@ def _longest_phrase() -> int:
 @cache
 def _table() -> list[_Entry]:
     signs = [
-        *((wrapper.sign, Verdict(UNCAUGHT, wrapper.sign.weight, wrapper.launcher, True)) for wrapper in WRAPPERS),
+        *(
+            (wrapper.sign, Verdict(UNCAUGHT, wrapper.sign.weight, wrapper.launcher, True, wrapper.quotes_cell))
+            for wrapper in WRAPPERS
+        ),
         *((sign, Verdict(UNCAUGHT, sign.weight)) for sign in (*LOST_PEER, *HARMLESS)),
         *((sign, Verdict(cause, sign.weight)) for cause in CAUSES for sign in cause.signs),
     ]

@@ -100,6 +100,11 @@ CAUSES = (
         "The script refused its command line.",
         signs=(
             Sign(notice="argparse"),
+            Sign(notice="flags"),
+            *(
+                Sign(text, notice="hydra")
+                for text in ("Could not override", "Error parsing override", "Ambiguous value for argument")
+            ),
             Sign("specified arguments are not used by * ArgumentParser"),
             Sign("ConfigCompositionException: Could not override"),
             Sign("UnrecognizedFlagError"),
@@ -110,6 +115,7 @@ CAUSES = (
             Fact(
                 r"(?:error|Parser|Exception|Error): ([^(]{1,160}?)\.?(?: \(| usage:|$)", "It says: {0}.", within="head"
             ),
+            Fact(r"^([A-Z][^(]{1,160}?)\.?$", "It says: {0}.", within="head"),
         ),
         causes=(
             "A name or value is mistyped, or belongs to another version of the script.",

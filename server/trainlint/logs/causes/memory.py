@@ -80,6 +80,11 @@ CAUSES = (
             *map(Sign, ("MemoryError", "Cannot allocate memory", "std::bad_alloc", "[WinError 1455]")),
             Sign("DefaultCPUAllocator"),
             Sign("MemoryError * Out of memory error on CPU"),
+            Sign("ResourceExhaustedError * Out of memory error on CPU"),
+            Sign("ResourceExhaustedError * Fail to alloc memory of"),
+            Sign("Fail to alloc memory of"),
+            Sign("ResourceExhaustedError * OOM when allocating * by allocator cpu"),
+            Sign("RESOURCE_EXHAUSTED: Out of host memory"),
             Sign("due to the node running low on memory"),
             Sign(signal="KILL", weight=Weight.STOP),
         ),
@@ -87,6 +92,7 @@ CAUSES = (
         "been OOM Killed.",
         facts=(
             Fact(rf"allocate {_SIZE}", "It asked for {0} at once."),
+            Fact(r"alloc memory of (\d{1,20}) size", "It asked for {0} bytes at once."),
             Fact(
                 r"^(?!.{0,300}?(?i:oom|memory|alloc|mem\b))",
                 "That is the usual reason for SIGKILL, though the log does not prove it.",

@@ -9,6 +9,7 @@ from trainlint.logs.events import Weight
 class Wrapper(NamedTuple):
     sign: Sign
     launcher: str = ""  # it ends a run of several processes
+    quotes_cell: bool = False  # a cell's source and output follow it, and then the cell's own traceback
 
 
 def _launcher(name: str, text: str, *under: str) -> Wrapper:
@@ -26,6 +27,11 @@ WRAPPERS = (
     _launcher("Horovod", "Horovod detected that one or more processes exited"),
     _launcher("A parent process", "CalledProcessError: Command * python"),
     _launcher("A parent process", "CalledProcessError: Command * torchrun"),
+    _launcher("Slurm", "CANCELLED AT * DUE TO TASK FAILURE"),
+    _launcher("The notebook's runner", "DeadKernelError"),
+    Wrapper(Sign("CellExecutionError"), quotes_cell=True),
+    Wrapper(Sign("PapermillExecutionError"), quotes_cell=True),
+    Wrapper(Sign("TestbookRuntimeError"), quotes_cell=True),
     Wrapper(Sign("Caught * in DataLoader worker process")),
     Wrapper(Sign("DataLoader worker( * caught * with message")),
     Wrapper(Sign("Caught * in replica")),

@@ -1,0 +1,104 @@
+"""Decompresses a stored log as far as it is whole."""
+
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+_FORMATS = {b"\x1f\x8b": "gzip", b"\xfd7zXZ\x00": "xz", b"\x28\xb5\x2f\xfd": "zstd", b"PK\x03\x04": "zip"}
+_FORMATS |= {b"BZh%d1AY" % level: "bzip2" for level in range(1, 10)}
+_PIECE = 4096  # compressed bytes at a time. They are always cut alike, so damage always loses the same text.
+_MOST_UNPACKED = 1 << 18  # bytes at a time
+_MOST_XZ_MEMORY = 1 << 27
+
+
+class UnreadableLogError(Exception):
+    """The input holds no text at all. The message is one line that names the cause."""
+
+
+def compression_of(head: bytes) -> str | None:
+    return next((name for magic, name in _FORMATS.items() if head.startswith(magic)), None)
+
+
+def unpacked(name: str, chunks: Iterator[bytes], on_damage: Callable[[str], None]) -> Iterator[bytes]:
+    """The text up to any damage, of which `on_damage` is told. Raises UnreadableLogError where there is none."""
+    has_text, lines = False, 0
+    try:
+        for block in _members(name, _even(chunks)):
+            has_text, lines = has_text or bool(block), lines + block.count(b"\n")
+            yield block
+    except EOFError:
+        if not has_text:
+            raise UnreadableLogError(f"its {name} data is cut short before any text") from None
+        on_damage(f"was read only up to line {lines + 1:,}: its {name} data is cut short, so the rest is missing")
+    except _DamagedDataError as error:
+        if not has_text:
+            raise UnreadableLogError(f"its {name} data is damaged ({error})") from None
+        on_damage(f"was read only up to line {lines + 1:,}: its {name} data is damaged ({error})")
+
+
+class _DamagedDataError(Exception):
+    """What the three libraries each report in their own way."""
+
+
+def _members(name: str, pieces: Iterator[bytes]) -> Iterator[bytes]:
+    """Compressed files may be joined end to end, and padded with zero bytes."""
+    create, fault = _library(name)
+    member = None
+    for piece in pieces:
+        while piece := piece if member else piece.lstrip(b"\0"):
+            member = member or create()
+            before = member.copy() if name == "gzip" else None
+            given = 0
+            try:
+                for block in _blocks(member, piece):
+                    given += len(block)
+                    yield block
+            except fault as error:
+                yield _before_damage(before, piece)[given:] if before else b""
+                raise _DamagedDataError(str(error).rpartition(": ")[2].lower()) from None
+            piece, member = (member.unused_data, None) if member.eof else (b"", member)
+    if member:
+        raise EOFError
+
+
+def _library(name: str) -> tuple[Callable[[], Any], type[Exception]]:
+    """What makes a decompressor, and what that raises."""
+    if name == "gzip":
+        return partial(zlib.decompressobj, 31), zlib.error
+    with suppress(ImportError):  # Python may be built without them
+        if name == "bzip2":
+            import bz2
+
+            return bz2.BZ2Decompressor, OSError
+        if name == "xz":
+            import lzma
+
+            return partial(lzma.LZMADecompressor, memlimit=_MOST_XZ_MEMORY), lzma.LZMAError
+    raise UnreadableLogError(f"it is compressed with {name}, which cannot be read here; unpack it first")
+
+
+def _blocks(member: Any, piece: bytes) -> Iterator[bytes]:
+    while not member.eof and (block := member.decompress(piece, _MOST_UNPACKED)):
+        yield block
+        piece = getattr(member, "unconsumed_tail", b"")  # the others keep it themselves
+
+
+def _before_damage(inflater: Any, piece: bytes) -> bytes:
+    """zlib drops all the text of a call that fails, so the damaged piece is fed again byte by byte."""
+    blocks = []
+    with suppress(zlib.error):
+        for at in range(len(piece)):
+            blocks.append(inflater.decompress(piece[at : at + 1]))
+    return b"".join(blocks)
+
+
+def _even(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    held = b""
+    for chunk in chunks:
+        held += chunk
+        whole = len(held) - len(held) % _PIECE
+        yield from (held[at : at + _PIECE] for at in range(0, whole, _PIECE))
+        held = held[whole:]
+    yield held
