@@ -171,6 +171,16 @@ def test_an_error_that_is_caught_at_every_step_is_not_what_ends_the_job(frames: 
     assert root(log).rule == "job-time-limit"
 
 
+def test_a_caught_error_with_the_next_step_after_it_is_not_the_cause_of_a_later_one() -> None:
+    log = steps(1, 9) + traceback(BAD_IMAGE, LOAD) + steps(10, 10) + traceback(OOM, STEP)
+    assert root(log).rule == "cuda-oom"
+
+
+def test_steps_that_go_on_through_the_errors_of_many_ranks_show_that_these_were_caught() -> None:
+    log = "".join(steps(n, n) + prefixed(f"[rank{n}]: ", traceback(BAD_IMAGE, LOAD)) for n in range(60))
+    assert root(log + traceback(OOM, STEP)).rule == "cuda-oom"
+
+
 def test_one_handled_error_on_each_of_many_ranks_explains_a_timeout() -> None:
     assert frame_of(root(traceback(OOM, STEP) * 256 + WATCHDOG)) == ("engine.py", 41)
 

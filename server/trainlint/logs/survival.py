@@ -7,6 +7,7 @@ from trainlint.logs.events import Origin, Tally, Weight
 from trainlint.logs.failures import PASSES_ON, Failure
 
 _TIMES_UNTIL_ROUTINE = 3  # that a run has survived one handler's error
+_TIMES_ACROSS_RANKS = 50  # where each time it is another rank: a few ranks may die while the others take steps
 # Copies of an error that show it was caught, even with no step between them. Unlabelled ones may be of many ranks.
 _FLOOD_OF_ONE_RANK, _FLOOD_WITHOUT_RANKS = 10, 200
 
@@ -71,7 +72,8 @@ def _routine_errors(failures: list[Failure], survived: list[Failure]) -> set[int
         each = sum(failure.count for failure in group) / max(1, ranks)
         resumed = sum(failure.last.resumed or (is_caught and id(failure) in harmless) for failure in group)
         is_flood = each >= _FLOOD_OF_ONE_RANK if ranks else is_caught and each >= _FLOOD_WITHOUT_RANKS
-        if min(resumed, each) >= _TIMES_UNTIL_ROUTINE or (is_flood and (is_followed or resumed)):
+        enough = _TIMES_UNTIL_ROUTINE if each >= _TIMES_UNTIL_ROUTINE else _TIMES_ACROSS_RANKS
+        if resumed >= enough or (is_flood and (is_followed or resumed)):
             # The last of those from the top of the script may be the one that nothing caught.
             routine.update(id(f) for f in group[: None if is_caught or is_followed else -1] if not f.last.restarted)
     # A traceback that starts in text which was left out may have lost the user's frame.
@@ -106,6 +108,8 @@ def _was_survived(failure: Failure, gap: Tally, following: Failure | None) -> bo
         return False
     if event.carries_on:
         return not following or gap.steps + gap.lines > 1
+    if event.resumed and gap.steps and following is not None and not _is_aftermath(following):
+        return True
     return gap.steps >= 2 or gap.lines >= (2 if gap.steps and not following else 30)
 
 
