@@ -12,13 +12,21 @@ export interface Diagnosis {
   cause: string | null;
   source: { uri: string; line: number } | null;
   text: string;
+  /** The places that `text` names. */
+  links: { text: string; uri: string; line: number }[];
   markdown: string;
+  /** Where `text` is shown. A failure with no line in the project stands there in Problems. */
+  page: vscode.Uri;
 }
+
+export const PAGE_SCHEME = "trainlint";
 
 type Progress = vscode.Progress<{ message?: string; increment?: number }>;
 
 /** Each check gives nothing where it was cancelled or failed; in the second case the user has been told. */
 export class Checks {
+  private pages = 0;
+
   constructor(
     private readonly server: Server,
     private readonly output: vscode.LogOutputChannel,
@@ -29,12 +37,17 @@ export class Checks {
     return this.inView("trainlint.checkPaths", { uris: uris.map((uri) => uri.toString()) });
   }
 
-  ofText(text: string, name: string, folder: vscode.Uri | undefined): Promise<Diagnosis | undefined> {
-    return this.inView("trainlint.checkText", { text, name, folder: folder?.toString() });
+  /** Of one file and the failures that lead to it. Problems stays as it is. */
+  forReport(uri: vscode.Uri): Promise<Diagnosis | undefined> {
+    return this.inView("trainlint.checkPaths", { uris: [uri.toString()], report: true });
   }
 
-  ofOutput(text: string, folder: vscode.Uri | undefined): Promise<Diagnosis | undefined> {
-    return this.unasked("trainlint.checkText", { text, name: "terminal", folder: folder?.toString() });
+  ofText(text: string, name: string, folder: vscode.Uri | undefined, programs: string[] = []): Promise<Diagnosis | undefined> {
+    return this.inView("trainlint.checkText", { text, name, folder: folder?.toString(), programs });
+  }
+
+  ofOutput(text: string, folder: vscode.Uri | undefined, programs: string[]): Promise<Diagnosis | undefined> {
+    return this.unasked("trainlint.checkText", { text, name: "terminal", folder: folder?.toString(), programs });
   }
 
   /** Only the first reading is long enough to be shown. */
@@ -43,9 +56,10 @@ export class Checks {
     return isFirst ? this.inView("trainlint.checkPaths", request) : this.unasked("trainlint.checkPaths", request);
   }
 
-  async clear(): Promise<void> {
-    const client = await this.server.need();
-    await client?.sendRequest(ExecuteCommandRequest.type, { command: "trainlint.clearFindings" });
+  /** The failures of these programs, or else all findings. A server that has not started has none. */
+  async clear(programs?: string[]): Promise<void> {
+    const client = this.server.isWanted ? await this.server.need() : undefined;
+    await client?.sendRequest(ExecuteCommandRequest.type, { command: "trainlint.clearFindings", arguments: [{ programs }] });
   }
 
   /** Nobody asked for this one, so it shows neither its progress nor its failure. */
@@ -91,8 +105,10 @@ export class Checks {
       }
     });
     try {
-      const params = { command, arguments: [{ ...request, token }] };
-      return ((await client.sendRequest(ExecuteCommandRequest.type, params, cancel)) as Diagnosis | null) ?? undefined;
+      const page = vscode.Uri.from({ scheme: PAGE_SCHEME, path: `/Diagnosis ${String(++this.pages)}.trainlint` });
+      const params = { command, arguments: [{ ...request, token, page: page.toString() }] };
+      const answer = (await client.sendRequest(ExecuteCommandRequest.type, params, cancel)) as Diagnosis | null;
+      return answer ? { ...answer, page } : undefined;
     } finally {
       listener.dispose();
     }

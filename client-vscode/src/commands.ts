@@ -2,22 +2,25 @@
 import * as vscode from "vscode";
 import type { Checks, Diagnosis } from "./checks";
 import { fileOf } from "./notebooks";
+import { choosePaste } from "./pastes";
 import type { Reports } from "./reports";
 import { DOCUMENTS } from "./server";
+import { folderOf } from "./terminals";
+import { judgedFile } from "./verdicts";
 
 export function registerCommands(checks: Checks, reports: Reports): vscode.Disposable {
-  async function diagnoseSelection(): Promise<void> {
+  async function diagnoseSelection(clicked?: unknown): Promise<void> {
     const editor = vscode.window.activeTextEditor;
-    const selected = editor?.document.getText(editor.selection) ?? "";
-    const text = selected || (await vscode.env.clipboard.readText());
-    if (text.trim() === "") {
+    const paste = await choosePaste(clicked);
+    if (paste === undefined) {
       void vscode.window.showInformationMessage("Select or copy the output of a run first.");
       return;
     }
     const folder = editor && vscode.workspace.getWorkspaceFolder(fileOf(editor.document));
-    const diagnosis = await checks.ofText(text, selected ? "selection" : "clipboard", folder?.uri);
+    const inTerminal = paste.name === "terminal selection" ? folderOf(vscode.window.activeTerminal?.shellIntegration?.cwd) : undefined;
+    const diagnosis = await checks.ofText(paste.text, paste.name, inTerminal ?? folder?.uri);
     if (diagnosis !== undefined) {
-      await reports.open(diagnosis);
+      await reports.open({ ...diagnosis, text: `${paste.description}\n\n${diagnosis.text}` });
     }
   }
 
@@ -45,8 +48,9 @@ export function registerCommands(checks: Checks, reports: Reports): vscode.Dispo
   /** Of the page or file in view, or else the latest. */
   async function inView(): Promise<Diagnosis | undefined> {
     const document = vscode.window.activeTextEditor?.document;
-    if (document !== undefined && vscode.languages.match(DOCUMENTS, document) > 0) {
-      return checks.ofPaths([fileOf(document)]);
+    const file = document && (vscode.languages.match(DOCUMENTS, document) > 0 ? fileOf(document) : judgedFile(document.uri));
+    if (file !== undefined) {
+      return checks.forReport(file);
     }
     const diagnosis = (document && reports.behind(document.uri)) ?? reports.latest;
     if (diagnosis === undefined) {

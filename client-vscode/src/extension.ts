@@ -3,7 +3,7 @@ import { Checks } from "./checks";
 import { registerCommands } from "./commands";
 import { registerExamples } from "./examples";
 import { withdrawFixes } from "./fixes";
-import { watchLargeLogs } from "./largeLogs";
+import { watchLogTabs } from "./logTabs";
 import { Reports } from "./reports";
 import { DOCUMENTS, Server } from "./server";
 import { Status } from "./status";
@@ -31,11 +31,13 @@ export function activate(context: vscode.ExtensionContext): void {
     status,
     reports,
     server.outputs,
+    server.notebookTabs,
+    server.verdicts,
     { dispose: withdrawFixes },
     registerCommands(checks, reports),
     registerExamples(context),
     watchTerminals(checks, reports),
-    watchLargeLogs(checks, reports),
+    watchLogTabs(checks, reports),
     vscode.commands.registerCommand("trainlint.restart", () => server.restart()),
     vscode.commands.registerCommand("trainlint.showOutput", () => {
       output.show();

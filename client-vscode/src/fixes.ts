@@ -5,6 +5,7 @@ import * as vscode from "vscode";
 import type { Middleware } from "vscode-languageclient/node";
 
 const MAX_OFFERS = 200;
+const SETTINGS_FILE = /\/(trainlint|pyproject)\.toml$/;
 const offers: vscode.Disposable[] = [];
 let offered = 0;
 
@@ -16,9 +17,12 @@ export const guardFixes: Middleware = {
     const actions = await next(document, range, context, token);
     for (const action of actions ?? []) {
       if (action instanceof vscode.CodeAction && action.edit !== undefined) {
-        const { digests } = (action as vscode.CodeAction & { data: { digests: Digests } }).data;
-        action.command = { title: action.title, command: offer(action.edit, digests) };
+        const { edit, data } = action as vscode.CodeAction & { edit: vscode.WorkspaceEdit; data: { digests: Digests } };
+        action.command = { title: action.title, command: offer(() => applyFix(edit, data.digests, document.uri)) };
         action.edit = undefined;
+      } else if (action instanceof vscode.CodeAction && action.command !== undefined) {
+        const { command, arguments: given = [] } = action.command;
+        action.command = { title: action.title, command: offer(() => vscode.commands.executeCommand(command, ...(given as unknown[]))) };
       }
     }
     return actions;
@@ -26,9 +30,9 @@ export const guardFixes: Middleware = {
 };
 
 /** A command of its own for each fix: VS Code frees a command's arguments on a refresh, even under an open menu. */
-function offer(edit: vscode.WorkspaceEdit, digests: Digests): string {
+function offer(run: () => unknown): string {
   const command = `trainlint.applyFix.${String(++offered)}`;
-  offers.push(vscode.commands.registerCommand(command, () => applyFix(edit, digests)));
+  offers.push(vscode.commands.registerCommand(command, run));
   if (offers.length > MAX_OFFERS) {
     offers.shift()?.dispose();
   }
@@ -39,7 +43,10 @@ export function withdrawFixes(): void {
   vscode.Disposable.from(...offers.splice(0)).dispose();
 }
 
-async function applyFix(edit: vscode.WorkspaceEdit, digests: Digests): Promise<void> {
+/** `home` is the file in which the fix was chosen. */
+async function applyFix(edit: vscode.WorkspaceEdit, digests: Digests, home: vscode.Uri): Promise<void> {
+  // First, since VS Code keeps a text open for minutes if an extension is the first to open it.
+  await showTarget(edit, home);
   const files = await Promise.all(
     Object.entries(digests).map(async ([uri, expected]) => ({
       document: await vscode.workspace.openTextDocument(vscode.Uri.parse(uri)),
@@ -54,8 +61,17 @@ async function applyFix(edit: vscode.WorkspaceEdit, digests: Digests): Promise<v
     return;
   }
   // The server reads settings from disk. Such a file had no unsaved changes, or its digest would have differed.
-  for (const [uri] of edit.entries().filter(([{ path }]) => /\/(trainlint|pyproject)\.toml$/.test(path))) {
+  for (const [uri] of edit.entries().filter(([{ path }]) => SETTINGS_FILE.test(path))) {
     await (await vscode.workspace.openTextDocument(uri)).save();
+  }
+}
+
+/** A fix that changes only other files, as one from a log does, would else seem to have done nothing. */
+async function showTarget(edit: vscode.WorkspaceEdit, home: vscode.Uri): Promise<void> {
+  const [first] = edit.entries().filter(([{ scheme, path }]) => scheme === "file" && !SETTINGS_FILE.test(path));
+  if (first !== undefined && !edit.has(home)) {
+    const [start] = first[1].map(({ range }) => range.start).sort((a, b) => a.compareTo(b));
+    await vscode.commands.executeCommand("vscode.open", first[0], { selection: start && new vscode.Range(start, start), preview: false });
   }
 }
 

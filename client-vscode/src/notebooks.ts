@@ -1,6 +1,6 @@
 // LSP carries a notebook's cells but not their outputs, so those that may tell of a failure are sent beside it.
 import * as vscode from "vscode";
-import { ExecuteCommandRequest, type LanguageClient, type Middleware } from "vscode-languageclient/node";
+import { ExecuteCommandRequest, type LanguageClient, type Middleware, NotebookDocumentSyncRegistrationType } from "vscode-languageclient/node";
 
 const ERROR = "application/vnd.code.notebook.error";
 const STREAMS = ["application/vnd.code.notebook.stdout", "application/vnd.code.notebook.stderr"];
@@ -14,6 +14,51 @@ export const CELL_SCHEME = "vscode-notebook-cell";
 export function fileOf(document: vscode.TextDocument): vscode.Uri {
   const owns = (notebook: vscode.NotebookDocument): boolean => notebook.getCells().some((cell) => cell.document === document);
   return vscode.workspace.notebookDocuments.find(owns)?.uri ?? document.uri;
+}
+
+/** VS Code keeps a notebook open long after its last tab has closed. For the server, it closes with that tab. */
+export class NotebookTabs {
+  private readonly closed = new WeakSet<vscode.NotebookDocument>();
+  private readonly listener = vscode.window.tabGroups.onDidChangeTabs(() => {
+    this.update();
+  });
+  private shown = new Set(shownNotebooks());
+
+  constructor(private readonly client: () => LanguageClient | undefined) {}
+
+  isClosed(notebook: vscode.NotebookDocument): boolean {
+    return this.closed.has(notebook);
+  }
+
+  dispose(): void {
+    this.listener.dispose();
+  }
+
+  private update(): void {
+    const before = this.shown;
+    this.shown = new Set(shownNotebooks());
+    for (const notebook of vscode.workspace.notebookDocuments) {
+      const uri = notebook.uri.toString();
+      const cell = notebook.getCells()[0];
+      const sync = cell && this.client()?.getFeature(NotebookDocumentSyncRegistrationType.method)?.getProvider(cell);
+      // Either call fails where the server is already in that state.
+      if (this.shown.has(uri) && this.closed.delete(notebook)) {
+        sync?.sendDidOpenNotebookDocument(notebook).catch(() => undefined);
+      } else if (before.has(uri) && !this.shown.has(uri)) {
+        sync?.sendDidCloseNotebookDocument(notebook).catch(() => undefined);
+        this.closed.add(notebook);
+      }
+    }
+  }
+}
+
+function shownNotebooks(): string[] {
+  return vscode.window.tabGroups.all
+    .flatMap(({ tabs }) => tabs)
+    .flatMap(({ input }) =>
+      input instanceof vscode.TabInputNotebook ? [input.uri] : input instanceof vscode.TabInputNotebookDiff ? [input.modified] : [],
+    )
+    .map((uri) => uri.toString());
 }
 
 export class NotebookOutputs {

@@ -1,26 +1,31 @@
 // Shows a diagnosis: as a notice, or as a read-only page of plain text that lives in memory.
 import * as vscode from "vscode";
-import type { Diagnosis } from "./checks";
+import { type Diagnosis, PAGE_SCHEME } from "./checks";
 import { inert } from "./notices";
+import { shownAs } from "./verdicts";
 
-const SCHEME = "trainlint";
-const MAX_PAGES = 20;
+const MAX_PAGES = 100;
 
 export class Reports {
   latest: Diagnosis | undefined;
   private readonly pages = new Map<string, Diagnosis>();
-  private opened = 0;
-  private readonly provider = vscode.workspace.registerTextDocumentContentProvider(SCHEME, {
-    provideTextDocumentContent: (uri) => this.behind(uri)?.text ?? "This diagnosis is no longer kept.\n",
-  });
+  private readonly providers = vscode.Disposable.from(
+    vscode.workspace.registerTextDocumentContentProvider(PAGE_SCHEME, {
+      provideTextDocumentContent: (uri) => this.behind(uri)?.text ?? "This diagnosis is no longer kept.\n",
+    }),
+    vscode.languages.registerDocumentLinkProvider(
+      { scheme: PAGE_SCHEME },
+      { provideDocumentLinks: (page) => linksIn(page, this.behind(page.uri)?.links ?? []) },
+    ),
+  );
 
   behind(uri: vscode.Uri): Diagnosis | undefined {
-    return uri.scheme === SCHEME ? this.pages.get(uri.path) : undefined;
+    return uri.scheme === PAGE_SCHEME ? this.pages.get(uri.path) : undefined;
   }
 
   /** One notice, with the cause where there is one. */
   async announce(diagnosis: Diagnosis): Promise<void> {
-    this.latest = diagnosis;
+    this.keep(diagnosis);
     const { cause, findings, source, summary } = diagnosis;
     const buttons = new Map<string, () => Thenable<unknown>>();
     if (source !== null) {
@@ -37,13 +42,8 @@ export class Reports {
   }
 
   async open(diagnosis: Diagnosis): Promise<void> {
-    this.latest = diagnosis;
-    const uri = vscode.Uri.from({ scheme: SCHEME, path: `/Diagnosis ${String(++this.opened)}.trainlint` });
-    this.pages.set(uri.path, diagnosis);
-    for (const old of [...this.pages.keys()].slice(0, -MAX_PAGES)) {
-      this.pages.delete(old);
-    }
-    await vscode.window.showTextDocument(uri);
+    this.keep(diagnosis);
+    await vscode.window.showTextDocument(diagnosis.page);
   }
 
   async copy(diagnosis: Diagnosis): Promise<void> {
@@ -52,6 +52,28 @@ export class Reports {
   }
 
   dispose(): void {
-    this.provider.dispose();
+    this.providers.dispose();
   }
+
+  private keep(diagnosis: Diagnosis): void {
+    this.latest = diagnosis;
+    this.pages.set(diagnosis.page.path, diagnosis);
+    for (const old of [...this.pages.keys()].slice(0, -MAX_PAGES)) {
+      this.pages.delete(old);
+    }
+  }
+}
+
+/** A target is always one that the server gave, never a path from the page's text. */
+function linksIn(page: vscode.TextDocument, places: Diagnosis["links"]): vscode.DocumentLink[] {
+  const byText = new Map(places.map((place) => [place.text, place]));
+  return [...page.getText().matchAll(/^( *Your code: )?(.+?:\d+)(?=: |$)/gm)].flatMap(({ 1: lead = "", 2: text = "", index }) => {
+    const place = byText.get(text);
+    if (place === undefined) {
+      return [];
+    }
+    const start = page.positionAt(index + lead.length);
+    const target = shownAs(vscode.Uri.parse(place.uri)).with({ fragment: `L${String(place.line + 1)}` });
+    return [new vscode.DocumentLink(new vscode.Range(start, start.translate(0, text.length)), target)];
+  });
 }

@@ -4,9 +4,11 @@ import * as path from "node:path";
 import * as vscode from "vscode";
 import { CloseAction, ErrorAction, type ErrorHandler, LanguageClient, State, type StaticFeature } from "vscode-languageclient/node";
 import { guardFixes } from "./fixes";
-import { CELL_SCHEME, NotebookOutputs } from "./notebooks";
+import { reloadLog } from "./logTabs";
+import { CELL_SCHEME, NotebookOutputs, NotebookTabs } from "./notebooks";
 import { inert } from "./notices";
 import { findPython, NoPythonError, PYTHON_FLAGS } from "./python";
+import { factsOf, Verdicts } from "./verdicts";
 
 const LANGUAGES = ["python", "log", "shellscript"];
 export const DOCUMENTS = [
@@ -37,6 +39,8 @@ export class Server {
   private client: LanguageClient | undefined;
   private queue: Promise<void> = Promise.resolve();
   readonly outputs = new NotebookOutputs(() => this.client);
+  readonly notebookTabs = new NotebookTabs(() => this.client);
+  readonly verdicts = new Verdicts();
 
   constructor(
     private readonly dist: string,
@@ -51,6 +55,10 @@ export class Server {
       await this.client.start().catch(() => undefined); // it is coming back from a crash
     }
     return this.client?.isRunning() ? this.client : undefined;
+  }
+
+  get isWanted(): boolean {
+    return this.wanted;
   }
 
   /** Another Python may be due. */
@@ -113,8 +121,15 @@ export class Server {
         documentSelector: [...DOCUMENTS, { scheme: CELL_SCHEME }],
         outputChannel: this.output,
         errorHandler: this.recovery(),
+        notebookDocumentOptions: { filterCells: (notebook, cells) => (this.notebookTabs.isClosed(notebook) ? [] : cells) },
         middleware: {
           ...guardFixes,
+          handleDiagnostics: (uri, diagnostics, next) => {
+            this.verdicts.handleDiagnostics(uri, diagnostics, next);
+            if (factsOf(diagnostics).outdatedText) {
+              void reloadLog(uri);
+            }
+          },
           notebooks: this.outputs.middleware,
           workspace: {
             // The same change may restart the server, and a stopping client shows a failed send as an error.

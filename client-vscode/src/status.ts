@@ -7,6 +7,7 @@ const MENU = [
   { label: "Check workspace", command: "trainlint.checkWorkspace" },
   { label: "Diagnose selection or clipboard", command: "trainlint.diagnoseSelection" },
   { label: "Copy diagnosis", command: "trainlint.copyDiagnosis" },
+  { label: "Clear findings of closed files and past runs", command: "trainlint.clear" },
   { label: "Show output", command: "trainlint.showOutput" },
   { label: "Restart server", command: "trainlint.restart" },
 ];

@@ -93,6 +93,7 @@ describe("a diagnosis in VS Code", () => {
     await editor.screenshot(test.name.replace(/\W+/g, "-"));
     await editor.command("Notifications: Clear All Notifications");
     await editor.command("View: Close All Editors");
+    await editor.command("trainlint: Clear findings of closed files");
   });
   after(() => editor.stop());
 

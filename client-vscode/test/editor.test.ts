@@ -44,14 +44,14 @@ describe("in VS Code", () => {
   for (const name of ["train.log", "workerlog.0"]) {
     it(`shows the root of ${name} in Problems`, async () => {
       await editor.open(name);
-      const root = editor.problem("amp-no-inf-checks");
+      const root = editor.problem("What to try").filter({ hasText: "amp-no-inf-checks" });
       await root.click();
       await editor.squiggles("error").first().waitFor();
       const line = readFileSync(file(name), "utf8").split("\n").findIndex((text) => text.startsWith("AssertionError"));
       assert.match(await root.innerText(), new RegExp(`Ln ${String(line + 1)},`));
-      assert.match(await root.innerText(), /What to try/);
       await editor.screenshot(name);
       await editor.command("View: Close All Editors");
+      await editor.command("trainlint: Clear findings of closed files");
       await root.waitFor({ state: "detached" });
     });
   }

@@ -172,6 +172,22 @@ export class Editor {
     return fix;
   }
 
+  /** In the open menu of quick fixes. It takes no click until the pointer has moved, so this goes by the keys. */
+  async choose(title: string, picture?: string): Promise<void> {
+    const focused = this.page.locator(".action-widget .monaco-list-row.focused");
+    await this.until(async () => {
+      const isThere = (await focused.innerText()).includes(title);
+      if (!isThere) {
+        await this.page.keyboard.press("ArrowDown");
+      }
+      return isThere;
+    }, title);
+    if (picture !== undefined) {
+      await this.picture(picture);
+    }
+    await this.page.keyboard.press("Enter");
+  }
+
   squiggles(severity: "error" | "warning" | "info"): Locator {
     return this.page.locator(`.editor-instance .squiggly-${severity}`);
   }

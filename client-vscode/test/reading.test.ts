@@ -46,21 +46,9 @@ describe("writing and reading in VS Code", () => {
     return seen;
   }
 
-  /** The menu takes no click until the pointer has moved, so this goes by the keys. */
   async function choose(title: string, rule = WORKERS, picture?: string): Promise<void> {
     await editor.firstFix(editor.problem(rule));
-    const focused = editor.page.locator(".action-widget .monaco-list-row.focused");
-    await editor.until(async () => {
-      const isThere = (await focused.innerText()).includes(title);
-      if (!isThere) {
-        await editor.page.keyboard.press("ArrowDown");
-      }
-      return isThere;
-    }, title);
-    if (picture !== undefined) {
-      await editor.picture(picture);
-    }
-    await editor.page.keyboard.press("Enter");
+    await editor.choose(title, picture);
     await editor.problem(rule).waitFor({ state: "detached" });
   }
 
@@ -115,7 +103,7 @@ describe("writing and reading in VS Code", () => {
     await editor.problem(LOAD).waitFor();
     await editor.command("Fix All");
     await editor.problem(LOAD).waitFor({ state: "detached" });
-    assert.match(await saved("loads.py"), /\ndef (\w+)\([^]*\na = \1\('a.pt'\)\nb = \1\('b.pt'\)\n$/);
+    assert.match(await saved("loads.py"), /\ntry:\n +a = torch\.load[^]*\ntry:\n +b = torch\.load/);
   });
 
   it("fixes a launch file", async () => {
@@ -156,9 +144,8 @@ describe("writing and reading in VS Code", () => {
     await editor.problem(LOAD).waitFor();
     await line("b.pt").click();
     await editor.page.keyboard.type(" ");
-    const [, imports, ...uses] = sources(await saved("loads.ipynb"));
-    assert.equal(imports?.match(/^def /gm)?.length, 1);
-    assert.doesNotMatch(uses.join(), /torch\.load/);
+    const [, , ...uses] = sources(await saved("loads.ipynb"));
+    assert.deepEqual(uses.map((source) => source.match(/^try:$/gm)?.length), [1, 1]);
     await editor.command("View: Close All Editors");
   });
 

@@ -1,8 +1,9 @@
 import assert from "node:assert/strict";
 import { describe, it } from "node:test";
-import { hasFailed, isRun, MAX_OUTPUT_CHARACTERS, Tail } from "../src/runs";
+import { endOf, isRun, MAX_OUTPUT_CHARACTERS, programsOf, Tail } from "../src/runs";
 
 const TRACEBACK = 'Traceback (most recent call last):\n  File "a.py", line 1, in <module>\n';
+const CRASH = `${TRACEBACK}ValueError: no\n`;
 
 describe("a command in the terminal", () => {
   it("is a run when it starts Python or a launcher", () => {
@@ -19,19 +20,46 @@ describe("a command in the terminal", () => {
     assert.deepEqual(["cat train.py", "grep python x.log", "ssh node1", "bash", "git add run.sh", ""].filter(isRun), []);
   });
 
-  it("has failed by its status, or by its traceback where tee hides that", () => {
-    assert.equal(hasFailed("python t.py", 137, "Killed\n"), true);
-    assert.equal(hasFailed("python t.py", 0, `${TRACEBACK}ValueError\n`), false);
-    assert.equal(hasFailed("python t.py 2>&1 | tee log", 0, `${TRACEBACK}ValueError\n`), true);
-    assert.equal(hasFailed("python t.py 2>&1 | tee log", 0, "done\n"), false);
+  it("has failed by its status, and may have where a pipe or a shell script hides that", () => {
+    assert.equal(endOf("python t.py", 137, "Killed\n"), "failed");
+    assert.equal(endOf("python t.py", 0, CRASH), "passed");
+    for (const command of ["python t.py 2>&1 | tee log", "bash go.sh", "./go.sh", "python t.py; echo done", "python t.py || true"]) {
+      assert.equal(endOf(command, 0, `${CRASH}done\n`), "unsure", command);
+      assert.equal(endOf(command, 0, "done\n"), "passed", command);
+    }
+    assert.equal(endOf("bash go.sh", 0, "go.sh: line 2:  4242 Killed    python t.py\ndone\n"), "unsure");
   });
 
   it("has not failed when it was interrupted", () => {
-    assert.equal(hasFailed("python t.py", 130, ""), false);
-    assert.equal(hasFailed("python t.py", undefined, ""), false);
-    assert.equal(hasFailed("python t.py", 1, `${TRACEBACK}KeyboardInterrupt\n`), false);
-    assert.equal(hasFailed("torchrun t.py", 1, `${TRACEBACK}SignalException: Process 7 got signal: 2\n`), false);
-    assert.equal(hasFailed("torchrun t.py", 1, `${TRACEBACK}SignalException: Process 7 got signal: 24\n`), true);
+    assert.equal(endOf("python t.py", 130, ""), "interrupted");
+    assert.equal(endOf("python t.py", undefined, ""), "interrupted");
+    const outputs = [
+      `^C${TRACEBACK}KeyboardInterrupt\n`,
+      `${TRACEBACK}SignalException: Process 7 got signal: 2\n`,
+      `${CRASH}^C\n`,
+      " 50%|##  | 5/10 [00:01<00:01, 4it/s]^C\nAborted!\n",
+      "^Csrun: forcing job termination\nsrun: error: node1: task 0: Killed\n",
+    ];
+    for (const output of outputs) {
+      assert.equal(endOf("torchrun t.py", 1, output), "interrupted", output);
+    }
+    assert.equal(endOf("torchrun t.py", 1, `${TRACEBACK}SignalException: Process 7 got signal: 24\n`), "failed");
+  });
+
+  it("is not interrupted by a ^C that it prints", () => {
+    for (const output of [`Press ^C to stop\n${CRASH}`, `^C\n${CRASH}`, `${CRASH}Press ^C to exit\n`, `${TRACEBACK}ValueError: bad ^C\n`]) {
+      assert.equal(endOf("python t.py", 1, output), "failed", output);
+    }
+  });
+
+  it("is a run of its script, whatever the launcher and the options", () => {
+    const commands = ["python a/t.py --config b.py", "A=1 torchrun --nproc_per_node 2 a/t.py | tee log", "python -m a.t", "python -m torch.distributed.run a/t.py"];
+    for (const command of commands) {
+      assert.deepEqual(programsOf(command), { scripts: ["a/t.py"], others: [] }, command);
+    }
+    assert.deepEqual(programsOf("python -m ruff check t.py").scripts, ["ruff.py"]);
+    assert.deepEqual(programsOf("python t.py --help"), { scripts: [], others: [] });
+    assert.deepEqual(programsOf("llamafactory-cli train a.yaml").others, ["llamafactory-cli train a.yaml"]);
   });
 
   it("leaves only the end of its output, in whole lines and without escape codes", () => {

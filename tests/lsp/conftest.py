@@ -82,6 +82,12 @@ class Editor:
             pass
         return [diagnostic for diagnostic in published.diagnostics if rule in (None, diagnostic.code)]
 
+    async def until(self, name, wanted):
+        """Waits for diagnostics that are `wanted`, whether or not the file is open."""
+        while not wanted(found := self.latest.get(self.uri(name), [])):
+            await self.next_publication(name)
+        return found
+
     async def message(self):
         return await asyncio.wait_for(self.messages.get(), PATIENCE)
 
@@ -96,7 +102,7 @@ class Editor:
         await asyncio.wait_for(self.client.text_document_hover_async(params), PATIENCE)
         return self.latest.get(self.uri(name), [])
 
-    async def command(self, name, **request):
+    async def command(self, name, /, **request):
         params = types.ExecuteCommandParams(f"trainlint.{name}", [request])
         return await asyncio.wait_for(self.client.workspace_execute_command_async(params), PATIENCE)
 

@@ -58,8 +58,9 @@ async def test_the_workspace_is_checked_under_the_editors_settings(editor, progr
     assert told[:2] == ["begin", "report"] and told[-1] == "end"
 
     editor.write({"a.py": "\n" + LOADER}, tell=True)
-    assert await published(editor, "a.py") == []
+    assert [one.range.start.line for one in await published(editor, "a.py")] == [3]
     await ask(editor, "clearFindings")
+    assert await published(editor, "a.py") == []
     assert await published(editor, "logs/run.log") == []
 
 
@@ -103,6 +104,13 @@ async def test_what_a_log_holds_stays_text_and_secrets_stay_out_of_a_report(edit
     _, block = answer["markdown"].split("\n\n")
     assert block.startswith("````text\n") and block.endswith("\n````\n") and LINK in block
     assert token not in block and "/home/user" not in block and "~/train.py:12" in block
+
+
+async def test_an_empty_list_of_arguments_checks_the_workspace(editor, progress):
+    editor.write({"a.py": LOADER})
+    await editor.start()
+    params = types.ExecuteCommandParams("trainlint.checkPaths", [])
+    assert (await editor.client.workspace_execute_command_async(params))["findings"] == 1
 
 
 async def test_a_missing_file_is_named(editor, progress):

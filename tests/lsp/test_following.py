@@ -4,7 +4,7 @@ from lsprotocol import types
 
 from tests.samples import failed_run
 from trainlint.findings import Span
-from trainlint.link.following import BLOCK, FileFollower, Follower, GrowingLog
+from trainlint.link.following import BLOCK, GrowingLog, JobFollower
 from trainlint.link.jobs import check_job
 from trainlint.logs.reader import Reader
 from trainlint.lsp import positions
@@ -23,19 +23,19 @@ def buffered(path, text):
 
 
 def test_following_finds_what_a_fresh_reading_does(tmp_path):
-    path, follower = tmp_path / "run.log", Follower()
+    path, follower = tmp_path / "run.log", JobFollower()
     failed = STEPS + failed_run()
     for text in failed[:-30], failed, failed + STEPS + failed_run("KeyError: '键'"), failed_run() + STEPS + failed:
         workspace = buffered(path, text)
-        report = follower.check(workspace, path, Settings(), lambda: None)
+        report = follower.check(workspace, [path], [path], Settings(), lambda: None)
         assert report.findings and report == check_job(workspace, [path], Settings())
 
 
 def test_old_text_is_not_read_again(tmp_path, monkeypatch):
-    path, follower, fed, feed = tmp_path / "run.log", Follower(), [], Reader.feed
-    follower.check(buffered(path, STEPS), path, Settings(), lambda: None)
+    path, follower, fed, feed = tmp_path / "run.log", JobFollower(), [], Reader.feed
+    follower.check(buffered(path, STEPS), [path], [path], Settings(), lambda: None)
     monkeypatch.setattr(Reader, "feed", lambda self, block: (fed.append(len(block)), feed(self, block)))
-    assert follower.check(buffered(path, STEPS + failed_run()), path, Settings(), lambda: None).findings
+    assert follower.check(buffered(path, STEPS + failed_run()), [path], [path], Settings(), lambda: None).findings
     assert sum(fed) < BLOCK + len(failed_run()) < len(STEPS) / 4
 
 
@@ -50,15 +50,25 @@ async def test_a_failure_appears_as_it_is_appended_and_goes_when_the_log_is_rewr
 
 
 def test_a_file_is_read_on_from_where_it_was(tmp_path, monkeypatch):
-    path, follower, fed, feed = tmp_path / "run.log", FileFollower(), [], GrowingLog.feed
+    path, follower, fed, feed = tmp_path / "run.log", JobFollower(), [], GrowingLog.feed
     monkeypatch.setattr(GrowingLog, "feed", lambda self, block: (fed.append(len(block)), feed(self, block)))
     failed = STEPS + failed_run()
     for text, restarts in (failed, 1), (failed * 2, 1), (failed, 2), ("new\n" + failed, 3):
         path.write_text(text)
-        report = follower.check(Workspace(), path, Settings(), lambda: None)
+        report = follower.check(Workspace(), [path], [], Settings(), lambda: None)
         assert report.findings and report == check_job(Workspace(), [path], Settings())
-        assert follower.restarts == restarts
+        assert follower.restarts(path) == restarts
     assert sum(fed) <= 4 * len(failed)
+
+
+def test_the_logs_of_a_job_are_followed_together(tmp_path):
+    paths, follower = [tmp_path / "workerlog.0", tmp_path / "workerlog.1"], JobFollower()
+    waited = STEPS + failed_run("RuntimeError: Connection closed by peer [10.0.0.2]:4000")
+    for other in STEPS, STEPS + failed_run():
+        paths[1].write_text(other)
+        workspace = buffered(paths[0], waited)
+        report = follower.check(workspace, paths, paths[:1], Settings(), lambda: None)
+        assert report.findings and report == check_job(workspace, paths, Settings())
 
 
 async def test_a_log_on_disk_is_followed_on_request(editor):

@@ -23,7 +23,7 @@ async def load_becomes(editor, severity):
     return await until(editor, "train.py", lambda found: [(d.code, d.severity) for d in found] == [(LOAD, severity)])
 
 
-async def test_a_log_blames_its_line_while_it_is_open_and_the_line_stands(editor):
+async def test_a_log_blames_its_line_while_the_line_stands(editor):
     await editor.start()
     editor.open("train.py", SCRIPT)
     await load_becomes(editor, INFO)
@@ -37,7 +37,7 @@ async def test_a_log_blames_its_line_while_it_is_open_and_the_line_stands(editor
     await load_becomes(editor, INFO)
     editor.change("train.py", SCRIPT)
     await load_becomes(editor, ERROR)
-    editor.close("run.log")
+    await editor.command("clearFindings")
     await load_becomes(editor, INFO)
 
 

@@ -1,11 +1,12 @@
 """Joins a log's roots to the project's source: the line, who is to blame, and their fixes."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from trainlint.findings import Advice, Finding, LogDetails, Related, Role, Severity, SourceLine
+from trainlint.findings import Advice, Finding, Related, Role, Severity, SourceLine
 from trainlint.link.checker import ScriptChecker
 from trainlint.link.frames import is_inside, locate
 from trainlint.link.reports import Report, guarded
@@ -14,13 +15,21 @@ from trainlint.workspace.walking import project_root
 
 MAX_LINKED_ROOTS = 10  # of one job: its last ones
 
+StackOf = Callable[[Finding], Sequence[SourceLine]]
 
-def link_job(checker: ScriptChecker, findings: Sequence[Finding], settings: Settings) -> Report:
-    """A job's findings with their roots linked, and a finding in the source for each root that still stands."""
+
+def link_job(
+    checker: ScriptChecker, findings: Sequence[Finding], settings: Settings, stack_of: StackOf | None = None
+) -> Report:
+    """A job's findings with their roots linked, and a finding in the source for each root that still stands.
+
+    That finding's first related place is its root. `stack_of` takes the place of `located_stack`.
+    """
+    stack_of = stack_of or partial(located_stack, checker, settings)
     roots = [one for one in findings if one.log and one.log.role is Role.ROOT and one.log.stack][-MAX_LINKED_ROOTS:]
     report = Report([one for one in findings if one not in roots])
     for root in roots:
-        linked = guarded(partial(_link, checker, root, settings), [root.path], settings)
+        linked = guarded(partial(_link, checker, root, settings, stack_of), [root.path], settings)
         report.findings += linked.findings or [root]
         report.problems += linked.problems
     return report
@@ -36,11 +45,13 @@ def merged(findings: Iterable[Finding]) -> list[Finding]:
     return list(kept.values())
 
 
-def _link(checker: ScriptChecker, root: Finding, settings: Settings, _: Sequence[Path]) -> list[Finding]:
+def _link(
+    checker: ScriptChecker, root: Finding, settings: Settings, stack_of: StackOf, _: Sequence[Path]
+) -> list[Finding]:
     log = root.log
     assert log is not None
     folder = project_root(root.path)
-    stack = _located(checker, log, root.path, folder, settings)
+    stack = stack_of(root)
     if not stack:
         return [root]
     source = stack[-1]
@@ -58,13 +69,21 @@ def _link(checker: ScriptChecker, root: Finding, settings: Settings, _: Sequence
     rule, span = blame.rule or root.rule, blame.span or line
     if not project.ignores(source.path, rule, span) and not settings.excludes(source.path):
         related = (Related(root.path, root.span, "the error in the log"), *(r for r in related if r.span != span))
-        message = f"The run in {root.path.name} failed here. {message}"
+        message = f"The run in {_name_of(root.path)} failed here. {message}"
         found.append(Finding(source.path, rule, Severity.ERROR, message, span, related, fixes))
     return found
 
 
-def _located(checker: ScriptChecker, log: LogDetails, home: Path, folder: Path, settings: Settings) -> list[SourceLine]:
-    """The frames that are found, outermost first. Nothing unless the innermost is."""
+def _name_of(log: Path) -> str:
+    """An editor names an output that has no file like `<terminal>`, and numbers those that it keeps."""
+    return re.sub(r"^<(.+) #\d+>$", r"the \1", log.name)
+
+
+def located_stack(checker: ScriptChecker, settings: Settings, root: Finding) -> list[SourceLine]:
+    """A root's frames that are found in the project, outermost first. Nothing unless the innermost is."""
+    log, home, folder = root.log, root.path, project_root(root.path)
+    if log is None or not log.stack:
+        return []
     scripts = checker.workspace.scripts_under(folder)
 
     def place(position: int, near: Sequence[SourceLine]) -> SourceLine | None:

@@ -1,22 +1,27 @@
 """The commands of `workspace/executeCommand`: checks on request. docs/editor.md gives their arguments."""
 
 import os
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
+from trainlint.findings import Finding, Span
+from trainlint.link.places import place_of
 from trainlint.lsp import digest
+from trainlint.lsp.diagnoses import Diagnosis, JobReader
 from trainlint.lsp.documents import path_of, uri_of, well_formed
 from trainlint.lsp.positions import BYTE_ORDER_MARK
 from trainlint.lsp.progress import Task
+from trainlint.lsp.results import MeasuredFile
 from trainlint.lsp.session import Session
-from trainlint.lsp.stored_logs import FollowedLog
 from trainlint.lsp.survey import Outcome, Survey
 
+CLEAR_FINDINGS = "trainlint.clearFindings"
 MAX_FOLLOWED = 8  # the latest
 
 Answer = dict[str, object] | None
@@ -27,6 +32,7 @@ class PathsRequest:
     uris: list[str] = field(default_factory=list)  # none stands for the workspace's folders
     token: str | None = None
     follow: bool = False  # of one log: read on from where the last such request ended
+    report: bool = False  # only answer, and add the stored failures
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,16 +47,26 @@ class TextRequest:
     name: str = "text"
     folder: str | None = None
     token: str | None = None
+    page: str | None = None  # the URI at which the client shows the answer
+    programs: list[str] = field(default_factory=list)  # what was started, if the text is a run's that has just ended
+
+
+@dataclass(frozen=True, slots=True)
+class ClearRequest:
+    """With no field, it is for all findings."""
+
+    programs: list[str] | None = None
+    uri: str | None = None
+    line: int = 0
 
 
 class Commands:
-    """Findings in files that are not open stay until the file is opened, changes, or is checked again."""
-
     def __init__(self, server: LanguageServer, session: Session) -> None:
         self._server = server
         self._session = session
-        self._shown: set[Path] = set()
-        self._followed: dict[Path, FollowedLog] = {}
+        self._store = session.store
+        self._followed: dict[Path, JobReader] = {}
+        self._output_numbers = count(1)
 
         @server.command("trainlint.checkPaths")
         async def check_paths(request: PathsRequest = PathsRequest()) -> Answer:
@@ -64,40 +80,52 @@ class Commands:
         def set_outputs(request: OutputsRequest) -> None:
             session.change_notebook(request.uri, lambda notebook: notebook.set_outputs(request.cells))
 
-        @server.command("trainlint.clearFindings")
-        def clear_findings() -> None:
-            self._withdraw(list(self._shown))
-
-    def forget(self, uris: Iterable[str]) -> None:
-        """These files have been opened, or have changed."""
-        self._withdraw(map(path_of, uris))
+        @server.command(CLEAR_FINDINGS)
+        async def clear_findings(request: ClearRequest = ClearRequest()) -> None:
+            if request.programs is not None:
+                self._store.end_run(_resolved(request.programs), logs_too=True)
+            elif request.uri is not None:
+                self._store.clear_line(path_of(request.uri), request.line + 1)
+            else:
+                self._store.clear()
+            await session.show_stored()
 
     async def _check_paths(self, request: PathsRequest) -> Answer:
         paths = [path_of(uri) for uri in request.uris] or self._folders()
         task, survey = await self._prepare(request.token)
-        if request.follow and len(paths) == 1 and not os.path.isdir(paths[0]):
-            followed = self._followed.pop(paths[0], None) or FollowedLog()
-            self._followed = dict([*self._followed.items(), (paths[0], followed)][-MAX_FOLLOWED:])
-            outcome = await task.run(lambda: survey.of_growing_log(paths[0], followed))
-        else:
-            outcome = await task.run(lambda: survey.of_paths(paths))
+        readers = self._store.open_readers()
+        if request.follow and len(paths) == 1:
+            followed = self._followed.pop(paths[0], None) or JobReader(paths, follow=True)
+            reader = readers.setdefault(paths[0], followed)
+            self._followed = dict([*self._followed.items(), (paths[0], reader)][-MAX_FOLLOWED:])
+        outcome = await task.run(lambda: survey.of_paths(paths, readers))
         if outcome is None:
             return None
-        self._withdraw([shown for shown in self._shown if any(map(shown.is_relative_to, paths))])
-        for path, diagnostics in outcome.diagnostics.items():
-            if not self._is_live(path):
-                self._shown.add(path)
-                self._publish(path, diagnostics)
+        if not request.report:
+            self._store.add(outcome.diagnoses)
+            self._store.add_files(lambda path: any(map(path.is_relative_to, paths)), outcome.files)
+            await self._session.show_stored()
+        elif not outcome.diagnoses:
+            outcome.findings[:0] = self._store.failures_in(paths)
         folder = next((f for f in self._folders() if all(path.is_relative_to(f) for path in paths)), None)
         return self._answer(outcome, folder or _common_folder(paths), request.token)
 
     async def _check_text(self, request: TextRequest) -> Answer:
         folder = path_of(request.folder) if request.folder else next(iter(self._folders()), path_of("untitled:text"))
-        path = folder / f"<{Path(request.name).name}>"
+        name = Path(request.name).name
         text = well_formed(request.text).removeprefix(BYTE_ORDER_MARK)
         task, survey = await self._prepare(request.token)
-        outcome = await task.run(lambda: survey.of_text(text, path))
-        return None if outcome is None else self._answer(outcome, folder, request.token)
+        outcome = await task.run(lambda: survey.of_text(text, folder / f"<{name}>"))
+        if outcome is None:
+            return None
+        if outcome.diagnoses and digest.cause_of(outcome.findings):
+            output = _renamed(outcome.diagnoses[0], folder / f"<{name} #{next(self._output_numbers)}>", request.page)
+            # A paste may be of any age, so it replaces no log's failure. One with no known program replaces its like.
+            programs = (output.programs | _resolved(request.programs)) or frozenset([f"<{name}>"])
+            self._store.end_run(programs, logs_too=bool(request.programs))
+            self._store.add([replace(output, programs=programs)])
+            await self._session.show_stored()
+        return self._answer(outcome, folder, request.token)
 
     async def _prepare(self, token: str | None) -> tuple[Task, Survey]:
         task = Task(self._server, token)
@@ -118,6 +146,7 @@ class Commands:
             "cause": headline,
             "source": source and {"uri": uri_of(source.path), "line": source.line - 1},
             "text": digest.page(outcome, folder),
+            "links": _links(outcome, folder),
             "markdown": digest.markdown(outcome, folder),
         }
 
@@ -126,17 +155,33 @@ class Commands:
         uris = [folder.uri for folder in workspace.folders.values()] or filter(None, [workspace.root_uri])
         return [path_of(uri) for uri in uris]
 
-    def _is_live(self, path: Path) -> bool:
-        document = self._session.documents.get(path)
-        return document is not None and document.kind is not None
 
-    def _withdraw(self, paths: Iterable[Path]) -> None:
-        for path in self._shown.intersection(paths):
-            self._shown.remove(path)
-            self._publish(path, [])
+def _resolved(programs: Sequence[str]) -> frozenset[str]:
+    """A program is a script's URI, or else any name."""
+    return frozenset(os.path.realpath(path_of(one)) if one.startswith("file:") else one for one in programs)
 
-    def _publish(self, path: Path, diagnostics: list[types.Diagnostic]) -> None:
-        self._server.text_document_publish_diagnostics(types.PublishDiagnosticsParams(uri_of(path), diagnostics))
+
+def _renamed(output: Diagnosis, path: Path, page: str | None) -> Diagnosis:
+    """The store tells outputs apart by their paths."""
+
+    def moved(finding: Finding) -> Finding:
+        return replace(finding, path=path, related=tuple(replace(place, path=path) for place in finding.related))
+
+    return replace(output, findings=list(map(moved, output.findings)), files={path: MeasuredFile(page)})
+
+
+def _links(outcome: Outcome, folder: Path) -> list[dict[str, object]]:
+    """The places in files that the page names, each with its words there."""
+    places = [(one.path, one.span) for one in outcome.findings]
+    sources = (one.log.source for one in outcome.findings if one.log and one.log.source)
+    places += ((source.path, Span(source.line, 1, source.line, 1)) for source in sources)
+    links: dict[str, dict[str, object]] = {}
+    for path, span in places[-2 * digest.MAX_PAGE_FINDINGS :]:
+        if not path.name.startswith("<"):
+            place = place_of(outcome.workspace, path, span)
+            text = f"{path.relative_to(folder).as_posix() if path.is_relative_to(folder) else path}:{place.line}"
+            links[text] = {"text": text, "uri": uri_of(path), "line": span.line - 1 if place.cell is None else 0}
+    return list(links.values())
 
 
 def _common_folder(paths: Sequence[Path]) -> Path:

@@ -30,6 +30,8 @@ class Protocol(LanguageServerProtocol):
     def handle_message(self, message: Any) -> None:
         """LSP wants an error for a request before `initialize` or after `shutdown`. pygls leaves the latter waiting."""
         method = getattr(message, "method", None)
+        if method == types.WORKSPACE_EXECUTE_COMMAND and not message.params.arguments:
+            message.params.arguments = None  # or pygls would not let a command's argument be left out
         is_early = self._workspace is None and method != types.INITIALIZE
         if method in (None, types.EXIT) or not (is_early or self._shutdown):
             super().handle_message(message)

@@ -1,9 +1,9 @@
 """Findings in LSP's terms: diagnostics and their quick fixes."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path
 
@@ -22,6 +22,20 @@ _SEVERITIES = {
     Severity.INFO: types.DiagnosticSeverity.Information,
     Severity.HINT: types.DiagnosticSeverity.Hint,
 }
+
+
+# What a diagnostic's `data` tells our client about its file.
+BINARY = {"binary": True}  # an editor cannot show it
+OUTDATED_TEXT = {"outdatedText": True}  # it was read from disk, which has more than the editor
+
+
+@dataclass(frozen=True, slots=True)
+class MeasuredFile:
+    """Stands in for the text of a log or a checkpoint. An output that has no page has no `uri`."""
+
+    uri: str | None
+    ranges: Mapping[Span, types.Range] = field(default_factory=dict)
+    data: Mapping[str, bool] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +77,10 @@ def as_shown(diagnostic: types.Diagnostic, document: Document) -> types.Diagnost
 class Translator:
     """Good for one state of the workspace and of the open documents."""
 
-    def __init__(self, workspace: Workspace, documents: Mapping[Path, Document]) -> None:
+    def __init__(
+        self, workspace: Workspace, documents: Mapping[Path, Document], measured: Mapping[Path, MeasuredFile]
+    ) -> None:
+        self._measured = measured
         self._workspace = workspace
         self._documents = documents
         self._ranges: dict[Path, Ranges] = {}
@@ -79,12 +96,23 @@ class Translator:
                 offers += (self._offer(diagnostic, fix, n == 0) for n, fix in enumerate(finding.fixes))
         return Result(document, tuple(diagnostics), tuple(offers), tuple(own))
 
+    def results_of_closed(self, findings: Sequence[Finding]) -> list[Result]:
+        """One for each file that has findings, as if it were not open."""
+        uris = {finding.path: self._uri(finding.path) for finding in findings}
+        closed = {path: one for path, one in self._documents.items() if one.cells is None}
+        translator = Translator(self._workspace, closed, self._measured)
+        return [
+            translator.result(Document(uri, path, None, 0, Ranges("")), findings) for path, uri in uris.items() if uri
+        ]
+
+    def _uri(self, path: Path) -> str | None:
+        return self._measured[path].uri if path in self._measured else uri_of(path)
+
     def _diagnostic(self, finding: Finding) -> types.Diagnostic:
         related = [
-            types.DiagnosticRelatedInformation(
-                self._location(place.path, place.span), self._lead(place.path, place.span) + printable(place.message)
-            )
+            types.DiagnosticRelatedInformation(location, self._lead(place.path, place.span) + printable(place.message))
             for place in finding.related
+            if (location := self._location(place.path, place.span)) is not None
         ]
         return types.Diagnostic(
             range=self._range(finding.path, finding.span),
@@ -93,6 +121,7 @@ class Translator:
             code=finding.rule,
             source="trainlint",
             related_information=related or None,
+            data=self._measured[finding.path].data if finding.path in self._measured else None,
         )
 
     def _offer(self, diagnostic: types.Diagnostic, fix: Fix, preferred: bool) -> Offer:
@@ -102,6 +131,8 @@ class Translator:
         return Offer(diagnostic, printable(fix.title), preferred, edits, {path: self._text(path) for path in edits})
 
     def _range(self, path: Path, span: Span) -> types.Range:
+        if path in self._measured:
+            return self._measured[path].ranges.get(span, TOP)
         if path in self._documents:
             return self._documents[path].ranges.of(span)
         if self._workspace.cells(path):
@@ -110,9 +141,10 @@ class Translator:
             self._ranges[path] = Ranges(self._text(path))
         return self._ranges[path].of(span)
 
-    def _location(self, path: Path, span: Span) -> types.Location:
+    def _location(self, path: Path, span: Span) -> types.Location | None:
         if path not in self._documents:
-            return types.Location(uri_of(path), self._range(path, span))
+            uri = self._uri(path)
+            return None if uri is None else types.Location(uri, self._range(path, span))
         part, place = self._documents[path].shown(self._range(path, span))
         return types.Location(part.uri, place)
 

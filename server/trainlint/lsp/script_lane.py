@@ -7,7 +7,7 @@ costs no time where the check takes as long.
 import asyncio
 import gc
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -18,8 +18,9 @@ from trainlint.link.checker import BrokenScriptError, ScriptChecker
 from trainlint.link.kinds import Kind
 from trainlint.link.reports import Cancelled
 from trainlint.link.sources import merged
+from trainlint.lsp.diagnoses import Diagnosis
 from trainlint.lsp.documents import Document
-from trainlint.lsp.linking import Diagnosis, Links
+from trainlint.lsp.linking import LinkedDiagnosis, Links
 from trainlint.lsp.results import Result, Translator
 from trainlint.settings import Settings
 from trainlint.workspace.files import Workspace
@@ -34,13 +35,15 @@ class _Work:
     texts: dict[Path, str | None] = field(default_factory=dict)
     reloads: set[Path] = field(default_factory=set)
     checks: set[Path] = field(default_factory=set)
-    logs: dict[Path, Diagnosis | None] = field(default_factory=dict)
+    relink: bool = False
     rescan: bool = False
 
 
 @dataclass(slots=True)
 class _Done:
     results: list[tuple[Result, frozenset[Path]]]  # each with the files that it rests on
+    logs: list[tuple[Diagnosis, Result]]
+    linked: list[LinkedDiagnosis]
     problems: list[InputError]
     postponed: frozenset[Path] = frozenset()
 
@@ -53,8 +56,11 @@ class ScriptLane:
         documents: Mapping[Path, Document],
         checked: Mapping[Path, Settings],
         publish: Callable[[Result], None],
+        publish_linked: Callable[[Sequence[LinkedDiagnosis]], None],
         complain: Callable[[InputError], None],
     ) -> None:
+        self._publish_linked = publish_linked
+        self._diagnoses: Sequence[Diagnosis] = ()
         self._documents = documents
         self._checked = checked
         self._publish = publish
@@ -78,8 +84,8 @@ class ScriptLane:
         self._typed.set()
         self._schedule(0)
 
-    def set_log(self, path: Path, diagnosis: Diagnosis | None) -> None:
-        self._work.logs[path] = diagnosis
+    def set_diagnoses(self, diagnoses: Sequence[Diagnosis]) -> None:
+        self._diagnoses, self._work.relink = diagnoses, True
         self._schedule(0)
 
     def reload(self, path: Path, delay: float) -> None:
@@ -120,7 +126,7 @@ class ScriptLane:
         gc.disable()  # what the check leaves behind is collected once its result is out
         try:
             done = await loop.run_in_executor(
-                self._thread, self._analyse, work, dict(self._documents), dict(self._checked)
+                self._thread, self._analyse, work, dict(self._documents), dict(self._checked), self._diagnoses
             )
             if (rest := self._quiet_from - loop.time()) > 0:
                 with suppress(TimeoutError):
@@ -140,13 +146,14 @@ class ScriptLane:
         changed = self._work.texts.keys() | self._work.reloads
         for result, basis in done.results:
             path = result.document.path
-            if result.document.kind is Kind.LOG:
-                if path not in self._work.logs:
-                    self._publish(result)
-            elif path in changed or path in self._work.checks or not basis.isdisjoint(changed):
+            if path in changed or path in self._work.checks or not basis.isdisjoint(changed):
                 self._work.checks.add(path)
             elif path in self._checked:
                 self._publish(result)
+        for diagnosis, result in done.logs:
+            if diagnosis in self._diagnoses:
+                self._publish(result)
+        self._publish_linked(done.linked)
         self._work.checks |= done.postponed
         for problem in done.problems:
             if not isinstance(problem, BrokenScriptError):
@@ -156,15 +163,21 @@ class ScriptLane:
         if self._may_stop and self._work.texts:
             raise Cancelled
 
-    def _analyse(self, work: _Work, documents: Mapping[Path, Document], checked: Mapping[Path, Settings]) -> _Done:
+    def _analyse(
+        self,
+        work: _Work,
+        documents: Mapping[Path, Document],
+        checked: Mapping[Path, Settings],
+        diagnoses: Sequence[Diagnosis],
+    ) -> _Done:
         checker = self._checker
         before = {path: self._bases.get(path, frozenset()) for path in checked}
         changed, listed = self._update(work, documents)
-        logs, blamed = self._links.update(checker, work.logs)
+        logs, blamed = self._links.update(checker, diagnoses, documents, changed)
         due = work.checks | work.texts.keys() | blamed
         paths = {path for path in checked if listed or path in due or not before[path].isdisjoint(changed)}
         launch_files = {path for path in checked if documents[path].kind is Kind.LAUNCH}
-        translator = Translator(checker.workspace, documents)
+        translator = Translator(checker.workspace, documents, self._links.files)
         self._may_stop = True
         try:
             report = checker.check((path, checked[path]) for path in sorted(paths - launch_files))
@@ -174,16 +187,14 @@ class ScriptLane:
             reached = (reached & checked.keys()) - paths - launch_files
             report.add(checker.check((path, checked[path]) for path in sorted(reached)))
         except Cancelled:
-            findings = merged(self._links.findings)
-            return _Done([(translator.result(log, findings), frozenset()) for log in logs], [], frozenset(checked))
+            return _Done([], logs, self._links.all, [], frozenset(checked))
         finally:
             self._may_stop = False
         bases = {path: checker.dependencies(path) for path in sorted(paths | reached)}
         self._bases = before | bases
-        findings = merged([*report.findings, *self._links.findings])
+        findings = merged([*report.findings, *self._links.marks])
         results = [(translator.result(documents[path], findings), basis) for path, basis in bases.items()]
-        results += [(translator.result(log, findings), frozenset()) for log in logs]
-        return _Done(results, report.problems)
+        return _Done(results, logs, self._links.all, report.problems)
 
     def _update(self, work: _Work, documents: Mapping[Path, Document]) -> tuple[set[Path], bool]:
         """Returns the files whose text has changed, and whether a script has come or gone."""

@@ -150,13 +150,11 @@ async def folders_changed(params: types.DidChangeWorkspaceFoldersParams) -> None
 
 @server.feature(types.WORKSPACE_DID_CHANGE_WATCHED_FILES)
 def files_changed(params: types.DidChangeWatchedFilesParams) -> None:
-    server.commands.forget(change.uri for change in params.changes)
     server.session.files_changed(change.uri for change in params.changes)
 
 
 @server.feature(types.TEXT_DOCUMENT_DID_OPEN)
 def opened(params: types.DidOpenTextDocumentParams) -> None:
-    server.commands.forget([params.text_document.uri])
     server.session.open(params.text_document)
 
 
@@ -185,7 +183,6 @@ def closed(params: types.DidCloseTextDocumentParams) -> None:
 
 @server.feature(types.NOTEBOOK_DOCUMENT_DID_OPEN)
 def notebook_opened(params: types.DidOpenNotebookDocumentParams) -> None:
-    server.commands.forget([params.notebook_document.uri])
     server.session.open_notebook(params)
 
 

@@ -7,19 +7,21 @@ from pathlib import Path
 from lsprotocol import types
 
 from trainlint.errors import InputError
-from trainlint.findings import Finding
 from trainlint.link.kinds import Kind
 from trainlint.lsp.configuration import Configuration
+from trainlint.lsp.diagnoses import Diagnosis
 from trainlint.lsp.documents import Document, path_of
 from trainlint.lsp.hold_back import HoldBack
-from trainlint.lsp.linking import Diagnosis
 from trainlint.lsp.log_lane import LogLane
 from trainlint.lsp.notebooks import CELL_SCHEME, Notebook
-from trainlint.lsp.results import Result, quick_fixes
+from trainlint.lsp.polling import Poller
+from trainlint.lsp.results import Result, Translator, quick_fixes
 from trainlint.lsp.script_lane import ScriptLane
 from trainlint.lsp.silencing import ResultWithContext
+from trainlint.lsp.store import FindingStore
 from trainlint.notebooks.reading import SUFFIX
 from trainlint.settings import FILE_NAMES, Settings
+from trainlint.workspace.files import Workspace
 from trainlint.workspace.walking import is_installed
 
 DEBOUNCE_SECONDS = 0.1
@@ -29,7 +31,7 @@ class Session:
     def __init__(
         self,
         publish: Callable[[Result], None],
-        publish_mistakes: Callable[[types.PublishDiagnosticsParams], None],
+        publish_for_file: Callable[[types.PublishDiagnosticsParams], None],
         warn: Callable[[str], None],
         refresh_lenses: Callable[[], None],
     ) -> None:
@@ -39,15 +41,21 @@ class Session:
         self._warned: set[str] = set()
         self._configured = asyncio.Event()  # nothing is checked before: a rule that is turned off would flash up
         self._documents: dict[Path, Document] = {}
-        self._configuration = Configuration(self._complain, self._documents, publish_mistakes)
+        self._configuration = Configuration(self._complain, self._documents, publish_for_file)
         self._hold_back = HoldBack(self._documents, publish)
         self._notebooks: dict[Path, Notebook] = {}
         self._owners: dict[str, Path] = {}  # each cell's notebook
         self._checked: dict[Kind, dict[Path, Settings]] = {kind: {} for kind in Kind}
         self._checked[Kind.LAUNCH] = self._checked[Kind.SCRIPT]  # one lane has both, as each rests on the other
         self._results: dict[Path, Result] = {}
-        self._scripts = ScriptLane(self._documents, self._checked[Kind.SCRIPT], self._publish, self._complain)
-        self._logs = LogLane(self._diagnosed, self._complain)
+        self.store: FindingStore = FindingStore(
+            publish_for_file, self._is_checked, lambda kept: self._scripts.set_diagnoses(kept)
+        )
+        self._scripts: ScriptLane = ScriptLane(
+            self._documents, self._checked[Kind.SCRIPT], self._publish, self.store.set_linked, self._complain
+        )
+        self._logs = LogLane(self._documents, self._checked[Kind.LOG], self.store, self._diagnosed, self._complain)
+        self._poller = Poller(self.store, self._configuration, self._documents, self._logs, self._scripts)
 
     @property
     def documents(self) -> Mapping[Path, Document]:
@@ -67,6 +75,7 @@ class Session:
     def configure(self, sections: Mapping[Path | None, object]) -> None:
         self._configuration.set_editor(sections)
         self._configured.set()
+        self._poller.start()
         self._apply_settings()
 
     def open(self, item: types.TextDocumentItem) -> None:
@@ -83,6 +92,7 @@ class Session:
         self._close(path)
         self._notebooks[path] = Notebook(params)
         self._put(self._notebooks[path].document(), 0)
+        self.store.withdraw(path)
         self.look_at_disk()
 
     def change_notebook(self, uri: str, change: Callable[[Notebook], None]) -> None:
@@ -115,7 +125,7 @@ class Session:
         if document.kind is not Kind.LOG:
             self._scripts.set_text(document.path, document.content, delay)
         elif (settings := self._checked[Kind.LOG].get(document.path)) is not None:
-            self._logs.check(document, settings, delay)
+            self._logs.check(document.path, settings, delay)
 
     def _note_cells(self, path: Path, cells: Iterable[Document]) -> None:
         others = {uri: owner for uri, owner in self._owners.items() if owner != path}
@@ -137,6 +147,8 @@ class Session:
         paths = [path for path in map(path_of, uris) if not is_installed(path)]
         for path in paths:
             self._scripts.reload(path, DEBOUNCE_SECONDS)
+        if any(map(self.store.has_file, paths)):
+            self._poller.wake()
         if any(path.name in FILE_NAMES for path in paths):
             self._apply_settings()
 
@@ -150,6 +162,12 @@ class Session:
         """On opening and saving, since no watcher sees what another node writes to a shared file system."""
         self._scripts.rescan()
         self._apply_settings()
+
+    async def show_stored(self) -> None:
+        """After the store has changed on request: wait until the editor has been told."""
+        self._scripts.rescan()
+        await self._scripts.settled()
+        self.store.show()
 
     async def current(self, uri: str) -> ResultWithContext | None:
         """The result for the text as it is now. None where it is not checked, or changes before there is one."""
@@ -170,7 +188,7 @@ class Session:
         if (asked_for := self.document(uri)) is None:
             return []
         path = asked_for.path
-        if any(path in checked for checked in self._checked.values()):
+        if self._is_checked(path):
             await self._scripts.settled()
         result = self._hold_back.shown(path)
         if result is None or result.document is not asked_for:
@@ -198,28 +216,36 @@ class Session:
                 if document.kind is not Kind.LOG:
                     self._scripts.check(path)
                 else:
-                    self._logs.check(document, settings, 0)
+                    self._logs.check(path, settings, 0)
         self._configuration.show_mistakes()
         if logs != self._checked[Kind.LOG]:
             self._refresh_lenses()
 
     def _withdraw(self, document: Document) -> None:
-        if document.kind is not None:
-            self._checked[document.kind].pop(document.path, None)
-        if document.kind is Kind.LOG:
-            self._logs.cancel(document.path)
-            self._scripts.set_log(document.path, None)
+        """From here on, the store speaks for the file."""
+        settings = None if document.kind is None else self._checked[document.kind].pop(document.path, None)
+        if document.kind is Kind.LOG and settings is not None:
+            self._logs.closed(document.path, settings)
         self._hold_back.forget(document.path)
-        if self._results.pop(document.path, None) is not None:
+        last = self._results.pop(document.path, None)
+        is_replaced = self.store.closed(document.path, last)
+        if last is not None and (document.cells is not None or not is_replaced):
             self._send(Result(document))
+        if self.store.has_file(document.path):
+            self._poller.wake()
 
-    def _diagnosed(self, result: Result, findings: list[Finding]) -> None:
-        self._publish(result)
-        if (settings := self._checked[Kind.LOG].get(result.document.path)) is not None:
-            self._scripts.set_log(result.document.path, Diagnosis(result.document, findings, settings))
+    def _is_checked(self, path: Path) -> bool:
+        return any(path in checked for checked in self._checked.values())
+
+    def _diagnosed(self, diagnosis: Diagnosis) -> None:
+        """A log gets its own findings at once, even while the scripts' worker is too busy to link them."""
+        translator = Translator(Workspace(), diagnosis.documents, diagnosis.files)
+        for document in diagnosis.documents.values():
+            self._publish(translator.result(document, diagnosis.findings))
+        self.store.add([diagnosis])
 
     def _publish(self, result: Result) -> None:
-        if self._documents.get(result.document.path) is result.document:
+        if self._documents.get(result.document.path) is result.document and self._is_checked(result.document.path):
             self._results[result.document.path] = result
             self._hold_back.take(result)
 

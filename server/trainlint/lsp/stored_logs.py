@@ -1,34 +1,16 @@
 """LSP's ranges in a log that lies on disk and may be far too large to hold."""
 
-import threading
 from bisect import bisect_left
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, field
 from typing import IO
 
 from lsprotocol import types
 
 from trainlint.findings import Span
-from trainlint.link.following import FileFollower
-from trainlint.lsp.positions import START, Landmark, Ranges
+from trainlint.lsp.positions import Landmark, Ranges
 from trainlint.workspace.files import CHUNK_BYTES
 
 MAX_LINE_BYTES = 16 << 20
-
-
-@dataclass(slots=True)
-class FollowedLog:
-    """What is kept of a log between two looks at it. Whoever holds the lock may use it."""
-
-    follower: FileFollower = field(default_factory=FileFollower)
-    lock: threading.Lock = field(default_factory=threading.Lock)
-    _marks: tuple[int, list[Landmark]] = field(default_factory=lambda: (0, [START]))
-
-    @property
-    def marks(self) -> list[Landmark]:
-        if self._marks[0] != self.follower.restarts:
-            self._marks = self.follower.restarts, [START]
-        return self._marks[1]
 
 
 def ranges_in(

@@ -8,8 +8,10 @@ from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
 from trainlint.link.kinds import Kind
+from trainlint.lsp.commands import CLEAR_FINDINGS
 from trainlint.lsp.fix_all import FIX_ALL, FIX_NOTEBOOK, fix_all
 from trainlint.lsp.hovers import hover_at
+from trainlint.lsp.results import Result
 from trainlint.lsp.session import Session
 from trainlint.lsp.silencing import silencing_actions
 
@@ -58,6 +60,16 @@ class Writing:
         workspace = self._server.client_capabilities.workspace
         return (workspace and workspace.workspace_edit) or types.WorkspaceEditClientCapabilities()
 
+    def _clearing(self, result: Result, wanted: types.Range) -> list[types.CodeAction]:
+        """For the first stored failure on these lines."""
+        for finding, one in zip(result.findings, result.diagnostics, strict=True):
+            is_there = one.range.start.line <= wanted.end.line and wanted.start.line <= one.range.end.line
+            if is_there and self._session.store.is_marked(finding):
+                place = {"uri": result.document.uri, "line": finding.span.line - 1}
+                command = types.Command("Clear this failure", CLEAR_FINDINGS, arguments=[place])
+                return [types.CodeAction(command.title, types.CodeActionKind.QuickFix, [one], command=command)]
+        return []
+
     async def _other_actions(self, params: types.CodeActionParams) -> list[types.CodeAction]:
         """Those besides the findings' own fixes."""
         session = self._session
@@ -75,6 +87,7 @@ class Writing:
         actions: list[types.CodeAction] = []
         if _asks_for(params, types.CodeActionKind.QuickFix.value):
             wanted = document.joined(uri, params.range)
+            actions += self._clearing(result, wanted)
             actions += await run(partial(silencing_actions, result, wanted, documents, versioned, can_create))
         scopes: list[str | None] = [uri] if _asks_for(params, FIX_ALL) else []
         scopes += [None] if document.cells and _asks_for(params, FIX_NOTEBOOK) else []

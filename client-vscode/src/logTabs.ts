@@ -1,4 +1,5 @@
-// VS Code hides the text of a large file from extensions, but not its tab. The server follows such a log on disk.
+// Logs whose tab does not have the present text. The server follows them on disk.
+// VS Code hides a large file from extensions, does not load a restored tab, and reloads a file only on a file event.
 import { stat } from "node:fs/promises";
 import { setTimeout as delay } from "node:timers/promises";
 import * as vscode from "vscode";
@@ -10,18 +11,31 @@ const HIDDEN_ABOVE_BYTES = 50 * 1024 * 1024;
 const POLL_MS = 2_000;
 const LOG_NAME = /(\.(log|out|err|stdout|stderr)(\.\d[^/]*)?|\/(worker|server|heter)log\.\d[^/]*|\.[oe]\d{4}[^/]*)$/;
 
-export function watchLargeLogs(checks: Checks, reports: Reports): vscode.Disposable {
+/** Loads the log in view anew. The command has no argument and drops unsaved changes, so there must be none at all. */
+export async function reloadLog(uri: vscode.Uri): Promise<void> {
+  const { all, activeTabGroup } = vscode.window.tabGroups;
+  const isInView = activeTabGroup.activeTab && uriOf(activeTabGroup.activeTab)?.toString() === uri.toString();
+  if (isInView && !all.some(({ tabs }) => tabs.some((tab) => tab.isDirty))) {
+    await vscode.commands.executeCommand("workbench.action.files.revert");
+  }
+}
+
+export function watchLogTabs(checks: Checks, reports: Reports): vscode.Disposable {
   const followed = new Set<string>();
   let disposed = false;
 
   async function follow(uri: vscode.Uri): Promise<void> {
+    let initial: string | undefined; // a small log is read here only if it changes while VS Code has not loaded it
     let seen: string | undefined;
     let told: string | null | undefined;
     while (!disposed && hasTab(uri)) {
       const file = await stat(uri.fsPath).catch(() => undefined);
       const state = file && `${String(file.size)} ${String(file.mtimeMs)}`;
-      if (file !== undefined && file.size > HIDDEN_ABOVE_BYTES && state !== seen && !isVisibleToUs(uri)) {
-        const isFirst = seen === undefined;
+      initial = isVisibleToUs(uri) ? state : (initial ?? state);
+      const isLarge = file !== undefined && file.size > HIDDEN_ABOVE_BYTES;
+      const isDue = state !== undefined && state !== seen && (state !== initial || (isLarge && isFront(uri)));
+      if (isDue && hasTab(uri) && !isVisibleToUs(uri)) {
+        const isFirst = seen === undefined && isLarge && isFront(uri);
         const diagnosis = await checks.ofGrowingLog(uri, isFirst);
         if (diagnosis === undefined && isFirst) {
           return; // it was cancelled
@@ -35,16 +49,16 @@ export function watchLargeLogs(checks: Checks, reports: Reports): vscode.Disposa
     }
   }
 
-  async function look(tab: vscode.Tab | undefined): Promise<void> {
-    const uri = tab && uriOf(tab);
+  async function look(tab: vscode.Tab): Promise<void> {
+    const uri = uriOf(tab);
     if (uri?.scheme === "file" && LOG_NAME.test(uri.path) && !followed.has(uri.path)) {
       followed.add(uri.path);
       await follow(uri).finally(() => followed.delete(uri.path));
     }
   }
 
-  for (const { activeTab } of vscode.window.tabGroups.all) {
-    void look(activeTab);
+  for (const tab of vscode.window.tabGroups.all.flatMap(({ tabs }) => tabs)) {
+    void look(tab);
   }
   return vscode.Disposable.from(
     // A preview tab that is given another file, and a restored one that comes to the front, count as changed.
@@ -61,6 +75,10 @@ function uriOf({ input }: vscode.Tab): vscode.Uri | undefined {
 
 function hasTab(uri: vscode.Uri): boolean {
   return vscode.window.tabGroups.all.some(({ tabs }) => tabs.some((tab) => uriOf(tab)?.toString() === uri.toString()));
+}
+
+function isFront(uri: vscode.Uri): boolean {
+  return vscode.window.tabGroups.all.some(({ activeTab }) => activeTab && uriOf(activeTab)?.toString() === uri.toString());
 }
 
 /** A log that was opened while it was small stays an ordinary document. */
