@@ -65,7 +65,8 @@ async def test_the_editor_agrees_with_the_command_line(editor, seed):
             for one in await editor.settled(name)
         ]
         editor.write({**texts, "a.ipynb": notebook(*book.sources)})
-        done = subprocess.run([TRAINLINT, "check", "--format", "json"], cwd=editor.folder, capture_output=True)
+        command = [TRAINLINT, "check", "--format", "json", "--ignore", "syntax-error"]  # not reported while typing
+        done = subprocess.run(command, cwd=editor.folder, capture_output=True)
         said = []
         for one in json.loads(done.stdout):
             key = one["path"], one.get("cell")

@@ -113,6 +113,12 @@ async def test_an_empty_list_of_arguments_checks_the_workspace(editor, progress)
     assert (await editor.client.workspace_execute_command_async(params))["findings"] == 1
 
 
+async def test_a_script_that_does_not_parse_gets_no_all_clear(editor, progress):
+    editor.write({"a.py": "import torch\n\nx = (1,\n"})
+    await editor.start()
+    assert "[syntax-error]" in (await ask(editor, "checkPaths"))["text"]
+
+
 async def test_a_missing_file_is_named(editor, progress):
     await editor.start()
     assert "gone.log: cannot be read" in (await ask(editor, "checkPaths", uris=[editor.uri("gone.log")]))["summary"]

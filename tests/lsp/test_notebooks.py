@@ -61,7 +61,7 @@ async def test_fix_all_for_a_cell_and_for_the_notebook(editor):
     assert await codes(editor, book) == [[], [], [], [LOAD], [LOAD]]
     book.apply(*await editor.actions(book.cells[0], 0, only=["notebook.source.fixAll"]))
     assert await codes(editor, book) == [[]] * 5
-    assert [source.count("def ") for source in book.sources] == [0, 1, 0, 0, 0]
+    assert [source.count("try:") for source in book.sources] == [0, 0, 1, 1, 1]
 
 
 async def test_a_change_to_an_imported_file_is_seen(editor):

@@ -101,7 +101,7 @@ async def test_fix_all_applies_the_safe_fixes_to_the_present_text(editor, name):
     assert (action.kind, action.edit.document_changes[0].text_document.version) == ("source.fixAll.trainlint", 2)
     editor.change(name, after := edited(text, action))
     assert await editor.diagnostics(name) == []
-    assert after.startswith("# typed just now\n") and after.count("\ndef ") == 1
+    assert after.startswith("# typed just now\n") and after.count("\ntry:") == 2
     assert await editor.actions(name, 0, only=["source.fixAll"]) == []
 
 

@@ -52,7 +52,7 @@ class Survey:
         self._checkpoint = checkpoint
         self._progress = progress
         self._workspace = Workspace()
-        self._checker = ScriptChecker(self._workspace, checkpoint)
+        self._checker = ScriptChecker(self._workspace, checkpoint, reports_syntax=True)
         for path, document in documents.items():
             self._workspace.set_buffer(path, document.content)
             self._workspace.set_outputs(path, document.outputs)
