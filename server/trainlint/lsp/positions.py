@@ -36,6 +36,7 @@ class Ranges:
 
     def __init__(self, text: str, known: Sequence[Landmark] = (START,)) -> None:
         self.text = text
+        self._ranges: dict[Span, types.Range] = {}  # the logs of a sweep all point to the same lines
         self._marks = marks = list(known)
         while (end := marks[-1].offset + BLOCK) < len(text):
             start, feeds, breaks = marks[-1]
@@ -47,7 +48,10 @@ class Ranges:
         return Ranges("".join(filter(None, (self.text[:start], new, self.text[end:]))), kept)
 
     def of(self, span: Span) -> types.Range:
-        return types.Range(self.position(self._offset(*span[:2])), self.position(self._offset(*span[2:])))
+        if span not in self._ranges:
+            start, end = self._offset(*span[:2]), self._offset(*span[2:])
+            self._ranges[span] = types.Range(self.position(start), self.position(end))
+        return self._ranges[span]
 
     def position(self, offset: int) -> types.Position:
         text = self.text
