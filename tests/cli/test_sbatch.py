@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.samples import ROOT, TRAINLINT, failed_run
-from trainlint.logs.own_lines import MARK, OwnLines
+from trainlint.logs.reading.own_output import MARK, OwnLines
 
 (LAST_LINES,) = re.findall(r"```bash\n(.*?)```", (ROOT / "docs/ci.md").read_text(), re.DOTALL)
 SRUN = """#!/bin/sh

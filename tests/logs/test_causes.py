@@ -7,7 +7,7 @@ from trainlint.findings import Severity
 from trainlint.logs import rules
 from trainlint.logs.causes import CAUSES
 from trainlint.logs.causes.model import Cause
-from trainlint.logs.patterns import Lazy
+from trainlint.logs.patterns import LazyPattern
 
 LOAD = (SITE + "torch/serialization.py", 1040, "load", "return _legacy_load(opened_file)")
 RESUME = ("/proj/train.py", 12, "resume", "state = torch.load(args.resume, map_location='cpu')")
@@ -30,7 +30,7 @@ def test_sample_is_diagnosed_as_its_cause(cause: Cause) -> None:
 @pytest.mark.parametrize("cause", CAUSES, ids=lambda cause: cause.name)
 def test_facts_use_only_groups_that_their_pattern_has(cause: Cause) -> None:
     for fact in cause.facts:
-        values = ["VALUE"] * Lazy(fact.pattern).re.groups
+        values = ["VALUE"] * LazyPattern(fact.pattern).re.groups
         assert (fact.says + fact.cause + fact.step).format(*values, frame="a.py:1")
 
 

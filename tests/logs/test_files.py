@@ -10,7 +10,7 @@ import pytest
 
 from tests.logs.support import OOM, STEP, check, covered, log_file, root, steps, traceback
 from trainlint.logs import LogFile, UnreadableLogError, diagnose, group_jobs, is_log_name, looks_like_text
-from trainlint.logs.reader import Reader
+from trainlint.logs.reader import LogReader
 
 
 def test_log_names() -> None:
@@ -111,7 +111,7 @@ def test_memory_does_not_grow_with_the_log(unit: str, few: int) -> None:
 
 
 def test_a_growing_log_can_be_looked_at_and_then_read_on() -> None:
-    reader = Reader()
+    reader = LogReader()
     reader.feed(steps(1, 20_000).encode())
     assert copy.deepcopy(reader).finish()[0].root is None
     reader.feed(traceback(OOM).encode())

@@ -22,7 +22,8 @@ from tests.logs.support import (
     with_role,
 )
 from trainlint.findings import Role, Severity
-from trainlint.logs import backlog, diagnose, scanning
+from trainlint.logs import diagnose
+from trainlint.logs.reading import error_floods, scanner
 
 BANNER = "nohup: ignoring input\n"
 LOST = "RuntimeError: Connection closed by peer [10.0.0.1]:4711"
@@ -35,9 +36,9 @@ LEFT_OUT = "were left out"
 def small(monkeypatch: pytest.MonkeyPatch) -> None:
     """The limits and the passages at about a sixteenth of their size."""
     for name in ("ALWAYS_FIRST", "ALWAYS_LAST", "LAST_CHANGES", "ONSET"):
-        monkeypatch.setattr(backlog, name, getattr(backlog, name) // 16)
-    monkeypatch.setattr(scanning, "BLOCK", 1 << 14)
-    monkeypatch.setattr(scanning, "_LONGEST_PASSAGE", 1 << 12)
+        monkeypatch.setattr(error_floods, name, getattr(error_floods, name) // 16)
+    monkeypatch.setattr(scanner, "BLOCK", 1 << 14)
+    monkeypatch.setattr(scanner, "_LONGEST_PASSAGE", 1 << 12)
 
 
 def flood(size: int) -> str:

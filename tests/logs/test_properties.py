@@ -8,8 +8,9 @@ import pytest
 
 from tests.logs.support import OOM, STEP, THREAD, WATCHDOG, log_file, prefixed, steps, torchrun, traceback
 from trainlint.findings import Finding
-from trainlint.logs import UnreadableLogError, diagnose, scanning
+from trainlint.logs import UnreadableLogError, diagnose
 from trainlint.logs.causes import CAUSES
+from trainlint.logs.reading import scanner
 
 PIECES = [
     *(traceback(OOM), traceback("KeyError: '损失'", STEP), traceback("KeyboardInterrupt"), torchrun(), WATCHDOG),
@@ -47,9 +48,9 @@ def assert_inside(findings: list[Finding], text: str) -> None:
         assert span.end_column <= len(lines[span.end_line - 1]) + 1, text
 
 
-@pytest.mark.parametrize("block", [scanning.BLOCK, 9000])
+@pytest.mark.parametrize("block", [scanner.BLOCK, 9000])
 def test_places_are_in_the_text_and_chunks_do_not_matter(block: int, monkeypatch: pytest.MonkeyPatch) -> None:
-    monkeypatch.setattr(scanning, "BLOCK", block)
+    monkeypatch.setattr(scanner, "BLOCK", block)
     choose, found = random.Random(block), 0
     for _ in range(100):
         text = any_log(choose)

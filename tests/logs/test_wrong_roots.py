@@ -23,8 +23,8 @@ from tests.logs.support import (
     with_role,
 )
 from trainlint.findings import Role, Severity
-from trainlint.logs import backlog, scanning
-from trainlint.logs.streams import Stream
+from trainlint.logs.parsing.process_stream import ProcessStream
+from trainlint.logs.reading import error_floods, scanner
 
 LOAD = ("/proj/data.py", 12, "load", "return Image.open(path)")
 BAD_IMAGE = "OSError: image file is truncated"
@@ -191,8 +191,8 @@ def words(count: int) -> list[str]:
 
 
 def test_tracebacks_that_differ_in_names_are_not_all_parsed(monkeypatch: pytest.MonkeyPatch) -> None:
-    parsed, read = [], Stream.read
-    monkeypatch.setattr(Stream, "read", lambda self, line, prefix: (parsed.append(1), read(self, line, prefix)))
+    parsed, read = [], ProcessStream.read
+    monkeypatch.setattr(ProcessStream, "read", lambda self, line, prefix: (parsed.append(1), read(self, line, prefix)))
     caught = [
         traceback(f"RuntimeError: {word} is unreadable", (f"/proj/{word}.py", *LOAD[1:]), CALL)
         + steps(2 * n, 2 * n + 1)
@@ -206,9 +206,9 @@ def test_tracebacks_that_differ_in_names_are_not_all_parsed(monkeypatch: pytest.
 
 def test_new_kinds_of_error_that_are_left_out_give_a_warning(monkeypatch: pytest.MonkeyPatch) -> None:
     for name in ("ALWAYS_FIRST", "ALWAYS_LAST", "LAST_CHANGES", "ONSET", "NEW_KINDS"):
-        monkeypatch.setattr(backlog, name, 10_000)
-    monkeypatch.setattr(scanning, "BLOCK", 1 << 14)
-    monkeypatch.setattr(scanning, "_LONGEST_PASSAGE", 1 << 12)
+        monkeypatch.setattr(error_floods, name, 10_000)
+    monkeypatch.setattr(scanner, "BLOCK", 1 << 14)
+    monkeypatch.setattr(scanner, "_LONGEST_PASSAGE", 1 << 12)
     log = "".join((traceback(f"{word.title()}Error: x", LOAD) + steps(1, 3)) * 50 for word in words(40))
     (warning,) = [one for one in check(log) if one.severity is not Severity.HINT]
     assert warning.severity is Severity.WARNING and "New kinds of error between lines" in warning.message

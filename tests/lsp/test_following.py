@@ -6,7 +6,7 @@ from tests.samples import failed_run
 from trainlint.findings import Span
 from trainlint.link.following import BLOCK, GrowingLog, JobFollower
 from trainlint.link.jobs import check_job
-from trainlint.logs.reader import Reader
+from trainlint.logs.reader import LogReader
 from trainlint.lsp import positions
 from trainlint.lsp.documents import Document
 from trainlint.settings import Settings
@@ -32,9 +32,9 @@ def test_following_finds_what_a_fresh_reading_does(tmp_path):
 
 
 def test_old_text_is_not_read_again(tmp_path, monkeypatch):
-    path, follower, fed, feed = tmp_path / "run.log", JobFollower(), [], Reader.feed
+    path, follower, fed, feed = tmp_path / "run.log", JobFollower(), [], LogReader.feed
     follower.check(buffered(path, STEPS), [path], [path], Settings(), lambda: None)
-    monkeypatch.setattr(Reader, "feed", lambda self, block: (fed.append(len(block)), feed(self, block)))
+    monkeypatch.setattr(LogReader, "feed", lambda self, block: (fed.append(len(block)), feed(self, block)))
     assert follower.check(buffered(path, STEPS + failed_run()), [path], [path], Settings(), lambda: None).findings
     assert sum(fed) < BLOCK + len(failed_run()) < len(STEPS) / 4
 

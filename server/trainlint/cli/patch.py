@@ -6,11 +6,11 @@ import os
 from pathlib import Path
 
 from trainlint.cli.terminal import shown_path, write_source
-from trainlint.workspace.decoding import Source
+from trainlint.workspace.decoding import DecodedFile
 from trainlint.workspace.notebook_files import NotebookSource
 
 
-def print_patch(path: Path, source: Source | NotebookSource, fixed: str) -> None:
+def print_patch(path: Path, source: DecodedFile | NotebookSource, fixed: str) -> None:
     if isinstance(source, NotebookSource):
         fixed = source.json(fixed)
         source = source.file

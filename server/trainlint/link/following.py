@@ -10,12 +10,12 @@ from trainlint.findings import Finding
 from trainlint.link.jobs import check_job
 from trainlint.link.reports import Report, guarded
 from trainlint.logs import GrowingLog
-from trainlint.logs.unpacking import compression_of
+from trainlint.logs.reading.decompression import compression_of
 from trainlint.settings import Settings
 from trainlint.workspace.files import Workspace
 
 if TYPE_CHECKING:
-    from trainlint.logs.runs import Run
+    from trainlint.logs.diagnosis.runs import LogRun
 
 BLOCK = 1 << 18  # characters or bytes; the unfinished last block is read each time
 SAMPLE = 1 << 12
@@ -24,7 +24,7 @@ _BYTE_ORDER_MARKS = (b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff")
 
 
 class _LogOfJob(GrowingLog):
-    def runs(self, rest: bytes) -> list["Run"]:
+    def runs(self, rest: bytes) -> list["LogRun"]:
         """As if the log ended after `rest`, which does not count as read."""
         reader = copy.deepcopy(self._reader)
         reader.feed(rest)
@@ -51,7 +51,7 @@ class JobFollower:
         checkpoint: Callable[[], None],
     ) -> Report:
         """As `check_job`. `buffered` are the logs that have a buffer. What was read before a cancel is kept."""
-        from trainlint.logs.report import findings_of
+        from trainlint.logs.diagnosis.report import findings_of
 
         self._buffers = {path: self._buffers.get(path) or _BufferFollower() for path in buffered}
         if not _can_be_followed(workspace, paths, buffered):

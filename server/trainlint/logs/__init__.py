@@ -21,12 +21,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from trainlint.findings import Finding, RuleInfo
-from trainlint.logs.decoding import ascii_compatible, looks_like_text
-from trainlint.logs.growing import GrowingLog
-from trainlint.logs.jobs import group_jobs, is_log_name
+from trainlint.logs.file_names import group_jobs, is_log_name
+from trainlint.logs.growing_log import GrowingLog
 from trainlint.logs.layout import MAX_LINES as MAX_LAYOUT_LINES
 from trainlint.logs.layout import Layout, PrintedFrame
-from trainlint.logs.unpacking import UnreadableLogError
+from trainlint.logs.reading.decoding import ascii_compatible, looks_like_text
+from trainlint.logs.reading.decompression import UnreadableLogError
 
 __all__ = [
     "MAX_LAYOUT_LINES",
@@ -54,12 +54,12 @@ class LogFile:
 
 def diagnose(files: Sequence[LogFile]) -> list[Finding]:
     """The findings for the files of one job, by path and position. Raises `UnreadableLogError`."""
-    from trainlint.logs.reader import Reader
-    from trainlint.logs.report import findings_of
+    from trainlint.logs.diagnosis.report import findings_of
+    from trainlint.logs.reader import LogReader
 
     runs = []
     for file in files:
-        reader = Reader()
+        reader = LogReader()
         for block in ascii_compatible(file.chunks(), file.on_damage):
             reader.feed(block)
         runs.append((file.path, reader.finish()))

@@ -5,7 +5,7 @@ from enum import Enum, IntEnum, auto
 from typing import NamedTuple
 
 from trainlint.findings import Span
-from trainlint.logs.lines import Text
+from trainlint.logs.parsing.lines import LocatedText
 
 
 class Weight(IntEnum):
@@ -32,7 +32,7 @@ class Origin(Enum):
     MENTION = auto()  # an error's text with no traceback
 
 
-class Link(Enum):
+class ExceptionLink(Enum):
     """How an exception follows the one printed before it."""
 
     NONE = auto()
@@ -41,14 +41,14 @@ class Link(Enum):
     NESTED = auto()  # quoted by it: the error of a worker, a replica or a task
 
 
-class Place(NamedTuple):
+class LogPlace(NamedTuple):
     span: Span
     excerpt: str
     excerpt_column: int
 
     @staticmethod
-    def of(text: Text) -> "Place":
-        return Place(text.span(), *text.excerpt())
+    def of(text: LocatedText) -> "LogPlace":
+        return LogPlace(text.span(), *text.excerpt())
 
 
 @dataclass(slots=True)
@@ -56,19 +56,19 @@ class StackFrame:
     file: str
     line: int
     function: str
-    at: Text
+    at: LocatedText
     code: str = ""
 
 
 @dataclass(slots=True)
-class Error:
+class PrintedError:
     """One exception, or one line in which something else than Python reports a failure."""
 
-    head: Text
+    head: LocatedText
     name: str = ""  # of the exception's class
     body: list[str] = field(default_factory=list)
     frames: list[StackFrame] = field(default_factory=list)  # outermost first
-    link: Link = Link.NONE
+    link: ExceptionLink = ExceptionLink.NONE
     notice: str = ""  # the name of its entry in `notices.py`
 
     @property
@@ -76,7 +76,7 @@ class Error:
         return "\n".join([self.head.text, *self.body])
 
 
-class Tally(NamedTuple):
+class LineCounts(NamedTuple):
     """Counts of a log's ordinary lines from its start. The difference of two says what came between two events."""
 
     steps: int = 0
@@ -86,11 +86,11 @@ class Tally(NamedTuple):
     guessed: int = 0  # those of the steps that stand for quiet text which was passed over
     blind: int = 0  # gaps that may hide anything
 
-    def since(self, earlier: "Tally") -> "Tally":
-        return Tally(*(max(0, now - then) for now, then in zip(self, earlier, strict=True)))
+    def since(self, earlier: "LineCounts") -> "LineCounts":
+        return LineCounts(*(max(0, now - then) for now, then in zip(self, earlier, strict=True)))
 
 
-class Unread(NamedTuple):
+class UnparsedLines(NamedTuple):
     """Lines with error text that is not parsed, as the log has too much of it."""
 
     first: int
@@ -100,10 +100,10 @@ class Unread(NamedTuple):
     is_flood: bool  # the passages on both sides have the same kinds of error
     has_news: bool  # it has a kind of error that does not stand earlier in the log
 
-    def joined(self, later: "Unread") -> "Unread":
+    def joined(self, later: "UnparsedLines") -> "UnparsedLines":
         skipped, nan_losses = self.skipped + later.skipped, self.nan_losses + later.nan_losses
         is_flood, has_news = self.is_flood and later.is_flood, self.has_news or later.has_news
-        return Unread(self.first, later.last, skipped, nan_losses, is_flood, has_news)
+        return UnparsedLines(self.first, later.last, skipped, nan_losses, is_flood, has_news)
 
 
 class Gap(NamedTuple):
@@ -111,32 +111,32 @@ class Gap(NamedTuple):
 
     first: int
     last: int
-    tally: Tally  # at its end
+    tally: LineCounts  # at its end
     is_blind: bool
-    has_news: bool = False  # as in `Unread`
+    has_news: bool = False  # as in `UnparsedLines`
 
 
-class Echo(NamedTuple):
+class SkippedCopies(NamedTuple):
     """Copies of a text that other processes printed, and that are not read."""
 
     copies: int = 0
     ranks: tuple[int, ...] = ()  # where they are labelled
 
 
-NO_ECHO = Echo()
+NO_COPIES = SkippedCopies()
 
 
 @dataclass(slots=True)
-class Event:
+class ErrorEvent:
     """Errors that one process printed together: a chain of exceptions with those nested in them."""
 
-    errors: list[Error]
+    errors: list[PrintedError]
     origin: Origin
-    before: Tally
-    after: Tally
+    before: LineCounts
+    after: LineCounts
     rank: int | None = None
     time: str = ""
-    echo: Echo = NO_ECHO
+    echo: SkippedCopies = NO_COPIES
     fatal_by_label: bool = False  # it starts inside a function, and only its rank's label says that it is fatal
     in_notebook: bool = False  # IPython printed it
     tangled: bool = False  # other processes printed their frames among its own
@@ -146,11 +146,11 @@ class Event:
     open: bool = True  # the parser may still add to it
 
 
-class Remark(NamedTuple):
+class NotableLine(NamedTuple):
     """An ordinary line that matters to a diagnosis."""
 
     kind: str  # "nan", "success", "finished", "start", or the name of a clue
     text: str
-    place: Place
+    place: LogPlace
     rank: int | None = None
     times: int = 1

@@ -38,7 +38,7 @@ class Fold(NamedTuple):
 
 class Layout:
     def __init__(self, text: str, last_line: int) -> None:
-        from trainlint.logs.prefixes import prefix_of
+        from trainlint.logs.parsing.prefixes import prefix_of
 
         start = max(0, len(text) - MAX_CHARACTERS)
         lines = LINE_END.split(text[start:])[1 if start else 0 :][-MAX_LINES:]
@@ -50,12 +50,12 @@ class Layout:
         self.folds = sorted(self._folds())
 
     def _frames(self) -> Iterator[PrintedFrame]:
-        from trainlint.logs.frames import is_library
-        from trainlint.logs.tokens import Kind, tokens_of
+        from trainlint.logs.parsing.frames import is_library
+        from trainlint.logs.parsing.tokens import TokenKind, tokens_of
 
         bodies = self._bodies
         for number, body in enumerate(bodies):
-            token = next((t for t in tokens_of(body) if t.kind is Kind.FRAME), None) if "File " in body else None
+            token = next((t for t in tokens_of(body) if t.kind is TokenKind.FRAME), None) if "File " in body else None
             if token is None or (column := self._lines[number].find(token.file)) < 0:
                 continue
             last = number
@@ -74,7 +74,7 @@ class Layout:
 
     def _folds(self) -> Iterator[Fold]:
         """They never overlap, and each holds lines of one sort only, so none hides the user's frame or an error."""
-        from trainlint.logs.progress import STEP
+        from trainlint.logs.parsing.progress import STEP
 
         library = {n for one in self.frames if one.is_library for n in range(one.line, one.last_line + 1)}
         framed = {n for one in self.frames for n in range(one.line, one.last_line + 1)}

@@ -7,7 +7,7 @@ from typing import AnyStr, Generic
 _ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 
 
-class Lazy(Generic[AnyStr]):
+class LazyPattern(Generic[AnyStr]):
     """A group is never repeated possessively, which Python gets wrong before 3.11.5: `(?>...)` does the same."""
 
     def __init__(self, source: AnyStr) -> None:

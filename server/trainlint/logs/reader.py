@@ -2,35 +2,35 @@
 
 from collections.abc import Iterator
 
-from trainlint.logs.backlog import Backlog, Part
-from trainlint.logs.echoes import Echoes
-from trainlint.logs.events import Echo, Unread
-from trainlint.logs.own_lines import OwnLines
-from trainlint.logs.parsing import Parser
-from trainlint.logs.passages import Passage
-from trainlint.logs.runs import Run, runs_of
-from trainlint.logs.scanning import Scanner
-from trainlint.logs.sieve import Sieve
-from trainlint.logs.timeline import Timeline
-from trainlint.logs.tokens import WORDS
+from trainlint.logs.diagnosis.runs import LogRun, runs_of
+from trainlint.logs.diagnosis.timeline import Timeline
+from trainlint.logs.events import SkippedCopies, UnparsedLines
+from trainlint.logs.parsing.parser import LogParser
+from trainlint.logs.parsing.tokens import WORDS
+from trainlint.logs.reading.error_floods import FloodFilter, PassageOrGap
+from trainlint.logs.reading.own_output import OwnLines
+from trainlint.logs.reading.passages import Passage
+from trainlint.logs.reading.repeated_tracebacks import RepeatedTracebacks
+from trainlint.logs.reading.scanner import PassageScanner
+from trainlint.logs.reading.word_scan import WordScan
 
 
-class Reader:
+class LogReader:
     """Its state is plain data of bounded size: to look at a log that still grows, finish a deep copy."""
 
     def __init__(self) -> None:
-        sieve = Sieve(WORDS)
+        sieve = WordScan(WORDS)
         self._own_lines = OwnLines()
-        self._scanner = Scanner(sieve)
-        self._echoes = Echoes()
-        self._backlog = Backlog(sieve)
+        self._scanner = PassageScanner(sieve)
+        self._echoes = RepeatedTracebacks()
+        self._backlog = FloodFilter(sieve)
         self._timeline = Timeline()
-        self._parser = Parser(self._timeline)
+        self._parser = LogParser(self._timeline)
 
     def feed(self, block: bytes) -> None:
         self._scanned(self._scanner.feed(self._own_lines.feed(block)))
 
-    def finish(self) -> list[Run]:
+    def finish(self) -> list[LogRun]:
         self._scanned(self._scanner.feed(self._own_lines.finish()))
         self._scanned(self._scanner.finish())
         self._queue(self._echoes.finish())
@@ -43,13 +43,13 @@ class Reader:
         for passage in passages:
             self._queue(self._echoes.add(passage))
 
-    def _queue(self, parts: Iterator[tuple[Passage, Echo]]) -> None:
+    def _queue(self, parts: Iterator[tuple[Passage, SkippedCopies]]) -> None:
         for part in parts:
             self._parse(self._backlog.add(*part))
 
-    def _parse(self, parts: Iterator[Part]) -> None:
+    def _parse(self, parts: Iterator[PassageOrGap]) -> None:
         for part in parts:
-            if isinstance(part, Unread):
+            if isinstance(part, UnparsedLines):
                 self._parser.leave_out(part)
             else:
                 passage, self._timeline.echo = part

@@ -15,7 +15,7 @@ from trainlint.lsp.documents import Document
 from trainlint.lsp.results import Offer, Result, as_shown, code_action
 from trainlint.notebooks.cells import Cells, cells_of
 from trainlint.settings import Settings
-from trainlint.workspace.decoding import Source, decode
+from trainlint.workspace.decoding import DecodedFile, decode
 from trainlint.workspace.files import Workspace
 from trainlint.workspace.notebook_files import NotebookSource
 
@@ -54,7 +54,7 @@ class _EditorsWorkspace(Workspace):
         super().__init__()
         self._document = document
 
-    def stored(self, path: Path) -> Source | NotebookSource:
+    def stored(self, path: Path) -> DecodedFile | NotebookSource:
         return decode(b"") if path == self._document.path else super().stored(path)
 
 

@@ -16,7 +16,7 @@ _CONFLICT = re.compile(r"^<{7} ", re.MULTILINE)
 Key = tuple[str | int, ...]
 
 
-class Notebook(NamedTuple):
+class NotebookContents(NamedTuple):
     """Each list has an entry for every cell."""
 
     sources: list[str]  # empty where a cell is not the Python kernel's
@@ -28,9 +28,9 @@ def looks_like_notebook(head: str) -> bool:
     return bool(_OPENING.match(head) and _SURE.search(head))
 
 
-def read_notebook(text: str) -> Notebook:
+def read_notebook(text: str) -> NotebookContents:
     """Raises InputError, without a path."""
-    notebook = Notebook([], [], [])
+    notebook = NotebookContents([], [], [])
     if not text or text.isspace():  # as an editor makes a new one
         return notebook
     document = _parsed(text)

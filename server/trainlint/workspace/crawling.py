@@ -7,7 +7,7 @@ from pathlib import Path
 
 from trainlint.errors import InputError
 from trainlint.workspace import datasets
-from trainlint.workspace.ignores import MARKS, Ignores
+from trainlint.workspace.gitignore import MARKS, GitIgnoreRules
 from trainlint.workspace.walking import FOREIGN_FOLDERS, is_environment
 
 MAX_DEPTH = 200
@@ -43,9 +43,9 @@ class Crawl:
         self.too_deep: list[Path] = []
 
     def run(self, root: Path) -> None:
-        self._visit(root, Ignores.of(root), 0)
+        self._visit(root, GitIgnoreRules.of(root), 0)
 
-    def _visit(self, folder: Path, ignores: Ignores, depth: int) -> None:
+    def _visit(self, folder: Path, ignores: GitIgnoreRules, depth: int) -> None:
         self._tick()
         self._cost += datasets.FOLDER_COST
         try:
@@ -67,8 +67,8 @@ class Crawl:
         for problem in ignores.problems():
             self._complain(problem)
 
-    def _visit_family(self, parent: Path, names: list[str], ignores: Ignores, depth: int) -> None:
-        patience = datasets.Patience(len(names))
+    def _visit_family(self, parent: Path, names: list[str], ignores: GitIgnoreRules, depth: int) -> None:
+        patience = datasets.SearchBudget(len(names))
         for name in names:
             if patience.is_spent:
                 self.datasets.append(parent)

@@ -47,7 +47,7 @@ def families(names: Sequence[str]) -> list[list[str]]:
 
 
 @dataclass(slots=True)
-class Patience:
+class SearchBudget:
     """With one family. Each member that has something to check adds to it."""
 
     size: int

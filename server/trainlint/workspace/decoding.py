@@ -11,7 +11,7 @@ _EMACS_SUFFIX = re.compile(r"-(unix|dos|mac)$")
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
+class DecodedFile:
     """`exact` says that encoding the text gives the file's bytes back, so that it can be edited without loss."""
 
     text: str
@@ -23,7 +23,7 @@ class Source:
         return self.mark + text.encode(self.encoding)
 
 
-def decode(data: bytes) -> Source:
+def decode(data: bytes) -> DecodedFile:
     """Go by the byte order mark, then the coding line, then UTF-8, then GBK. Line ends stay as they are."""
     for mark, encoding in _MARKS:
         if data.startswith(mark):
@@ -37,12 +37,12 @@ def decode(data: bytes) -> Source:
     return chinese if chinese.exact else source
 
 
-def _decode_as(data: bytes, encoding: str, mark: bytes = b"") -> Source:
+def _decode_as(data: bytes, encoding: str, mark: bytes = b"") -> DecodedFile:
     text = data.decode(encoding, "replace")
-    return Source(text, encoding, mark, exact=text.encode(encoding, "replace") == data)
+    return DecodedFile(text, encoding, mark, exact=text.encode(encoding, "replace") == data)
 
 
-def _as_declared(data: bytes) -> Source | None:
+def _as_declared(data: bytes) -> DecodedFile | None:
     """None where the coding line is missing or wrong: editors save GBK under a line that says UTF-8."""
     match = _CODING.match(data[:4096])
     if match is None:

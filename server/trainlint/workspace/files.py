@@ -12,9 +12,9 @@ from trainlint.errors import InputError
 from trainlint.notebooks.cells import Cells, cells_of
 from trainlint.notebooks.outputs import Output
 from trainlint.notebooks.reading import SUFFIX, looks_like_notebook
-from trainlint.workspace.decoding import Source, decode
-from trainlint.workspace.listing import Listing
+from trainlint.workspace.decoding import DecodedFile, decode
 from trainlint.workspace.notebook_files import NotebookSource
+from trainlint.workspace.project_scripts import ProjectScripts
 from trainlint.workspace.walking import SCRIPT_SUFFIXES, SHELL_SUFFIXES
 
 CHUNK_BYTES = 1 << 20
@@ -33,10 +33,10 @@ class Workspace:
     def __init__(self) -> None:
         self._buffers: dict[Path, str] = {}
         self._streams: dict[Path, IO[bytes]] = {}
-        self._sources: dict[Path, Source | NotebookSource | InputError] = {}
+        self._sources: dict[Path, DecodedFile | NotebookSource | InputError] = {}
         self._outputs: dict[Path, Sequence[Output]] = {}
         self._stamps: dict[Path, _Stamp] = {}
-        self._listings: dict[Path, Listing] = {}
+        self._listings: dict[Path, ProjectScripts] = {}
         self._outdated: set[Path] = set()  # roots whose listings go with the next of their files that is forgotten
         self._scripts_met: dict[Path, None] = {}  # in order; a listing lacks the ignored ones, and notebooks
         self._followed: dict[Path, int] = {}  # how many of those each listing knows of
@@ -84,7 +84,7 @@ class Workspace:
         """Files that differ from what was read or listed. File watchers miss changes on network file systems."""
         changed = {path for path, stamp in self._stamps.items() if _stamp(path) != stamp}
         for root, listing in self._listings.items():
-            fresh = Listing(root, self.read_text)
+            fresh = ProjectScripts(root, self.read_text)
             fresh.follow(self._scripts_met)
             if difference := listing.paths ^ fresh.paths:
                 changed |= difference
@@ -95,7 +95,7 @@ class Workspace:
         """Have `changed_on_disk` cover a file that is not read as text."""
         self._stamps[path] = _stamp(path)
 
-    def stored(self, path: Path) -> Source | NotebookSource:
+    def stored(self, path: Path) -> DecodedFile | NotebookSource:
         """The file beneath any buffer. Raises InputError."""
         if path not in self._sources:
             self._stamps[path] = _stamp(path)
@@ -110,7 +110,7 @@ class Workspace:
         if path.name.lower().endswith((*SCRIPT_SUFFIXES, SUFFIX)):
             self._scripts_met[path] = None
 
-    def _read(self, path: Path) -> Source | NotebookSource | InputError:
+    def _read(self, path: Path) -> DecodedFile | NotebookSource | InputError:
         is_notebook = path.suffix.lower() == SUFFIX
         try:
             data = b"" if is_notebook else self.head(path, MAX_SOURCE_BYTES + 1)
@@ -173,9 +173,9 @@ class Workspace:
             if listing.limit
         ]
 
-    def _listing(self, root: Path) -> Listing:
+    def _listing(self, root: Path) -> ProjectScripts:
         if root not in self._listings:
-            self._listings[root], self._followed[root] = Listing(root, self.read_text), 0
+            self._listings[root], self._followed[root] = ProjectScripts(root, self.read_text), 0
         return self._listings[root]
 
     def head(self, path: Path, size: int) -> bytes:

@@ -9,13 +9,13 @@ from trainlint.errors import InputError
 from trainlint.notebooks.cells import Cells, joined
 from trainlint.notebooks.reading import read_notebook
 from trainlint.notebooks.rewriting import rewritten
-from trainlint.workspace.decoding import Source, decode
+from trainlint.workspace.decoding import DecodedFile, decode
 
 MAX_NOTEBOOK_BYTES = 1 << 30
 
 
 class NotebookSource:
-    """Stands in for a `Source`. The pictures that make a notebook large are not kept: to fix it, it is read again."""
+    """Like `DecodedFile`, for a notebook. To save memory the JSON is not kept: a fix reads the file again."""
 
     def __init__(self, path: Path, read: Callable[[int], bytes]) -> None:
         """`read` gives at most so many of the first bytes. Raises InputError and OSError."""
@@ -35,7 +35,7 @@ class NotebookSource:
         self.exact = file.exact and not any("\0" in source for source in self._sources)
 
     @cached_property
-    def file(self) -> Source:
+    def file(self) -> DecodedFile:
         """The JSON. Raises InputError."""
         try:
             data = self._read(MAX_NOTEBOOK_BYTES + 1)

@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from trainlint.workspace.ignores import MARKS, Ignores
+from trainlint.workspace.gitignore import MARKS, GitIgnoreRules
 
 SCRIPT_SUFFIXES = (".py", ".pyw")
 SHELL_SUFFIXES = (".sh", ".bash", ".slurm", ".sbatch")
@@ -58,7 +58,7 @@ def project_files(root: Path) -> ProjectFiles:
     """At a bounded cost: the root may hold a dataset."""
     scripts: list[Path] = []
     ignored: list[Path] = []
-    pending = deque([(root, Ignores.of(root))])
+    pending = deque([(root, GitIgnoreRules.of(root))])
     entries = 0
     limit = ""
     for _ in range(MAX_PROJECT_FOLDERS):

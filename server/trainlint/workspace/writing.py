@@ -30,10 +30,10 @@ def replace_files(contents: Mapping[Path, tuple[bytes, bytes]]) -> None:
 
     One fix may span several files, so all are changed or none. A signal to stop waits for that.
     """
-    changes = [_Change(path, old, new) for path, (old, new) in contents.items()]
+    changes = [_FileChange(path, old, new) for path, (old, new) in contents.items()]
     with held() as signals:
         try:
-            for step in _Change.stage, _Change.verify, _Change.commit:
+            for step in _FileChange.stage, _FileChange.verify, _FileChange.commit:
                 if signals:
                     return
                 for change in changes:
@@ -47,7 +47,7 @@ def replace_files(contents: Mapping[Path, tuple[bytes, bytes]]) -> None:
                 other.clean_up()
 
 
-class _Change:
+class _FileChange:
     """A draft beside the file takes its place.
 
     Where that would cost the file its owner or a hard link, it is overwritten, and the draft is a copy of what it held.

@@ -21,7 +21,7 @@ from trainlint.logs.causes.model import Cause, Evidence, Sign
 from trainlint.logs.causes.numbers import LOSS_NAN
 from trainlint.logs.causes.wrappers import HARMLESS, LOST_PEER, WRAPPERS
 from trainlint.logs.events import Weight
-from trainlint.logs.notices import signal_in
+from trainlint.logs.parsing.notices import signal_in
 
 __all__ = ["CAUSES", "LOSS_NAN", "UNCAUGHT", "Verdict", "judge"]
 
@@ -34,7 +34,7 @@ _NO_SIGNAL = frozenset(
 )
 
 
-class Verdict(NamedTuple):
+class CauseMatch(NamedTuple):
     cause: Cause
     weight: Weight | None = None  # None: the program's own error
     launcher: str = ""
@@ -42,14 +42,14 @@ class Verdict(NamedTuple):
     quotes_cell: bool = False
 
 
-class _Entry(NamedTuple):
+class _TableEntry(NamedTuple):
     sign: Sign
     phrases: tuple[str, ...]
-    verdict: Verdict
+    verdict: CauseMatch
 
 
 @lru_cache(maxsize=256)
-def judge(evidence: Evidence) -> Verdict:
+def judge(evidence: Evidence) -> CauseMatch:
     verdict = _search(evidence, signal_in(evidence.head) if evidence.notice not in _NO_SIGNAL else "")
     if verdict.launcher:
         # A launcher knows no more than the signal that its process died of.
@@ -59,7 +59,7 @@ def judge(evidence: Evidence) -> Verdict:
     return verdict
 
 
-def _search(evidence: Evidence, signal: str) -> Verdict:
+def _search(evidence: Evidence, signal: str) -> CauseMatch:
     text = _squashed(evidence.head + evidence.body)
     clues = {name for name, _ in evidence.clues}
     # A sign in the error's own line beats one in the line that may continue it.
@@ -75,10 +75,10 @@ def _search(evidence: Evidence, signal: str) -> Verdict:
                 and sign.unless_clue not in clues
             ):
                 return verdict
-    return Verdict(UNCAUGHT, Weight.SIGNAL if signal == "ABRT" else None)
+    return CauseMatch(UNCAUGHT, Weight.SIGNAL if signal == "ABRT" else None)
 
 
-def _entries_in(text: str) -> list[_Entry]:
+def _entries_in(text: str) -> list[_TableEntry]:
     """Those whose first phrase is in the text, in the table's order."""
     index, phrases = _by_first_letters(), _first_phrases()
     starts = index.keys() & {(), *zip(text, text[1:], text[2:], strict=False)}
@@ -116,18 +116,18 @@ def _longest_phrase() -> int:
 
 
 @cache
-def _table() -> list[_Entry]:
+def _table() -> list[_TableEntry]:
     signs = [
         *(
-            (wrapper.sign, Verdict(UNCAUGHT, wrapper.sign.weight, wrapper.launcher, True, wrapper.quotes_cell))
+            (wrapper.sign, CauseMatch(UNCAUGHT, wrapper.sign.weight, wrapper.launcher, True, wrapper.quotes_cell))
             for wrapper in WRAPPERS
         ),
-        *((sign, Verdict(UNCAUGHT, sign.weight)) for sign in (*LOST_PEER, *HARMLESS)),
-        *((sign, Verdict(cause, sign.weight)) for cause in CAUSES for sign in cause.signs),
+        *((sign, CauseMatch(UNCAUGHT, sign.weight)) for sign in (*LOST_PEER, *HARMLESS)),
+        *((sign, CauseMatch(cause, sign.weight)) for cause in CAUSES for sign in cause.signs),
     ]
-    entries = [_Entry(s, tuple(map(_squashed, s.text.split(" * "))) if s.text else (), v) for s, v in signs]
+    entries = [_TableEntry(s, tuple(map(_squashed, s.text.split(" * "))) if s.text else (), v) for s, v in signs]
 
-    def demands(entry: _Entry) -> tuple[bool, int, int, int]:
+    def demands(entry: _TableEntry) -> tuple[bool, int, int, int]:
         sign = entry.sign
         context = bool(sign.under) + bool(sign.clue)
         return bool(entry.verdict.launcher), context, len(entry.phrases), sum(map(len, entry.phrases))

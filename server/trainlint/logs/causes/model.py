@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from trainlint.findings import Advice, Frame, Severity
 from trainlint.logs.events import Weight
-from trainlint.logs.patterns import Lazy
+from trainlint.logs.patterns import LazyPattern
 
 # A fact's group for a path that may stand bare in a sentence: it is in quotes, or has a slash or an extension, so that
 # no word of the sentence is taken for it. Quotes and the punctuation after it are left out.
@@ -127,8 +127,8 @@ def plain(text: str, limit: int = 200) -> str:
 
 
 @cache
-def _pattern(source: str) -> Lazy[str]:
-    return Lazy(source)
+def _pattern(source: str) -> LazyPattern[str]:
+    return LazyPattern(source)
 
 
 def _distinct(*texts: str) -> tuple[str, ...]:

@@ -1,0 +1,271 @@
+"""Words the findings of a job's runs."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from trainlint.findings import Advice, Finding, LogDetails, Related, Role, Severity, Span
+from trainlint.logs.causes import LOSS_NAN, UNCAUGHT, judge, links
+from trainlint.logs.causes.model import Evidence, plain
+from trainlint.logs.diagnosis.failures import LogFailure
+from trainlint.logs.diagnosis.job_runs import FileRun, joined
+from trainlint.logs.diagnosis.runs import LogRun
+from trainlint.logs.events import Gap, LogPlace, NotableLine, Origin, Weight
+from trainlint.logs.file_names import rank_of
+from trainlint.logs.parsing.notices import CLUES
+from trainlint.logs.parsing.prefixes import moment
+from trainlint.logs.parsing.progress import NAN_STEP
+
+_MOST_CONSEQUENCES = 20  # for each file of a run
+_MOST_SURVIVED = 5
+_LEFT_OUT = "were left out"
+_NO_ROOT = "The cause of this error may be among them, so no root is named, and the count may be too low."
+_CLUE_NAMES = frozenset(clue.name for clue in CLUES)
+
+
+def findings_of(files: Sequence[tuple[Path, list[LogRun]]]) -> list[Finding]:
+    findings = [finding for parts in joined(files) for finding in _with_gaps(_run_findings(parts), parts)]
+    findings += [finding for path, runs in files for finding in _unread_text(path, runs, findings)]
+    return sorted(findings, key=lambda finding: (finding.path, finding.span))
+
+
+def _run_findings(parts: list[FileRun]) -> Iterator[Finding]:
+    failed = [(part, part.run.root) for part in parts if part.run.root is not None]
+    finished = any(r.kind == "finished" for part in parts if part.run.root is None for r in part.run.remarks)
+    if finished and all(root.origin not in (Origin.FATAL, Origin.TOP) for _, root in failed):
+        # Standard error ends with a caught error, and standard output shows that the run went on.
+        for part, _ in failed:
+            part.run.survived += part.run.failures
+        failed = []
+    root = None
+    if doubted := [(part, best, part.run.doubt) for part, best in failed if part.run.doubt]:
+        yield from (_rootless(*each) for each in doubted)
+    elif failed:
+        times = [moment(failure.first.time) for _, failure in failed]
+        timed = [time or () for time in times] if all(times) else [()] * len(times)
+        first = min(range(len(failed)), key=lambda index: (failed[index][1].weight, timed[index]))
+        root = _root_finding(*failed[first], parts)
+        yield root
+        for part, _ in failed:
+            yield from _consequences(part, failed[first][1], root)
+    for part in parts:
+        yield from _survived(part)
+        claim = next((r for r in reversed(part.run.remarks) if r.kind == "success"), None)
+        if root and claim and part.run.root and claim.place.span > part.run.root.place.span:
+            message = f'"{plain(claim.text)}" is not true: the run had already failed.'
+            steps = ("Make the job's script pass the exit status on (`set -e`), and do not trust this run's output.",)
+            yield _following(part, claim.place, message, root, Advice(steps=steps))
+    nans = [(part, remark) for part in parts for remark in part.run.remarks if remark.kind == "nan"]
+    if nans:
+        yield _nan_finding(*nans[0], sum(remark.times for _, remark in nans))
+
+
+def _with_gaps(findings: Iterator[Finding], parts: list[FileRun]) -> Iterator[Finding]:
+    """Each finding says what was left out of its file. A root counts its copies in all files of the run."""
+    gapped = [part for part in parts if part.run.gaps]
+    for finding in findings:
+        is_root = finding.log is not None and finding.log.role is Role.ROOT
+        part = next((part for part in gapped if part.path == finding.path), gapped[0] if gapped and is_root else None)
+        if part is None or finding.message.endswith(_NO_ROOT):
+            yield finding
+            continue
+        gaps = part.run.gaps
+        lines = f"lines {min(gap.first for gap in gaps)} and {max(gap.last for gap in gaps)}"
+        where = lines if part.path == finding.path else f"{lines} of {plain(part.path.name)}"
+        missing = ", and failed runs may be missing" if any(gap.is_blind for gap in gaps) else ""
+        note = f"Repeated errors between {where} {_LEFT_OUT}, so the count may be too low{missing}."
+        yield _with_note(finding, note)
+
+
+def _with_note(finding: Finding, note: str) -> Finding:
+    stop = "" if finding.message.endswith((".", "!", "?", "…")) else "."
+    return replace(finding, message=f"{finding.message}{stop} {note}")
+
+
+def _first_of(findings: list[Finding], most: int, what: str) -> list[Finding]:
+    """The last one that is shown says how many are not."""
+    if len(findings) <= most:
+        return findings
+    return [*findings[: most - 1], _with_note(findings[most - 1], f"Other {what} not shown: {len(findings) - most:,}.")]
+
+
+def _unread_text(path: Path, runs: list[LogRun], findings: list[Finding]) -> Iterator[Finding]:
+    """A finding for text that was left out, where it has new kinds of error or no other finding tells of it."""
+    gaps = [gap for run in runs for gap in run.gaps]
+    with_news = [gap for gap in gaps if gap.has_news]
+    if not with_news and (not gaps or any(f.path == path and _LEFT_OUT in f.message for f in findings)):
+        return
+    first, last = min(gap.first for gap in with_news or gaps), max(gap.last for gap in with_news or gaps)
+    what = "New kinds of error" if with_news else "Repeated errors"
+    message = f"{what} between lines {first} and {last} {_LEFT_OUT}: this log has more error text than is read."
+    advice = Advice(steps=("Copy those lines to smaller files, and check these.",))
+    severity, span = Severity.WARNING if with_news else Severity.HINT, Span(first, 1, first, 1)
+    yield Finding(path, UNCAUGHT.name, severity, message, span, log=LogDetails(Role.WARNING, advice=advice))
+
+
+def _rootless(part: FileRun, best: LogFailure, gap: Gap) -> Finding:
+    """For a run whose root may not have been read."""
+    message = f"Lines {gap.first} to {gap.last} have too many errors and {_LEFT_OUT}. {_NO_ROOT}"
+    edge = gap.last if gap.last <= best.place.span.line else gap.first
+    step = f"Copy the part around line {edge} to a file of its own, and check that."
+    details = replace(_details(Role.WARNING, part, best.place, Advice(steps=(step,))), count=best.count)
+    severity = Severity.WARNING if part.run.is_last else Severity.HINT
+    return Finding(part.path, UNCAUGHT.name, severity, message, best.place.span, log=details)
+
+
+def _root_finding(home: FileRun, root: LogFailure, parts: list[FileRun]) -> Finding:
+    clues = {r.kind: (part, r) for part in parts for r in reversed(part.run.remarks) if r.kind in _CLUE_NAMES}
+    evidence = root.evidence._replace(clues=tuple((kind, remark.text) for kind, (_, remark) in clues.items()))
+    cause = judge(evidence).cause
+    copies = [(part, f) for part in parts for f in part.run.failures if f is root or _is_copy(f, root)]
+    ranks = sorted({rank for part, copy in copies for rank in _ranks(part, copy)})
+    message, advice = cause.explain(evidence, root.frame)
+    if cause is UNCAUGHT:
+        message, advice = _unnamed(root, advice)
+    if root.weight in (Weight.LOST_PEER, Weight.SIGNAL) and root.verdict.cause.area != "data":
+        step = "If the job has other ranks or nodes, check the folder with all their logs: one may have failed first."
+        advice = replace(advice, steps=(step, *advice.steps))
+    if root.notice.startswith("hydra") and cause.name != "bad-arguments":
+        advice = replace(advice, steps=("Run it again with `HYDRA_FULL_ERROR=1` to see the traceback.", *advice.steps))
+    own = _ranks(home, root)
+    if len(parts) > 1 and len(own) == 1 and rank_of(home.path) is not None:
+        message = f"Rank {min(own)} failed first. {message}"
+    related = []
+    if root.frame and root.frame_span:
+        related.append(Related(home.path, root.frame_span, f"your code: {_frame_name(root)}"))
+    related += [Related(p.path, r.place.span, plain(r.text)) for kind, (p, r) in clues.items() if cause.uses(kind)]
+    if home.run.next_start is not None:
+        related.append(Related(home.path, home.run.next_start.place.span, "a later run starts here"))
+    details = replace(
+        _details(Role.ROOT, home, root.place, advice),
+        frame=root.frame,
+        stack=root.stack,
+        overtaken=home.run.is_overtaken,
+        ranks=tuple(ranks),
+        count=sum(copy.count for _, copy in copies),
+    )
+    return Finding(home.path, cause.name, cause.severity, message, root.place.span, tuple(related), log=details)
+
+
+def _is_copy(failure: LogFailure, root: LogFailure) -> bool:
+    return failure.is_same_error(root) and failure.weight is not Weight.HARMLESS
+
+
+def _ranks(part: FileRun, failure: LogFailure) -> set[int]:
+    rank = rank_of(part.path)
+    return failure.ranks or (set() if rank is None else {rank})
+
+
+def _frame_name(failure: LogFailure) -> str:
+    assert failure.frame is not None
+    name = failure.frame.file.replace("\\", "/").rpartition("/")[2]
+    return plain(f"{name}:{failure.frame.line}, in {failure.frame.function}")
+
+
+def _unnamed(root: LogFailure, advice: Advice) -> tuple[str, Advice]:
+    quoted = plain(root.evidence.headline, 240).rstrip(".:! ")
+    who = root.reporter
+    if root.notice == "hydra-exit":
+        return "Hydra ended the run. Its reason stands in the lines above this one.", Advice()
+    if root.notice == "hydra":
+        advice = Advice(steps=("Compare the part of the configuration that the message names with the code.",))
+    if who:
+        steps = (
+            "Look for the process's own output: above this excerpt, in the job's .err file, or in each rank's log.",
+            "Run it as one process without the launcher, with `PYTHONFAULTHANDLER=1`, to see the error itself.",
+        )
+        return f"{who} reports that a process failed, and this log does not hold its error: {quoted}.", Advice(
+            steps=steps, links=(links.ELASTIC_ERRORS if who == "torchrun" else links.FAULTHANDLER,)
+        )
+    if root.is_cut_off:
+        return "The log ends inside a traceback, before the error's own line.", advice
+    where = f" at {_frame_name(root)}" if root.frame else ""
+    return f"The run ended{where}{',' if where else ''} with {quoted}.", advice
+
+
+def _consequences(part: FileRun, cause: LogFailure, root: Finding) -> Iterator[Finding]:
+    merged: dict[object, Finding] = {}
+    for failure in part.run.failures:
+        said = [(place, message, 1) for place, message in failure.wrappers]
+        if _is_copy(failure, cause) or failure is cause:
+            if part.path != root.path:
+                said.append((failure.place, "The same error as in another file of this job.", failure.count))
+        elif part.path == root.path and failure.place.span < root.span and _is_unrelated(failure):
+            part.run.survived.append(failure)
+            continue
+        else:
+            said.append((failure.place, _consequence(failure), failure.count))
+        for place, message, count in said:
+            finding = merged.get(message) or _following(part, place, message, root, Advice())
+            assert finding.log is not None
+            ranks = tuple(sorted({*finding.log.ranks, *_ranks(part, failure)}))
+            count += finding.log.count if message in merged else 0
+            merged[message] = replace(finding, log=replace(finding.log, ranks=ranks, count=count))
+    yield from _first_of(list(merged.values()), _MOST_CONSEQUENCES, "consequences")
+
+
+def _is_unrelated(failure: LogFailure) -> bool:
+    """Of an error that was printed before the root: whether it was caught, and has nothing to do with lost peers."""
+    return failure.origin in (Origin.HANDLER, Origin.MENTION) and failure.weight is Weight.LOGGED
+
+
+def _consequence(failure: LogFailure) -> str:
+    who = failure.reporter
+    name = failure.verdict.cause.name
+    if failure.origin is Origin.THREAD:
+        return "A helper thread died with its process."
+    if failure.weight is Weight.HARMLESS:
+        return "Printed while the process was shutting down."
+    if name in ("interrupted", "job-time-limit"):
+        return "The job was stopped from outside after it had already failed."
+    if who:
+        return f"{who} only reports that one of its processes failed."
+    if name == "collective-timeout":
+        return "This rank timed out while it waited for the one that had failed."
+    if failure.notice == "kernel-assert":
+        return "The check in the GPU kernel that failed."
+    if failure.weight is Weight.LOST_PEER:
+        return "This process lost its connection to the one that had failed."
+    if failure.weight is Weight.SIGNAL:
+        return "This process was stopped because of the failure."
+    return f"A further error of the same run: {plain(failure.evidence.headline, 120)}"
+
+
+def _following(part: FileRun, place: LogPlace, message: str, root: Finding, advice: Advice) -> Finding:
+    related = (Related(root.path, root.span, "the root cause"),)
+    details = _details(Role.CONSEQUENCE, part, place, advice)
+    return Finding(part.path, root.rule, Severity.INFO, message, place.span, related, log=details)
+
+
+def _survived(part: FileRun) -> Iterator[Finding]:
+    distinct: dict[object, list[LogFailure]] = {}
+    for failure in sorted(part.run.survived, key=lambda failure: failure.place.span):
+        if failure.origin is not Origin.MENTION and failure.weight <= Weight.STOP:
+            distinct.setdefault(failure.key, []).append(failure)
+    findings = []
+    for copies in distinct.values():
+        first = copies[0]
+        message = f"The run went on after this error: {plain(first.evidence.headline, 160)}"
+        details = replace(
+            _details(Role.WARNING, part, first.place, Advice()),
+            frame=first.frame,
+            ranks=tuple(sorted({rank for copy in copies for rank in _ranks(part, copy)})),
+            count=sum(copy.count for copy in copies),
+        )
+        rule = first.verdict.cause.name
+        findings.append(Finding(part.path, rule, Severity.HINT, message, first.place.span, log=details))
+    yield from _first_of(findings, _MOST_SURVIVED, "survived errors")
+
+
+def _nan_finding(part: FileRun, remark: NotableLine, count: int) -> Finding:
+    steps = {name.lower(): number for name, number in reversed(NAN_STEP.re.findall(remark.text))}
+    when = ", ".join(f"{name} {number}" for name, number in reversed(steps.items()))
+    message = f"The loss is NaN for the first time {f'at {when}' if when else 'here'}."
+    rank = rank_of(part.path) if remark.rank is None else remark.rank
+    details = _details(Role.WARNING, part, remark.place, LOSS_NAN.explain(Evidence(remark.text), None)[1])
+    details = replace(details, count=count, ranks=() if rank is None else (rank,))
+    return Finding(part.path, LOSS_NAN.name, Severity.WARNING, message, remark.place.span, log=details)
+
+
+def _details(role: Role, part: FileRun, place: LogPlace, advice: Advice) -> LogDetails:
+    return LogDetails(role, part.number, advice=advice, excerpt=place.excerpt, excerpt_column=place.excerpt_column)

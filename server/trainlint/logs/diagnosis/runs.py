@@ -1,0 +1,181 @@
+"""Splits a file's failures into runs, and gives each its root, its remarks and its gaps."""
+
+from dataclasses import dataclass, field
+
+from trainlint.logs.diagnosis.failures import LogFailure
+from trainlint.logs.diagnosis.gaps import hides_cause_after, hides_cause_before
+from trainlint.logs.diagnosis.roots import root_of
+from trainlint.logs.diagnosis.survived_errors import set_aside, with_cell_errors_joined, without_quotations
+from trainlint.logs.diagnosis.timeline import Timeline
+from trainlint.logs.events import Gap, LineCounts, NotableLine, Origin, Weight
+from trainlint.logs.parsing.notices import BY_NAME
+
+_LONGEST_STREAK = 5
+_MOST_COMPARED = 64  # failures at each end of a run that a later one is compared with
+
+
+@dataclass
+class LogRun:
+    failures: list[LogFailure] = field(default_factory=list)
+    survived: list[LogFailure] = field(default_factory=list)
+    remarks: list[NotableLine] = field(default_factory=list)
+    root: LogFailure | None = None
+    next_start: NotableLine | None = None  # where the run after it starts
+    is_last: bool = False  # nothing shows that another run follows
+    is_overtaken: bool = False  # the file goes on to train, and fails no more
+    gaps: list[Gap] = field(default_factory=list)  # that may hold some of its errors
+    doubt: Gap | None = None  # one that may hold its real root: then `root` is only the best of what was read
+
+
+def runs_of(timeline: Timeline) -> list[LogRun]:
+    """Every run that failed, then one without a root for what follows the last of them."""
+    failures, survived = set_aside(with_cell_errors_joined(without_quotations(timeline.failures)), timeline.tally)
+    runs: list[LogRun] = []
+    for failure, launched in zip(failures, _launcher_ahead(failures), strict=True):
+        if not runs or _starts_run(runs[-1].failures, failure, launched):
+            runs.append(LogRun())
+        runs[-1].failures.append(failure)
+    for run in runs:
+        run.root = root_of(run.failures, last=run is runs[-1])
+        if run.root is None:
+            survived += run.failures
+    runs = [run for run in runs if run.root is not None]
+    _cast_doubt(runs, timeline)
+    runs = _without_long_streaks(runs)
+    if runs:
+        rest = timeline.tally.since(runs[-1].failures[-1].after)
+        runs[-1].is_last = not (rest.banners or (rest.steps >= 3 and (rest.restarts or rest.lines >= 10)))
+        end = runs[-1].failures[-1].place.span
+        finished = any(r.kind in ("finished", "success") and r.place.span > end for r in timeline.remarks)
+        for run in runs:
+            run.is_overtaken = rest.steps >= (1 if finished else 3)
+    runs.append(LogRun())
+    _hand_out(runs, sorted(survived, key=lambda failure: failure.place.span), list(timeline.remarks))
+    _hand_out_gaps(runs, [*timeline.gaps, *filter(None, [timeline.thinned])])
+    return runs
+
+
+def _cast_doubt(runs: list[LogRun], timeline: Timeline) -> None:
+    """On the runs next to a blind gap. None has one inside it."""
+    blind = {gap.tally.blind: gap for gap in timeline.gaps if gap.is_blind}
+    passed = [0, *(run.failures[0].before.blind for run in runs), timeline.tally.blind]
+    best, has_news = Weight.HARMLESS, any(gap.has_news for gap in timeline.gaps)
+    for run, previous, own, following in zip(runs, passed, passed[1:], passed[2:], strict=False):
+        assert run.root is not None
+        # A gap repeats earlier errors. It can hold a better root only if one of those was better.
+        may_hold_better = best < run.root.weight or (has_news and run.root.weight > Weight.ERROR)
+        follows_gap, best = own > previous and may_hold_better, min(best, run.root.weight)
+        before, after = blind.get(own), blind.get(own + 1)
+        if (follows_gap and before is None) or (following > own and after is None):
+            run.doubt = timeline.gaps[0]  # into which the oldest have been merged
+        elif follows_gap and before and hides_cause_before(before, run.failures[0], run.root):
+            run.doubt = before
+        elif following > own and after and hides_cause_after(after, run.failures, run.root):
+            run.doubt = after
+
+
+def _hand_out_gaps(runs: list[LogRun], gaps: list[Gap]) -> None:
+    """One that lies between two runs is given to both, unless the start of the later one is seen before it."""
+    start = 0
+    for run, following in zip(runs, [*runs[1:], None], strict=True):
+        limit = run.next_start or (following.failures[0] if following and following.failures else None)
+        run.gaps = [gap for gap in gaps if gap.last >= start and (limit is None or gap.first <= limit.place.span.line)]
+        start = run.failures[-1].place.span.line if run.failures else start
+
+
+def _without_long_streaks(runs: list[LogRun]) -> list[LogRun]:
+    """A loop of jobs may fail alike hundreds of times. The last few are shown, and the earliest of them counts all."""
+    kept: list[LogRun] = []
+    streak = 0
+    for run in reversed(runs):
+        later = kept[-1].root if kept and not (kept[-1].doubt or run.doubt) else None
+        assert run.root is not None
+        streak = streak + 1 if later is not None and later.key == run.root.key else 1
+        if later is not None and streak > _LONGEST_STREAK:
+            later.count += run.root.count
+        else:
+            kept.append(run)
+    return kept[::-1]
+
+
+def _is_launcher(failure: LogFailure) -> bool:
+    return failure.closes or (bool(failure.notice) and BY_NAME[failure.notice].who not in ("", "The shell", "Slurm"))
+
+
+def _launcher_ahead(failures: list[LogFailure]) -> list[bool]:
+    """For each failure, whether a launcher's report follows it closely: then its neighbours are other ranks."""
+    ahead: list[bool] = []
+    for index in range(len(failures) - 1, -1, -1):
+        near = False
+        if ahead:
+            gap = failures[index + 1].before.since(failures[index].after)
+            near = ahead[-1] and not gap.banners and gap.steps < 5 and gap.lines < 40
+        ahead.append(near or _is_launcher(failures[index]))
+    return ahead[::-1]
+
+
+def _starts_run(run: list[LogFailure], failure: LogFailure, launched: bool) -> bool:
+    if len(run) > 2 * _MOST_COMPARED:
+        run = run[:_MOST_COMPARED] + run[-_MOST_COMPARED:]
+    gap = failure.before.since(max(earlier.after for earlier in run))
+    dead = [earlier for earlier in run if earlier.origin in (Origin.FATAL, Origin.TOP)]
+    closed = any(earlier.closes for earlier in run)
+    if failure.before.blind > run[0].before.blind or gap.banners or (gap.steps >= 3 and (closed or gap.restarts)):
+        return True
+    if not dead:
+        return gap.restarts > 0
+    ranks = {rank for earlier in dead if not earlier.notice for rank in earlier.ranks}
+    other_rank = bool(ranks and failure.ranks and not failure.ranks & ranks)
+    own_error = failure.weight is Weight.ERROR or (failure.weight is Weight.LOGGED and not failure.notice)
+    if not own_error:
+        return not other_rank and _stops_another_run(failure, gap, closed, launched, labelled=bool(ranks))
+    repeat = any(earlier.is_same_error(failure) for earlier in run)
+    if closed:
+        # Each node has its own launcher, and the one that lost its peer may be the first to report.
+        if repeat or other_rank or min(earlier.weight for earlier in run) is Weight.LOST_PEER:
+            return gap.restarts > 0 or gap.lines >= 15
+        return failure.weight is Weight.ERROR or gap.lines >= 3
+    if other_rank or failure.tangled:
+        return False
+    if failure.notice == "argparse" and not repeat:
+        return True  # every rank gets the same arguments
+    if launched or ranks:
+        return gap.steps >= 5 or (not repeat and gap.lines >= 40) or (bool(failure.ranks & ranks) and gap.lines >= 3)
+    if repeat:
+        reworded = failure.weight is Weight.ERROR and all(earlier.wording != failure.wording for earlier in run)
+        reworded = reworded and not failure.is_cut_off
+        return gap.restarts > 0 or gap.steps >= 3 or (reworded and failure.verdict.cause.name != "cuda-oom")
+    if not any(earlier.weight is Weight.ERROR or earlier.is_from_outside for earlier in dead):
+        return gap.restarts > 0 or gap.steps > 0 or gap.lines >= 5
+    if failure.frame is None and not failure.notice and not (gap.restarts or gap.steps or gap.lines >= 3):
+        return False  # a library's own process, such as a tracker's, went down with the run
+    # One process cannot die twice.
+    return failure.weight is Weight.ERROR or gap.restarts > 0 or gap.steps > 0 or gap.lines >= 10
+
+
+def _stops_another_run(failure: LogFailure, gap: LineCounts, closed: bool, launched: bool, labelled: bool) -> bool:
+    """A timeout, a signal or a report is the aftermath of the failure before it, unless a run came between them."""
+    name = failure.verdict.cause.name
+    alone = not (launched or labelled)
+    if name == "interrupted" and (gap.steps or gap.lines >= 3):
+        return closed or alone
+    if gap.restarts:
+        return closed or not launched
+    return alone and gap.steps >= 10 and gap.lines >= 3 and name != "collective-timeout"
+
+
+def _hand_out(runs: list[LogRun], survived: list[LogFailure], remarks: list[NotableLine]) -> None:
+    """Gives each run what stands between the start of it and the start of the next."""
+    starts = [remark for remark in remarks if remark.kind == "start"]
+    for run, following in zip(runs, [*runs[1:], None], strict=True):
+        end = None
+        if run.failures and following is not None and not run.is_last:
+            end = run.failures[-1].place.span
+            limit = following.failures[0].place.span if following.failures else None
+            run.next_start = next(
+                (s for s in starts if end < s.place.span and not (limit and limit < s.place.span)), None
+            )
+            end = run.next_start.place.span if run.next_start else end
+        run.survived = [failure for failure in survived if end is None or failure.place.span <= end]
+        run.remarks = [remark for remark in remarks if end is None or remark.place.span <= end]
+        survived, remarks = survived[len(run.survived) :], remarks[len(run.remarks) :]

@@ -1,0 +1,37 @@
+"""Tells the user's own frames from those of libraries."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+from trainlint.logs.events import StackFrame
+from trainlint.logs.patterns import LazyPattern
+
+_LIBRARY = LazyPattern(
+    r"(?i)(?:site|dist)-packages/|\.egg/|/lib(?:64)?/python ?[\d.]*+t?/|/(?:python[\d.-]*+|\w*conda\d?"
+    r"|envs/[^/]++)/lib/"
+    r"|^<(?!ipython-input|stdin)|\.(?:pyx|pxi|pxd|c|cc|cpp|h)$|/bin/[\w-]++$|\.exe/|/scripts/[\w-]+-script\.py$"
+    r"|(?:^|/)torch/(?:nn|utils|autograd|distributed|cuda|amp|optim|multiprocessing|jit|fx|_\w++)/"
+    r"|(?:^|/)torch/(?:serialization|_tensor|_utils|functional)\.py|/python/paddle/|/src/transformers/"
+    r"|/\.cache/(?:huggingface|torch)/|/transformers_modules/|/torchinductor_|/debugpy/|/pydev/"
+)
+_LAUNCHED = LazyPattern(r"/bin/[\w-]++$|__main__\.py$|/runpy\.py$|^<frozen runpy>|^<string>|/pydevd\.py$|-script\.py$")
+
+
+@lru_cache(maxsize=4096)
+def is_library(file: str) -> bool:
+    return _LIBRARY.re.search(file.replace("\\", "/")) is not None
+
+
+def own_frame(frames: Sequence[StackFrame]) -> StackFrame | None:
+    """The innermost frame of the user's own code."""
+    return next((frame for frame in reversed(frames) if frame.line and not is_library(frame.file)), None)
+
+
+def is_top(frame: StackFrame) -> bool:
+    """Whether a traceback that starts here has unwound the whole program."""
+    # Markdown swallows "<module>" as a tag, which leaves no name.
+    return frame.function in ("<module>", "") and (not is_library(frame.file) or is_launcher(frame))
+
+
+def is_launcher(frame: StackFrame) -> bool:
+    return _LAUNCHED.re.search(frame.file.replace("\\", "/")) is not None

@@ -1,0 +1,304 @@
+"""The failures that are reported without a Python traceback, and the lines that help to explain one."""
+
+from typing import NamedTuple
+
+from trainlint.logs.events import Origin, Weight
+from trainlint.logs.patterns import LazyPattern
+
+
+class Notice(NamedTuple):
+    name: str
+    words: tuple[str, ...]  # one of which is in every match
+    pattern: LazyPattern[str]
+    weight: Weight  # unless a cause or a signal says otherwise
+    who: str = ""  # the launcher or scheduler that reports another process's end
+    closes: bool = False  # the last words of a run
+    origin: Origin = Origin.FATAL
+    quotable: bool = False  # may be part of an exception's message
+
+
+_DEATHS = (
+    "Killed",
+    "Segmentation fault",
+    "Aborted",
+    "Bus error",
+    "Illegal instruction",
+    "Floating point exception",
+    "Terminated",
+    "Hangup",
+    "已杀死",
+    "段错误",
+    "已放弃",
+    "总线错误",
+    "非法指令",
+)
+_DEATH = "|".join(_DEATHS)
+_HYDRA_MESSAGES = (
+    "Error in call to target '",
+    "Error locating target '",
+    "Error instantiating '",
+    "Error merging override ",
+    "Error parsing override '",
+    "Could not override '",
+    "Could not append to config",
+    "': Could not find '",
+    "Cannot find primary config '",
+    "Ambiguous value for argument '",
+)
+
+NOTICES = (
+    Notice(
+        "slurm-cancel",
+        ("CANCELLED",),
+        LazyPattern(
+            r"(?:slurmstepd\S{0,60} )?(?:error: )?\*\*\* (?:JOB"
+            r"|STEP) \S{1,40} ?(?:ON ?\S{1,80} ?)?CANCELLED ?AT[^*]{1,200}+\**"
+        ),
+        Weight.STOP,
+        "Slurm",
+    ),
+    Notice(
+        "out-of-memory",
+        ("oom-kill", "oom_kill", "memory limit", "OOMKilled", "ut of memory: Kill"),
+        LazyPattern(
+            r"(?:slurmstepd\S{0,60} )?(?:error: )?(?:Detected \d++ oom[-_]kill event|Exceeded (?:job|step) memory limit"
+            r"|(?:Job|Step) \S{1,40} exceeded memory limit)|(?:Memory cgroup o|O)ut of memory: Kill(?:ed)? process"
+            r"|(?:Reason: {1,20}+| {2,20}+|^)OOMKilled\b"
+        ),
+        Weight.LOGGED,
+    ),
+    Notice(
+        "scheduler",
+        ("PBS: job killed", "TERM_"),
+        LazyPattern(r"PBS: job killed: |\bTERM_(?:RUNLIMIT|MEMLIMIT|OWNER|ADMIN|PREEMPT): "),
+        Weight.STOP,
+        "The scheduler",
+    ),
+    Notice(
+        "srun",
+        ("srun: error",),
+        LazyPattern(
+            rf"srun: error: \S{{1,200}} tasks? [\d,-]++: (?:Exited with exit code \d++|Out Of Memory|{_DEATH})"
+        ),
+        Weight.EXIT,
+        "srun",
+        closes=True,
+    ),
+    Notice(
+        "shell",
+        _DEATHS,
+        LazyPattern(
+            rf"(?:(?:line|行) ?\d++|(?<!\d)\d++ 行)[:：] {{0,8}}+\d++ (?:{_DEATH})"
+            rf"|^\[\d++\][+-]? {{1,8}}+(?:\d++ )?(?:{_DEATH})"
+            rf"|(?:^|(?<=[\d\]])|(?<=[\d\]] ))(?:{_DEATH})(?: ?[(（](?:core dumped|核心已转储)[)）]|: \d{{1,2}})?\s*+$"
+            rf"|(?:{_DEATH}) \(core dumped\)"
+        ),
+        Weight.EXIT,
+        "The shell",
+    ),
+    Notice(
+        "torchrun",
+        ("failed (exitcode",),
+        LazyPattern(r"failed \(exitcode: -?\d++\) local_rank: \d++"),
+        Weight.EXIT,
+        "torchrun",
+    ),
+    Notice(
+        "torchrun-signal",
+        ("death signal", ") received by PID"),
+        LazyPattern(r"Received \S{1,20} death signal|(?<=traceback : )Signal \d++ \(SIG\w++\) received by PID"),
+        Weight.SIGNAL,
+        "torchrun",
+    ),
+    Notice(
+        "deepspeed",
+        ("exits with return code",),
+        LazyPattern(r"exits with return code = -?[1-9]\d*+"),
+        Weight.EXIT,
+        "DeepSpeed's launcher",
+        closes=True,
+    ),
+    Notice(
+        "paddle-launch",
+        ("ABORT!!!", "Exit code "),
+        LazyPattern(r"ABORT!!! Out of all \d++ trainers|LAUNCH INFO .{1,40}?(?P<at>)Exit code -?[1-9]\d*+"),
+        Weight.EXIT,
+        "Paddle's launcher",
+        closes=True,
+    ),
+    Notice("paddle-pod", ("Container failed",), LazyPattern(r"Container failed !!!"), Weight.EXIT, "Paddle's launcher"),
+    Notice(
+        "paddlerec", ("Exit PaddleRec",), LazyPattern(r"Exit PaddleRec\. catch exception"), Weight.EXIT, "PaddleRec"
+    ),
+    Notice(
+        "mpirun",
+        ("noticed that process", "detected that one or more", "BAD TERMINATION"),
+        LazyPattern(
+            r"\w{1,20}+ noticed that process rank \d++ .{0,200}?exited on signal \d++|BAD TERMINATION OF ONE OF YOUR"
+            r"|\w{1,20}+ detected that one or more processes exited with non-zero status"
+        ),
+        Weight.EXIT,
+        "mpirun",
+        closes=True,
+    ),
+    Notice(
+        "lightning",
+        ("Child process with PID",),
+        LazyPattern(r"Child process with PID \d++ terminated with code -?\d++"),
+        Weight.EXIT,
+        "Lightning",
+    ),
+    Notice(
+        "exit-status",
+        ("with exit code",),
+        LazyPattern(r"Process finished with exit code -?[1-9]\d*+"),
+        Weight.EXIT,
+        "The IDE",
+        closes=True,
+    ),
+    Notice("ctrl-c", ("Detected KeyboardInterrupt",), LazyPattern(r"Detected KeyboardInterrupt"), Weight.STOP),
+    Notice(
+        "faulthandler",
+        ("Fatal Python error", "fatal exception"),
+        LazyPattern(r"Fatal Python error: |Windows fatal exception: access"),
+        Weight.STOP,
+    ),
+    Notice(
+        "signal-handler",
+        ("is detected by the", "Caught signal", "*** SIG", "Signal: "),
+        LazyPattern(
+            r"FatalError: `[\w ]{1,60}` is detected by the operating system|Caught signal (?:4|7|8|11) \("
+            r"|(?<!SignalInfo: )\*\*\* SIG[A-Z]{3,4} (?:\(@0x\w++\) )?received|(?<=\] )Signal: [\w ]{1,30} \(\d++\)"
+        ),
+        Weight.SIGNAL,
+    ),
+    Notice(
+        "worker-signal",
+        ("encountered in worker",),
+        LazyPattern(
+            r"(?:ERROR: )?Unexpected (?:bus error|segmentation fault|floating-point exception) encountered in worker"
+        ),
+        Weight.LOST_PEER,
+    ),
+    Notice(
+        "watchdog",
+        ("Watchdog caught", "watchdog got stuck", "terminated with exception", "following async exception"),
+        LazyPattern(
+            r"Watchdog caught collective operation timeout|ProcessGroupNCCL's watchdog got stuck"
+            r"|(?:watchdog thread terminated with|raised the following async) exception: (?!.{0,80}Watchdog caught)"
+        ),
+        Weight.STOP,
+        quotable=True,
+    ),
+    Notice(
+        "terminate",
+        ("terminate called",),
+        LazyPattern(r"terminate called after throwing an instance of "),
+        Weight.SIGNAL,
+    ),
+    Notice("what", ("what():",), LazyPattern(r"what\(\): {1,2}(?!.{0,160}Watchdog caught)"), Weight.STOP),
+    Notice(
+        "kernel-assert",
+        ("Assertion `",),
+        LazyPattern(r"thread: \[[\d,]{1,20}\] (?P<at>)Assertion `"),
+        Weight.LOST_PEER,
+    ),
+    Notice("xid", ("NVRM: Xid",), LazyPattern(r"NVRM: Xid \([^)]{1,40}\): (?:48|64|74|79|94|95|119)\b"), Weight.LOGGED),
+    Notice(
+        "argparse",
+        (": error: ",),
+        LazyPattern(
+            r"(?<![^\s\]])\S{1,100}+(?<=:) error: (?:unrecognized arguments|the following arguments are required"
+            r"|argument \S{1,200}: |ambiguous option|one of the arguments|too few arguments|no such option)"
+        ),
+        Weight.ERROR,
+    ),
+    Notice(
+        "not-started",
+        ("can't open file", ": No module named", "command not found", "while loading shared", "symbol lookup error"),
+        LazyPattern(
+            r"(?<!\S)\S{0,200}python[\d.]{0,5}(?:\.exe)?: (?:can't open file |No module named |symbol lookup error"
+            r"|error while loading shared libraries)"
+            r"|\b(?:python[\d.]{0,5}|torchrun|deepspeed|accelerate): command not found"
+        ),
+        Weight.LOGGED,
+        origin=Origin.MENTION,
+    ),
+    Notice(
+        "flags",
+        ("Could not consume arg", "Flags parsing error", "Error: No such option", "Error: Missing option"),
+        LazyPattern(r"^(?:Could not consume arg|(?:FATAL )?Flags parsing error): |^Error: (?:No such|Missing) option"),
+        Weight.ERROR,
+    ),
+    # Hydra prints its own errors with neither a traceback nor a name. Its last line says that the process ends.
+    Notice(
+        "hydra",
+        _HYDRA_MESSAGES,
+        LazyPattern(rf"^(?:In '[^']{{1,200}}+)?(?:{'|'.join(_HYDRA_MESSAGES)})"),
+        Weight.ERROR,
+        origin=Origin.MENTION,
+        quotable=True,
+    ),
+    Notice(
+        "hydra-exit",
+        ("HYDRA_FULL_ERROR",),
+        LazyPattern(r"Set the environment variable HYDRA_FULL_ERROR=1"),
+        Weight.EXIT,
+        "Hydra",
+    ),
+    Notice("nan-stop", ("stopping training",), LazyPattern(r"Loss is (?:nan|-?inf), stopping training"), Weight.ERROR),
+)
+
+BY_NAME = {notice.name: notice for notice in NOTICES}
+
+
+class Clue(NamedTuple):
+    name: str
+    word: str
+    pattern: LazyPattern[str]
+
+
+CLUES = (
+    Clue("k8s", "PADDLEREC_CLUSTER_TYPE", LazyPattern(r"PADDLEREC_CLUSTER_TYPE: ?K8S")),
+    Clue("one-node", "num_nodes", LazyPattern(r"num_nodes: ?1\b")),
+    Clue("nodes", "num_nodes", LazyPattern(r"num_nodes: ?(?!1\b)\d++")),
+    Clue(
+        "kernel-assert",
+        "Assertion `",
+        LazyPattern(r"(?:thread: \[[\d,]{1,20}\]|\.cu(?:\.h)?:\d{1,6}) (?P<at>)Assertion `[^`]{1,200}+`"),
+    ),
+    Clue("old-build", "CUDA capability sm_", LazyPattern(r"with CUDA capability sm_\d++ is not compatible")),
+    Clue(
+        "old-driver",
+        "driver on your system",
+        LazyPattern(r"NVIDIA driver on your system is too old \(found version \d++"),
+    ),
+    Clue("nccl-warning", "NCCL WARN", LazyPattern(r"NCCL WARN .{1,200}")),
+    Clue("bus-error", "bus error encountered", LazyPattern(r"Unexpected bus error encountered in worker")),
+    Clue("numpy-abi", "compiled using NumPy", LazyPattern(r"compiled using NumPy 1\.x cannot be run in")),
+)
+
+_SIGNAL_NUMBERS = {1: "HUP", 2: "INT", 4: "ILL", 6: "ABRT", 7: "BUS", 8: "FPE", 9: "KILL", 11: "SEGV", 15: "TERM"}
+_SIGNAL_WORDS = {
+    "KILL": ("killed", "已杀死"),
+    "SEGV": ("segmentation fault", "段错误", "access violation", "-1073741819"),
+    "ABRT": ("abort", "已放弃"),
+    "BUS": ("bus error", "总线错误", "undefined portion of a memory object"),
+    "ILL": ("illegal instruction", "非法指令"),
+    "FPE": ("floating point exception", "floating-point exception", "erroneous arithmetic"),
+    "TERM": ("termination signal", "terminated"),
+    "HUP": ("hangup",),
+}
+_SIGNAL = LazyPattern(
+    r"\bSIG(?P<name>[A-Z]{3,4})\b|(?:code|status)[ :=]{1,4}+(?P<shell>1[2-4]\d)\b"
+    r"|(?:(?i:signal):? |Received (?=\d{1,2} death)|(?:code|status)[ :=]{1,4}+-)(?P<number>\d{1,2})\b"
+)
+
+
+def signal_in(text: str) -> str:
+    """The signal that a report of a process's end names in whatever way, as in "KILL", or an empty string."""
+    if found := _SIGNAL.re.search(text):
+        return found["name"] or _SIGNAL_NUMBERS.get(int(found["number"] or int(found["shell"]) - 128), "")
+    text = text.lower().replace("terminated with", "").replace("killed by", "")
+    named = [(text.find(word), name) for name, words in _SIGNAL_WORDS.items() for word in words if word in text]
+    return min(named)[1] if named else ""

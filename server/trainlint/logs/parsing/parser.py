@@ -1,0 +1,73 @@
+"""Sorts the lines of passages into one stream a process."""
+
+from trainlint.logs.diagnosis.timeline import Timeline
+from trainlint.logs.events import UnparsedLines
+from trainlint.logs.parsing.lines import LocatedText, json_lines, lines_of, unescaped
+from trainlint.logs.parsing.prefixes import NO_PREFIX, LinePrefix, prefix_of, record_prefix
+from trainlint.logs.parsing.process_stream import PATIENCE, ProcessStream
+from trainlint.logs.parsing.tokens import rank_labels
+from trainlint.logs.patterns import LazyPattern
+from trainlint.logs.reading.passages import Passage
+
+_MOST_STREAMS = 8192
+_ESCAPED_LINES = LazyPattern(r"\\n.{1,300}?\\n.{1,300}?\\n")
+
+
+class LogParser:
+    def __init__(self, timeline: Timeline) -> None:
+        self._timeline = timeline
+        self._streams: dict[str, ProcessStream] = {}
+
+    def read(self, passage: Passage) -> None:
+        if passage.skipped > PATIENCE:
+            self._close_all()
+        self._timeline.enter(passage)
+        for line in lines_of(passage) if passage.text else ():
+            # The end of a JSON record that is too long to be read whole, or a traceback that KeyError has quoted.
+            cut_short = passage.column > 1 and line.line == passage.line and _ESCAPED_LINES.re.search(line.text)
+            if cut_short or ("KeyError: 'Traceback" in line.text and not line.text.endswith("}")):
+                for inner in unescaped(line):
+                    self._line(inner, NO_PREFIX)
+            elif line.text.find("[rank", 1) > 0 and not line.text.endswith("}") and (labels := rank_labels(line.text)):
+                start = prefix_of(line.text).length
+                edges = [0, *(label for label in labels if label >= start), len(line.text)]
+                for at in range(len(edges) - 1):
+                    self._line(line.cut(edges[at], edges[at + 1]), None)
+            else:
+                self._line(line, None)
+
+    def leave_out(self, unread: UnparsedLines) -> None:
+        self._close_all()
+        self._timeline.leave_out(unread)
+
+    def finish(self) -> None:
+        for stream in self._streams.values():
+            stream.abandon(at_end=True)
+        self._close_all()
+
+    def _close_all(self) -> None:
+        for stream in self._streams.values():
+            stream.close()
+        self._streams.clear()
+
+    def _line(self, line: LocatedText, record: LinePrefix | None) -> None:
+        prefix = prefix_of(line.text)
+        if prefix.length:
+            line = line.cut(prefix.length)
+        if record is not None:
+            prefix = prefix.within(record)
+        elif (line.text.startswith('{"') or (line.text.endswith("}") and ']{"' in line.text)) and (
+            lines := json_lines(line)
+        ):
+            record = record_prefix(line.text, prefix)
+            for inner in lines:
+                self._line(inner, record)
+            return
+        if line.text.startswith(("CategoryInfo ", "FullyQualifiedErrorId ")):
+            return  # PowerShell's note on the first line of standard error, which it quotes
+        stream = self._streams.get(prefix.stream)
+        if stream is None:
+            if len(self._streams) >= _MOST_STREAMS:
+                self._streams.pop(next(iter(self._streams))).close()
+            stream = self._streams[prefix.stream] = ProcessStream(self._timeline)
+        stream.read(line, prefix)

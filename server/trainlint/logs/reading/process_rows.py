@@ -1,0 +1,132 @@
+"""Takes the text of many processes apart, so that their lines can be compared without being parsed.
+
+The work for each line is done by the standard library's loops: a line that is parsed costs fifty times as much.
+"""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from itertools import accumulate, count
+
+from trainlint.logs.parsing.prefixes import prefix_of
+from trainlint.logs.patterns import LazyPattern
+
+HEADER = "Traceback (most recent call last):"
+_SLICE = 1 << 15  # characters whose lines exist as strings at one time, which the processor's cache has room for
+_ADDRESS = LazyPattern(r"0x[0-9a-f]++")
+_TELLING_NUMBER = LazyPattern(r", line \d|(?:ignal|code|status)[ :=]{1,4}+-?\d|-- Process \d")
+_RUNS = LazyPattern(r"(\d++| ++)")
+
+
+class ProcessRows:
+    """Each line of a text as the label of its process and its wording. Without labels a traceback is a process."""
+
+    def __init__(self, text: str, prefix: str | None) -> None:
+        """`prefix` is that of one labelled line."""
+        self._label = None if prefix is None else _RankLabel(prefix)
+        self.has_labels = prefix is not None
+        self.labels: list[object] = []
+        self.wordings: list[bytes] = []
+        self._slices = list(_slices(text))
+        self._firsts: list[int] = []  # the row that each slice starts with
+        self._latest: tuple[int, list[str]] = (0, [])
+        wording, known, is_header = (
+            _NormalizedLines().__getitem__,
+            dict[object, object](),
+            {HEADER, f"{HEADER}\r"}.__contains__,
+        )
+        for part in self._slices:
+            self._firsts.append(len(self.labels))
+            if self._label:
+                pieces = self._label.pattern.split(f"\n{part}")
+                labels, bodies = pieces[1::2], pieces[2::2]
+                self.labels += map(known.setdefault, labels, labels)
+            else:
+                bodies = part.split("\n")
+                self.labels += map(is_header, bodies)
+            self.wordings += map(wording, bodies)
+        if not self._label:
+            self.labels = list(accumulate(self.labels))
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def line(self, at: int) -> str:
+        """Quick for rows that are asked for in order."""
+        first, lines = self._latest
+        if not first <= at < first + len(lines):
+            index = bisect_right(self._firsts, at) - 1
+            self._latest = first, lines = self._firsts[index], self._slices[index].split("\n")
+        return lines[at - first]
+
+    def without_label(self, line: str) -> str:
+        return self._label.pattern.sub("", f"\n{line}") if self._label else line
+
+    def rank(self, at: int) -> int | None:
+        return self._label.rank(str(self.labels[at])) if self._label else None
+
+
+def labelled_prefix(text: str, end: int | None = None) -> str | None:
+    """All that stands before the last traceback's header in its line, if that names a rank."""
+    at = text.rfind(HEADER, 0, end)
+    before = text[text.rfind("\n", 0, at) + 1 : at] if at > 0 else ""
+    prefix = prefix_of(before)
+    return before if prefix.rank is not None and prefix.length == len(before) else None
+
+
+class _RankLabel:
+    """The part that names the process, in the prefixes that differ from a given one only in numbers."""
+
+    def __init__(self, prefix: str) -> None:
+        pieces = _RUNS.re.split(prefix)
+        stream = prefix_of(prefix).stream
+        naming = [
+            at
+            for at, piece in enumerate(pieces)
+            if piece.isdecimal()
+            and prefix_of("".join([*pieces[:at], piece[:-1], "21"[piece[-1] == "2"], *pieces[at + 1 :]])).stream
+            != stream
+        ]
+        parts = [
+            r"[0-9]{1,12}+" if piece.isdecimal() else " *+" if piece.isspace() else re.escape(piece) for piece in pieces
+        ]
+        if prefix.endswith(" "):
+            parts[-2] = " ?"
+        first, last = naming[0], naming[-1] + 1
+        self._before, self._after = "".join(pieces[:first]), "".join(pieces[last:])
+        before, label, after = "".join(parts[:first]), "".join(parts[first:last]), "".join(parts[last:])
+        self.pattern = re.compile(rf"\n(?: *+{before}({label}){after}|)")
+
+    def rank(self, label: str) -> int | None:
+        return int(label) if label.isdecimal() else prefix_of(self._before + label + self._after).rank
+
+
+class _NormalizedLines(dict[str, bytes]):
+    """What is left of a line when all is taken away that may differ between copies. It is indented as the line is."""
+
+    def __init__(self) -> None:
+        self._serials = count()
+
+    def __missing__(self, body: str) -> bytes:
+        if "[rank" in body or "\r" in body[:-1]:
+            return b"%b\n%d" % (
+                body.encode(),
+                next(self._serials),
+            )  # another process wrote into it: it is like no other
+        may_tell = ", line " in body or "ignal" in body or "code" in body or "status" in body or "-- Process" in body
+        if may_tell and _TELLING_NUMBER.re.search(body):
+            wording = body.encode()
+        else:
+            plain = _ADDRESS.re.sub("", body) if "0x" in body else body
+            wording = b"0" * body[:1].isdigit() + plain.encode().translate(None, b"0123456789")
+        self[body] = wording
+        return wording
+
+
+def _slices(text: str) -> Iterator[str]:
+    """Of whole lines, without the line ends between them."""
+    start = 0
+    while (end := text.find("\n", start + _SLICE)) >= 0:
+        yield text[start:end]
+        start = end + 1
+    yield text[start:]

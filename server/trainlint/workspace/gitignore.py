@@ -1,0 +1,117 @@
+"""What git ignores, told from its files alone."""
+
+import codecs
+import os
+from collections.abc import Collection
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from trainlint.errors import InputError
+from trainlint.workspace.git_index import tracked_paths
+from trainlint.workspace.patterns import Patterns, slowness
+
+MARKS = (".git", ".gitignore")
+MAX_PATTERN_FILE_BYTES = 1 << 20
+MAX_INDEX_BYTES = 100 << 20
+
+
+class _Repository:
+    def __init__(self, top: str) -> None:
+        self._own = os.path.join(top, ".git")
+        if pointer := _line(self._own).removeprefix("gitdir: "):  # a submodule or a second work tree
+            self._own = os.path.join(top, pointer)
+        self.common = os.path.join(self._own, _line(os.path.join(self._own, "commondir")))
+
+    @cached_property
+    def tracked(self) -> frozenset[bytes]:
+        index = _read(os.path.join(self._own, "index"), MAX_INDEX_BYTES)
+        return tracked_paths(index, _read(os.path.join(self.common, "config"), MAX_PATTERN_FILE_BYTES))
+
+
+class _IgnoreFile(NamedTuple):
+    file: str
+    offset: int  # where, in a path from the repository's top, the part below the file's folder starts
+    patterns: Patterns
+
+
+class GitIgnoreRules(NamedTuple):
+    """The state of things in one folder."""
+
+    prefix: bytes = b""  # the way to it from the repository's top
+    layers: tuple[_IgnoreFile, ...] = ()  # the nearest first
+    repository: _Repository | None = None
+    all_ignored: bool = False
+
+    @classmethod
+    def of(cls, folder: Path) -> "GitIgnoreRules":
+        """For a folder that the user asks for. If git ignores it, only the patterns inside it count."""
+        folder = Path(os.path.realpath(folder))
+        above = (folder, *folder.parents)
+        tops = (one for mark in (".git", "pyproject.toml") for one in above if os.path.exists(one / mark))
+        top = next(tops, folder)
+        ignores = cls().with_files(str(top), _marks(top))
+        for name in folder.relative_to(top).parts:
+            top /= name
+            if ignores._matches(name, True):
+                ignores = ignores._replace(layers=())
+            ignores = ignores.below(name).with_files(str(top), _marks(top))
+        return ignores
+
+    def below(self, name: str) -> "GitIgnoreRules":
+        """For a subfolder, before its own files are known."""
+        return GitIgnoreRules(
+            self.prefix + os.fsencode(name) + b"/", self.layers, self.repository, self._matches(name, True)
+        )
+
+    def with_files(self, folder: str, names: Collection[str]) -> "GitIgnoreRules":
+        """`names` are those of `MARKS` that this folder has."""
+        ignores = self
+        if ".git" in names and not (self.all_ignored and not self._tracks(self.prefix[:-1])):
+            repository = _Repository(folder)
+            ignores = GitIgnoreRules(repository=repository)._with(os.path.join(repository.common, "info", "exclude"))
+        file = os.path.join(folder, ".gitignore")
+        if ".gitignore" in names and not ignores.all_ignored and not os.path.islink(file):
+            return ignores._with(file)
+        return ignores
+
+    def covers(self, name: str, is_folder: bool = False) -> bool:
+        """Whether git ignores this entry of the folder, and all that is in it."""
+        return self._matches(name, is_folder) and not self._tracks(self.prefix + os.fsencode(name))
+
+    def problems(self) -> list[InputError]:
+        """The patterns that have run out of time so far."""
+        return [InputError(slowness(one), Path(layer.file)) for layer in self.layers for one in layer.patterns.too_slow]
+
+    def _tracks(self, path: bytes) -> bool:
+        return self.repository is not None and path in self.repository.tracked
+
+    def _matches(self, name: str, is_folder: bool) -> bool:
+        if self.all_ignored:
+            return True
+        path = self.prefix + os.fsencode(name)
+        for layer in self.layers:
+            if (verdict := layer.patterns.verdict(path[layer.offset :], is_folder)) is not None:
+                return verdict
+        return False
+
+    def _with(self, file: str) -> "GitIgnoreRules":
+        lines = _read(file, MAX_PATTERN_FILE_BYTES).removeprefix(codecs.BOM_UTF8).split(b"\n")
+        patterns = Patterns(line.removesuffix(b"\r") for line in lines)
+        return self._replace(layers=(_IgnoreFile(file, len(self.prefix), patterns), *self.layers))
+
+
+def _marks(folder: Path) -> list[str]:
+    return [name for name in MARKS if os.path.exists(folder / name)]
+
+
+def _line(file: str) -> str:
+    return os.fsdecode(_read(file, MAX_PATTERN_FILE_BYTES)).strip()
+
+
+def _read(file: str, limit: int) -> bytes:
+    """Empty for a file that is too large or cannot be read, which git too goes on without."""
+    try:
+        return Path(file).read_bytes() if os.path.isfile(file) and os.path.getsize(file) <= limit else b""
+    except OSError:
+        return b""
