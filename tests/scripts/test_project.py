@@ -6,7 +6,7 @@ import pytest
 
 from tests.scripts.casefile import ROOT, MemoryFiles, check, name_of
 from trainlint.scripts import Options, Project, outcomes
-from trainlint.scripts.engine import budget
+from trainlint.scripts.engine import limits
 
 RULE = "dataloader-sharing-strategy"
 HEAD = "from torch.utils.data import DataLoader\n"
@@ -78,8 +78,8 @@ def chain(length):
 
 
 def test_past_the_depth_limit_a_value_is_unknown():
-    assert check(chain(budget.MAX_CALL_DEPTH - 1), RULE)
-    assert not check(chain(budget.MAX_CALL_DEPTH), RULE)
+    assert check(chain(limits.MAX_CALL_DEPTH - 1), RULE)
+    assert not check(chain(limits.MAX_CALL_DEPTH), RULE)
 
 
 @pytest.mark.parametrize(

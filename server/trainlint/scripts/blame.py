@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from trainlint.findings import Fix, Severity, SourceLine
+from trainlint.scripts.effects import E
 from trainlint.scripts.engine.logic import is_const, possible
 from trainlint.scripts.engine.trace import Assign, Call, Event, Invocation, Loop
 from trainlint.scripts.engine.values import Const, Value, sources
 from trainlint.scripts.fixes import set_strategy
-from trainlint.scripts.frameworks import torch
 from trainlint.scripts.model import order
 from trainlint.scripts.model.gradients import backwards_of
-from trainlint.scripts.model.loaders import given_workers, sets_sharing_strategy
+from trainlint.scripts.model.loaders import given_workers
 from trainlint.scripts.model.numbers import largest_count, provenance
 from trainlint.scripts.model.optimizers import scaler_steps
 from trainlint.scripts.model.program import Program
@@ -109,11 +109,11 @@ def _can_fail(rule: str, report: Report) -> bool:
 
 
 def _damaged_file(program: Program, here: list[Event], found: Culprits) -> None:
-    load = next((event for event in here if isinstance(event, Call) and event.name in torch.FILE_LOADERS), None)
-    path = load.argument(0, *torch.FILE_KEYWORDS) if load else None
+    load = next((event for event in here if isinstance(event, Call) and event.does(E.LOADS)), None)
+    path = load.given("file") if load else None
     if load is None or path is None:
         return
-    written = load.argument_place(0, *torch.FILE_KEYWORDS)
+    written = load.written("file")
     setting = next((one for one in sources(path) if isinstance(one, Const) and (one.label or one is path)), None)
     found.related += _definitions(program, path, load)
     if setting is not None and written is not None and setting.origin != written:
@@ -122,7 +122,7 @@ def _damaged_file(program: Program, here: list[Event], found: Culprits) -> None:
             facts.append(f"is `{path.value}`" + ("" if path.certain else " unless that was overridden"))
         found.sentences += [f"{written.quote} {', and '.join(facts)}."] if facts else []
         found.related += [(setting.origin, "its value is set here")] if setting.origin else []
-    found.rule, found.place = "unvalidated-load" if load.name == torch.LOAD else None, load.place
+    found.rule, found.place = "unvalidated-load" if load.does(E.LOADS_WEIGHTS_ONLY) else None, load.place
 
 
 def _definitions(program: Program, value: Value, at: Event) -> Iterator[tuple[Place, str]]:
@@ -169,9 +169,9 @@ def _loaders(program: Program, here: list[Event]) -> list[Call]:
     values = [e.value for e in here if isinstance(e, Assign)] + [e.result for e in here if isinstance(e, Call)]
     values += [loop.element for event in here for loop in event.block.loops if loop.element]
     for value in values:
-        if drawn := [one.made_by for one in sources(value) if one.made_by and one.made_by.name == torch.DATA_LOADER]:
+        if drawn := [one.made_by for one in sources(value) if one.made_by and one.made_by.does(E.LOADER)]:
             return drawn
-    return program.named(torch.DATA_LOADER)
+    return program.doing(E.LOADER)
 
 
 def _sharing_loader(program: Program, here: list[Event], found: Culprits) -> None:
@@ -182,7 +182,7 @@ def _sharing_loader(program: Program, here: list[Event], found: Culprits) -> Non
         name = next((one.name for one in program.assigns if one.value is loaders[0].result), None)
         which = f"`{name}`" if name and len(loaders) == 1 else "a DataLoader"
         found.sentences.append(f"The workers are those of {which} in {loaders[0].source.path.name}.")
-    if loaders and not sets_sharing_strategy(program):
+    if loaders and not program.anywhere(E.SETS_SHARING_STRATEGY):
         found.fixes.append(set_strategy(loaders[0]))
 
 
@@ -192,7 +192,7 @@ def _is_zero(count: Value) -> bool:
 
 def _batch_size(program: Program, here: list[Event], found: Culprits) -> None:
     for loader in _loaders(program, here)[:MAX_REPORTS]:
-        size, written = largest_count(loader.argument(1, "batch_size"), loader), loader.argument_place(1, "batch_size")
+        size, written = largest_count(loader.given("batch_size"), loader), loader.written("batch_size")
         if place := (size.origin if size else None) or written:
             origin = f" ({provenance(size)})" if size and provenance(size) else ""
             found.related.append((place, f"the batch size is {size.value}{origin}" if size else "the batch size"))

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from trainlint.findings import Related
+from trainlint.scripts.effects import E
 from trainlint.scripts.engine.logic import is_const, text_of
 from trainlint.scripts.engine.trace import Arm, Call, Try
 from trainlint.scripts.engine.values import Const, External, Instance, Seq, Value, held, objects
-from trainlint.scripts.frameworks import torch
-from trainlint.scripts.frameworks.options import Parser
+from trainlint.scripts.libraries.options import Parser
 from trainlint.scripts.model.loaders import sure_workers
 from trainlint.scripts.model.numbers import follows_cpu_count
 from trainlint.scripts.model.program import Program
@@ -53,7 +53,7 @@ def accepted(program: Program, texts: Iterable[str]) -> Accepted | None:
         return None
     flags = {"-h", "--help"}
     walked = {call.source.text for call in program.methods("add_argument")}
-    for text in set(texts) - (walked if not program.unseen("add_argument") else set()):
+    for text in set(texts) - (walked if not program.unseen(E.DECLARES_OPTION) else set()):
         if "ArgumentParser(" not in text or parser.made_by.source.path != program.main.path:
             flags.update(*(re.findall(r"""["'](-[^"']*)""", found) for found in _LITERAL_FLAGS.findall(text)))
     takes_rest = False
@@ -129,7 +129,7 @@ def _is_closed(program: Program, parser: Parser) -> bool:
 
 def busiest(program: Program) -> Busiest | None:
     """The loader that is sure to be built with the most workers. A count that follows the CPUs is left out."""
-    loaders = (call for call in program.named(torch.DATA_LOADER) if call.block.detached is None)
+    loaders = (call for call in program.doing(E.LOADER) if call.block.detached is None)
     counts = [one for one in map(sure_workers, loaders) if one and not follows_cpu_count(one.constant)]
     most = max(counts, key=lambda one: one.number, default=None)
     if most is None:

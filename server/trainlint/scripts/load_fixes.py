@@ -36,7 +36,7 @@ def checksums_match(path):
 
 
 def load_fixes(program: Program, load: Call) -> list[Fix | None]:
-    path = load.argument_place(0, "f")
+    path = load.written("file")
     if path is None or not _can_be_wrapped(program, load) or not _can_be_repeated(program, load, path):
         return []
     source, statement = load.source, load.statement

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from trainlint.findings import Span
+from trainlint.scripts.effects import E
 from trainlint.scripts.engine.logic import narrow, truth
-from trainlint.scripts.frameworks import torch
-from trainlint.scripts.frameworks.config_files import path_of
+from trainlint.scripts.libraries.config_files import path_of
 from trainlint.scripts.model.order import may_precede
 from trainlint.scripts.model.paths import same_path
 from trainlint.scripts.model.program import Program
@@ -26,9 +26,9 @@ class Load(NamedTuple):
 
 def loads(program: Program, root: Path) -> Iterator[Load]:
     """A file that the program itself may have written by then is left out: what lies there now says nothing."""
-    saves = program.named(torch.SAVE, "paddle.save", "safetensors.torch.save_file")
-    for call in program.named(*torch.FILE_LOADERS):
-        value = call.argument(0, *torch.FILE_KEYWORDS)
+    saves = program.doing(E.SAVES)
+    for call in program.doing(E.LOADS):
+        value = call.given("file")
         name = path_of(narrow(value, call.block.facts, defaults=True)) if value else None
         if value is None or not name or "\0" in name or name.startswith("~"):
             continue
@@ -36,6 +36,6 @@ def loads(program: Program, root: Path) -> Iterator[Load]:
             continue
         files = dict.fromkeys(Path(os.path.normpath(folder / name)) for folder in (program.main.path.parent, root))
         only_weights = call.keywords.get("weights_only")
-        allows = program.mentions("safe_globals") or (only_weights and truth(only_weights, {}) is not True)
-        by_torch = call.name == torch.LOAD
+        allows = program.anywhere(E.ALLOWS_CLASSES) or (only_weights and truth(only_weights, {}) is not True)
+        by_torch = call.does(E.LOADS_WEIGHTS_ONLY)
         yield Load(call.source.path, call.source.span(call.node), tuple(files), by_torch, by_torch and not allows)

@@ -13,13 +13,14 @@ from trainlint.scripts.interface import Accepted, Busiest, accepted, busiest
 from trainlint.scripts.loads import Load
 from trainlint.scripts.locating import find_line
 from trainlint.scripts.model.program import Options, Program
-from trainlint.scripts.outcomes import Found, Outcome, Start, analyse, confirm, syntax_faults, whole_program
+from trainlint.scripts.outcomes import Found, Outcome, Start, analyse, syntax_faults, whole_program
 from trainlint.scripts.rules import as_related
 from trainlint.scripts.sources import Files, Sources, View
 from trainlint.scripts.syntax.source import Source
 from trainlint.scripts.syntax.tokens import comments
 
-_TRAINS = r"(?:import|from|,)\s*+(?:torch|paddle)|backward\("
+# A script is walked if it, or a file that it imports, names a framework or computes gradients.
+_TRAINS = r"\b(?:torch|paddle|transformers|lightning|pytorch_lightning|accelerate|timm|apex|backward)\w*"
 
 
 class Blame(NamedTuple):
@@ -40,13 +41,13 @@ class Project:
         files: Files,
         options: Options,
         runs: Callable[[Path], Sequence[Run]] = lambda script: (),
-        checkpoint: Callable[[], None] = lambda: None,
+        raise_if_cancelled: Callable[[], None] = lambda: None,
     ) -> None:
         """`runs` gives the command lines with which launch files start a script.
 
-        `checkpoint` is called now and then, and may raise a BaseException to stop. The project stays fit for use.
+        `raise_if_cancelled` is called now and then. After its BaseException, the project stays fit for use.
         """
-        self._checkpoint = checkpoint
+        self._raise_if_cancelled = raise_if_cancelled
         self._runs = runs
         self._sources = Sources(root, files)
         self._options = options
@@ -68,7 +69,7 @@ class Project:
         return [main for main in dict.fromkeys(mains) if main not in self._outcomes]
 
     def export(self, main: Path) -> Outcome:
-        return self._settled(main)
+        return self._outcome(main)
 
     def adopt(self, main: Path, outcome: Outcome) -> None:
         self._outcomes.setdefault(main, outcome)
@@ -172,7 +173,7 @@ class Project:
         self._outcomes = {main: self._outcomes[main] for main in self._views}
 
     def _check_one(self, path: Path, rules: Container[str] | None) -> list[Finding]:
-        outcomes = [self._settled(main, path) for main in (*self._sources.graph.callers(path), path)]
+        outcomes = [self._outcome(main) for main in (*self._sources.graph.callers(path), path)]
         here = [found for outcome in outcomes for found in outcome.found if found.finding.path == path]
         ignores = self._ignores(path) if here else Ignores(())
         kept: dict[tuple[str, Span], Found] = {}
@@ -190,7 +191,7 @@ class Project:
         """Without the fixes that edit a function which another script calls, and for which that one needs no fix."""
 
         def is_needed_by_all(fix: Fix, function: Start) -> bool:
-            outcomes = map(self._settled, self._sources.graph.callers(Path(function[0])))
+            outcomes = map(self._outcome, self._sources.graph.callers(Path(function[0])))
             callers = (outcome for outcome in outcomes if function in outcome.reached)
             return all(any(fix in one.finding.fixes for one in outcome.found) for outcome in callers)
 
@@ -202,20 +203,12 @@ class Project:
         text = self._sources.text(path) or ""
         return Ignores(comments(text) if "trainlint" in text else ())
 
-    def _settled(self, main: Path, about: Path | None = None) -> Outcome:
-        """A program's outcome, with no suspect left in one file, or in any."""
-        outcome = self._outcome(main)
-        suspects = (one.finding for one in outcome.found if one.is_suspect)
-        if any(about in (None, one.path) for one in suspects) and (source := self.source(main)):
-            confirm(outcome, source, self._views[main], self._options)
-        return outcome
-
     def _outcome(self, main: Path) -> Outcome:
         if main not in self._outcomes:
             self._sources.trim()
             view, files = self._view(self._runs), self._sources.graph.closure(main)
             view.read.update(files)
-            source = self.source(main) if self._sources.mentions(files, _TRAINS, in_strings_too=True) else None
+            source = self.source(main) if self._sources.mentions(files, _TRAINS) else None
             self._outcomes[main] = analyse(source, view, self._options) if source else Outcome()
             if self._options.reports_syntax and (source := self.source(main)):
                 self._outcomes[main].found += syntax_faults(source)
@@ -223,7 +216,7 @@ class Project:
         return self._outcomes[main]
 
     def _view(self, runs: Callable[[Path], Sequence[Run]]) -> View:
-        return View(self._sources, runs, self._checkpoint)
+        return View(self._sources, runs, self._raise_if_cancelled)
 
     def _program(self, main: Source, view: View) -> Program | None:
         return whole_program(main, view, self._options)

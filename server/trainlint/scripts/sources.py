@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import Protocol
 
 from trainlint.scripts.engine.runs import Run
+from trainlint.scripts.engine.summaries import Summaries
 from trainlint.scripts.import_graph import ImportGraph
+from trainlint.scripts.libraries import LIBRARY
 from trainlint.scripts.syntax.source import Source
 from trainlint.scripts.syntax.tokens import code_only
 
@@ -31,6 +33,7 @@ class Sources:
         self._parsed: dict[Path, Source] = {}
         self._edited: Source | None = None  # the file that was changed last, as it was
         self._searched: dict[str, tuple[set[Path], set[Path]]] = {}  # by pattern: the files with it, and without
+        self.summaries = Summaries(self, LIBRARY)
 
     @property
     def graph(self) -> ImportGraph:
@@ -53,13 +56,20 @@ class Sources:
         self._parsed[path] = source
         return source
 
+    def find_module(self, importer: Path, name: str, level: int) -> Path | None:
+        return self.graph.find(importer, name, level)
+
+    def may_define(self, path: Path, name: str) -> bool:
+        text = self.text(path) if path.suffix == ".py" and path.name != "__init__.py" else None
+        return text is None or name in text or "import *" in text
+
     def trim(self) -> None:
         """Let go of the trees that were used longest ago. Not during a walk, which knows a node by its identity."""
         excess = sum(len(source.text) for source in self._parsed.values()) - MAX_KEPT_CHARACTERS
         while excess > 0:
             excess -= len(self._parsed.pop(next(iter(self._parsed))).text)
 
-    def mentions(self, paths: frozenset[Path], pattern: str, *, in_strings_too: bool = False) -> bool:
+    def mentions(self, paths: frozenset[Path], pattern: str) -> bool:
         """Whether the code of any of these files, without its strings and comments, matches a pattern."""
         matching, others = self._searched.setdefault(pattern, (set(), set()))
         if not matching.isdisjoint(paths):
@@ -67,7 +77,7 @@ class Sources:
         search = re.compile(pattern).search
         hint = re.compile(pattern.removeprefix(r"\b")).search  # what starts with a word is found many times sooner
         for path in paths - others:
-            if hint(text := self.text(path) or "") and search(text if in_strings_too else code_only(text)):
+            if hint(text := self.text(path) or "") and search(code_only(text)):
                 matching.add(path)
                 return True
             others.add(path)
@@ -79,7 +89,11 @@ class Sources:
         self._named |= new
         if self._graph is None or self._graph.scripts.issuperset(new):
             return False
+        return self._start_again()
+
+    def _start_again(self) -> bool:
         self._graph = None
+        self.summaries = Summaries(self, LIBRARY)
         return True
 
     def invalidate(self, path: Path) -> bool:
@@ -92,18 +106,21 @@ class Sources:
         is_script = path in self._named or (path.suffix == ".py" and path.is_relative_to(self.root))
         if self._graph is None or not is_script:
             return False
-        if (path in self._graph.scripts) == (self.text(path) is not None):
-            return self._graph.refresh(path)
-        self._graph = None
-        return True
+        if (path in self._graph.scripts) != (self.text(path) is not None):
+            return self._start_again()
+        self.summaries.forget({one for one in self.summaries.paths if path in self._graph.closure(one)})
+        return self._graph.refresh(path)
 
 
 class View:
     """The project as one walk sees it. It notes the other files, and the command lines, that the walk asked for."""
 
-    def __init__(self, sources: Sources, runs: Callable[[Path], Sequence[Run]], checkpoint: Callable[[], None]) -> None:
+    def __init__(
+        self, sources: Sources, runs: Callable[[Path], Sequence[Run]], raise_if_cancelled: Callable[[], None]
+    ) -> None:
         self.root = sources.root
-        self.checkpoint = checkpoint
+        self.raise_if_cancelled = raise_if_cancelled
+        self.summaries = sources.summaries
         self._sources = sources
         self._runs = runs
         self.read: set[Path] = set()
@@ -124,8 +141,7 @@ class View:
         return sorted(path for path in self._sources.graph.scripts if path.name == name)
 
     def may_define(self, path: Path, name: str) -> bool:
-        text = self._sources.text(path) if path.suffix == ".py" and path.name != "__init__.py" else None
-        return text is None or name in text or "import *" in text
+        return self._sources.may_define(path, name)
 
     def read_data(self, script: Path, name: str) -> tuple[Path, str] | None:
         for folder in (script.parent, self._sources.root):

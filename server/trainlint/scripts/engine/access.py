@@ -4,6 +4,7 @@ import ast
 import builtins
 from functools import partial
 
+from trainlint.scripts.effects import Effect
 from trainlint.scripts.engine import calls, imports
 from trainlint.scripts.engine.definitions import Deferred
 from trainlint.scripts.engine.logic import is_object
@@ -107,7 +108,11 @@ def read_attribute(m: Machine, base: Value, name: str) -> Value:
         if found := imports.member(m, base, name):
             return m.narrow(found)
     elif type(base) is Mapping and base.dotted:
-        return base if name == "__dict__" else read_item(m, base, Const(name))
+        if name == "__dict__":  # a plain dict that shares the entries
+            return base.attrs.setdefault(name, Mapping(base.entries, base.block, is_open=base.is_open))
+        return read_item(m, base, Const(name))
+    elif type(base) is Result and name not in base.attrs and (inner := _forwarded_to(base)):
+        return read_attribute(m, inner, name)
     elif type(base) is Instance:
         if name in base.attrs:
             return _as_of_now(m, base.attrs[name], name, base.cls.scope.source)
@@ -124,6 +129,11 @@ def read_attribute(m: Machine, base: Value, name: str) -> Value:
     if (value := base.attrs.get(name)) is None:
         value = base.attrs[name] = Attribute(base, name)
     return m.narrow(value) if type(value) is Either else value
+
+
+def _forwarded_to(wrapper: Value) -> Value | None:
+    """The module whose attributes a wrapper has."""
+    return wrapper.wraps if type(wrapper) is Result and wrapper.made_by.does(Effect.FORWARDS_ATTRIBUTES) else None
 
 
 def _bind(m: Machine, found: Value, receiver: Value) -> Value:
@@ -143,6 +153,7 @@ def _bind(m: Machine, found: Value, receiver: Value) -> Value:
 
 
 def write_attribute(m: Machine, base: Value, name: str, value: Value, node: Node) -> None:
+    base = _forwarded_to(base) or base
     event = m.record(Store, node)
     event.base, event.name, event.key, event.value = base, name, None, value
     for target in objects(base):

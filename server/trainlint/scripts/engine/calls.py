@@ -4,13 +4,13 @@ import ast
 from collections.abc import Sequence
 from functools import partial
 
-from trainlint.scripts.engine import access, budget, expressions, imports, instances, iteration, statements
+from trainlint.scripts.effects import Effect
+from trainlint.scripts.engine import access, expressions, imports, instances, iteration, limits, statements
 from trainlint.scripts.engine.machine import (
     FALLS,
     RETURNS,
     Machine,
 )
-from trainlint.scripts.engine.topics import Topic, names_called, names_stored
 from trainlint.scripts.engine.trace import Assign, Call, Detached, Invocation, With
 from trainlint.scripts.engine.values import (
     Attribute,
@@ -32,10 +32,11 @@ from trainlint.scripts.engine.values import (
     options,
 )
 from trainlint.scripts.syntax.source import Node
+from trainlint.scripts.syntax.uses import uses_of
 
 MAX_CALLEES = 6  # of one call whose target depends on a condition
 
-_REWRITES = (".update", ".pop", ".clear", "setattr")
+_REWRITING_METHODS = ("update", "pop", "clear")
 _METHODS = frozenset((Attribute, Bound, Function))
 
 
@@ -102,7 +103,7 @@ def call(
     event.arguments = (*args, *keywords.values(), *spread) if keywords or spread else tuple(args)
     event.receiver, event.method = receiver.receiver if type(receiver) is Super else receiver, method
     event.name, event.result, event.skipped = "", m.none, None
-    event.followed = event.repeats_phase = False
+    event.followed, event.api = False, m.library.member(method)
     event.result = _dispatch(m, event, callee) or _leave_unknown(m, event)
     return event.result
 
@@ -143,10 +144,10 @@ def _dispatch(m: Machine, event: Call, callee: Value) -> Value | None:
     if type(callee) is External:
         if callee.name.endswith(".__init__") and instances.initialises_base(m, event):
             return m.none
-        event.name = callee.name
-        if summary := m.library.functions.get(callee.name):
-            return summary(m, event)
-        if callee.name in m.library.pure:
+        event.name, event.api = callee.name, callee.api
+        if callee.api.result is not None:
+            return callee.api.result(m, event)
+        if callee.api.does(Effect.PURE):
             return m.intern((callee.name, *event.keywords), event.arguments, partial(Result, event))
         return None
     if type(callee) is Function:
@@ -156,16 +157,14 @@ def _dispatch(m: Machine, event: Call, callee: Value) -> Value | None:
     if type(callee) is Class:
         return instances.create(m, callee, event)
     if type(callee) is Instance:
-        names = ("__call__", *(m.library.call_methods if callee.cls.outside_bases else ()))
-        method = next(filter(None, map(callee.cls.lookup, names)), None)
+        names = [name[1:] for name in m.library.names(Effect.RUNS_MODULE) if callee.cls.outside_bases]
+        method = next(filter(None, map(callee.cls.lookup, ("__call__", *names))), None)
         return follow(m, method, [callee, *event.args], event.keywords, event) if type(method) is Function else None
     if type(callee) is Result and callee.wraps is not None:
         return _dispatch(m, event, m.narrow(callee.wraps))
     if type(callee) is Attribute and callee.name == "__init__" and instances.initialises_base(m, event):
         return m.none
-    if event.receiver is not None and (summary := m.library.methods.get(event.method)):
-        return summary(m, event)
-    return None
+    return event.api.result(m, event) if event.receiver is not None and event.api.result is not None else None
 
 
 def _leave_unknown(m: Machine, event: Call) -> Value:
@@ -180,10 +179,19 @@ def _leave_unknown(m: Machine, event: Call) -> Value:
 
 
 def run_detached(
-    m: Machine, function: Function, args: Sequence[Value] = (), keywords: dict[str, Value] | None = None
+    m: Machine,
+    function: Function,
+    args: Sequence[Value] = (),
+    keywords: dict[str, Value] | None = None,
+    *,
+    is_wanted: bool = False,
 ) -> None:
+    """Walk a function whose caller is not known. One that `is_wanted` is entered with all that it calls."""
+
     def walk() -> int:
+        outer, m.enters_all = m.enters_all, m.enters_all or is_wanted
         follow(m, function, list(args), keywords or {}, None, more=True)
+        m.enters_all = outer
         return FALLS
 
     m.merge(Unknown(), m.attempt(Detached(m.block, function), walk), (FALLS, {}))
@@ -198,27 +206,28 @@ def follow(
     *,
     more: bool = False,
 ) -> Value | None:
-    """Walk a function's body. With `more`, the caller may pass more than is given here. None past a limit."""
-    if (topic := budget.admit(m, function, event.arguments if event else ())) is None:
+    """Walk a function's body. With `more`, the caller may pass more than is given here. None if it is skipped."""
+    arguments = (*args, *keywords.values())
+    if not limits.enters(m, function, arguments, event):
         if event is not None:
-            event.skipped, event.repeats_phase = function, budget.repeats_phase(m, function)
-        _forget_stored(m, function, (*args, *keywords.values()))
+            event.skipped = function
+        _forget_stored(m, function, arguments)
         return None
     node = function.node
-    m.world.checkpoint()
+    m.world.raise_if_cancelled()
     m.calls[node] = m.calls.get(node, 0) + 1
     if m.block.detached is None:
         m.reached.add(function.place)
     if event is not None:
         event.followed = True
-    outer = m.scope, m.block, m.statement, m.detour
-    m.detour = m.detour + 1 if topic is Topic.OTHER else 0
+    outer = m.scope, m.block, m.statement
     mark = m.mark()
     m.stack.append(node)
     m.block = Invocation(m.block, function, event)
     if function.decorators:
         m.block = With(m.block, function.decorators)
-        keywords = m.library.main_parameters(m, function) | keywords
+        for decorator in (one.made_by for one in function.decorators if one.made_by):
+            keywords = decorator.api.passes(m, decorator, function) | keywords if decorator.api.passes else keywords
     m.scope = scope = Scope(function.scope.source, function.scope, function)
     m.statement = function.statement
     _bind_parameters(m, function, args, keywords, more or (event is not None and bool(event.spread)))
@@ -231,20 +240,20 @@ def follow(
             result = m.either(Unknown(), result, m.none)
     m.stack.pop()
     m.settle(scope.cells, mark)
-    m.scope, m.block, m.statement, m.detour = outer
+    m.scope, m.block, m.statement = outer
     return scope.yielded or result
 
 
 def _forget_stored(m: Machine, skipped: Function, arguments: Sequence[Value]) -> None:
     """A function that is not followed may set what it is handed, as `init_distributed(args)` sets `args.rank`."""
     holders = [one for argument in arguments for one in options(argument) if type(one) in (Mapping, Instance)]
-    if not holders or isinstance(skipped.node, ast.Lambda):
+    if not holders:
         return
-    stored = names_stored(skipped.scope.source, skipped.node)
-    rewrites = any(name.endswith(_REWRITES) for name in names_called(skipped.scope.source, skipped.node))
+    uses = uses_of(skipped.scope.source, skipped.node)
+    rewrites = ("setattr",) in uses.called or not uses.methods.isdisjoint(_REWRITING_METHODS)
     for holder in holders:
         cells = holder.entries if isinstance(holder, Mapping) else holder.attrs
-        for name in [key for key in cells if isinstance(key, str)] if rewrites and m.is_thorough else stored:
+        for name in [key for key in cells if isinstance(key, str)] if rewrites else uses.stored:
             old = cells.get(name) or (holder.cls.lookup(name) if isinstance(holder, Instance) else None)
             if old is not None and Const in map(type, options(old)):
                 m.write(cells, name, Unknown(name, (old,)))

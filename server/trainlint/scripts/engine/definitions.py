@@ -9,9 +9,9 @@ from collections import Counter
 from typing import NamedTuple
 
 from trainlint.scripts.engine.values import Cells, Value
-from trainlint.scripts.syntax.source import FunctionNode, Source, last_line, statements_in, targets
-
-LONG_TABLE = 3  # lines
+from trainlint.scripts.syntax.source import FunctionNode, Source, statements_in, targets
+from trainlint.scripts.syntax.tokens import code_only
+from trainlint.scripts.syntax.uses import uses_of
 
 
 class Deferred(Value):
@@ -29,14 +29,13 @@ class Plan(NamedTuple):
     at_once: list[ast.stmt]
 
 
-def plan(source: Source, *, strict: bool) -> Plan:
-    """Unless `strict`, classes and tables wait too, although they then see the variables that they read as of later."""
+def plan(source: Source) -> Plan:
     bindings = Counter(name for node in statements_in(source.tree.body) for name in _bound_by(node))
     bindings.update(source.shared_variables)
     made = Plan({}, [])
     for node in source.tree.body:
-        names = _bound_by(node) if _can_wait(node, strict) and node.lineno not in source.holes else []
-        if strict and isinstance(node, ast.Import) and any(is_for_its_effect(source, one) for one in node.names):
+        names = _bound_by(node) if _can_wait(source, node, bindings) and node.lineno not in source.holes else []
+        if isinstance(node, ast.Import) and any(is_for_its_effect(source, one) for one in node.names):
             names = []
         if names and "*" not in names and all(bindings[name] == 1 for name in names):
             made.deferred.update(dict.fromkeys(names, Deferred(node, names)))
@@ -47,7 +46,8 @@ def plan(source: Source, *, strict: bool) -> Plan:
 
 def is_for_its_effect(source: Source, alias: ast.alias) -> bool:
     """Whether a file never names again what it imports."""
-    return len(re.findall(rf"{re.escape(alias.asname or alias.name)}\b", source.text)) == 1
+    code = source.remember(code_only, lambda: code_only(source.text))
+    return len(re.findall(rf"{re.escape(alias.asname or alias.name)}\b", code)) == 1
 
 
 def _bound_by(node: ast.stmt) -> list[str]:
@@ -58,17 +58,12 @@ def _bound_by(node: ast.stmt) -> list[str]:
     return [target.id for target in targets(node) if isinstance(target, ast.Name)]
 
 
-def _is_table(node: ast.expr | None) -> bool:
-    if isinstance(node, ast.Call):
-        return getattr(node.func, "id", "") == "dict" or any(isinstance(one, ast.Dict) for one in node.args)
-    return isinstance(node, (ast.Dict, ast.List, ast.Tuple))
-
-
-def _can_wait(node: ast.stmt, strict: bool) -> bool:
-    if strict:
-        has_values = isinstance(node, ast.ClassDef) and any(targets(one) for one in statements_in(node.body))
-        return isinstance(node, (ast.Import, ast.ImportFrom, FunctionNode, ast.ClassDef)) and not has_values
+def _can_wait(source: Source, node: ast.stmt, bindings: Counter[str]) -> bool:
+    """Whether a statement gives the same later: the variables that it reads are bound only once."""
+    if isinstance(node, ast.ClassDef):
+        return all(_can_wait(source, one, bindings) for one in statements_in(node.body) if targets(one))
     if isinstance(node, (ast.Assign, ast.AnnAssign)):
-        is_long = last_line(node) - node.lineno >= LONG_TABLE
-        return is_long and _is_table(node.value) and all(type(one) is ast.Name for one in targets(node))
-    return isinstance(node, (ast.Import, ast.ImportFrom, FunctionNode, ast.ClassDef))
+        uses = uses_of(source, node)
+        is_table = uses.called <= {("dict",)} and not uses.methods and not uses.changes_objects
+        return is_table and all(bindings[name[0]] <= 1 for name in uses.names)
+    return isinstance(node, (ast.Import, ast.ImportFrom, FunctionNode))

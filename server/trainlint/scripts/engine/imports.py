@@ -6,9 +6,10 @@ Its events still take their place in the trace where it was imported.
 import ast
 from pathlib import Path
 
+from trainlint.scripts.effects import Effect
 from trainlint.scripts.engine import statements
-from trainlint.scripts.engine.budget import MAX_CALL_DEPTH
 from trainlint.scripts.engine.definitions import Deferred, is_for_its_effect, plan
+from trainlint.scripts.engine.limits import MAX_CALL_DEPTH
 from trainlint.scripts.engine.machine import Machine, Timeline
 from trainlint.scripts.engine.trace import Arm
 from trainlint.scripts.engine.values import Const, External, Scope, Unknown, Value
@@ -54,7 +55,7 @@ def scope_of(m: Machine, module: Module) -> Scope | None:
     if not module.started and len(m.stack) < 2 * MAX_CALL_DEPTH:
         module.started = True
         if source := m.world.source(module.path):
-            deferred, at_once = source.remember((plan, m.is_thorough), lambda: plan(source, strict=m.is_thorough))
+            deferred, at_once = source.remember(plan, lambda: plan(source))
             module.scope = Scope(source)
             module.scope.cells = deferred | {"__name__": Const(module.path.stem)}
             module.timeline.append(module.definitions)
@@ -114,7 +115,7 @@ def from_stars(m: Machine, scope: Scope, name: str, seen: frozenset[tuple[Module
             member(m, star, name, seen) if isinstance(star, Module) and m.world.may_define(star.path, name) else None
         )
         if isinstance(star, External) and isinstance(outside := m.external(f"{star.name}.{name}"), External):
-            found = outside if outside.name in m.library.exported else None
+            found = outside if outside.api.does(Effect.EXPORTED) else None
         if found is not None:
             candidates.append(found)
             if not is_conditional:
@@ -129,7 +130,7 @@ def run_import(m: Machine, node: ast.Import) -> None:
     for alias in node.names:
         value = _find(m, alias.name)
         top = alias.name.partition(".")[0]
-        if m.is_thorough and isinstance(value, Module) and is_for_its_effect(m.scope.source, alias):
+        if isinstance(value, Module) and is_for_its_effect(m.scope.source, alias):
             scope_of(m, value)
         m.write(m.scope.cells, alias.asname or top, value if alias.asname else _find(m, top))
 

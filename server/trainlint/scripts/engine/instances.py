@@ -2,6 +2,7 @@
 
 import ast
 
+from trainlint.scripts.effects import Effect
 from trainlint.scripts.engine import calls
 from trainlint.scripts.engine.machine import Machine
 from trainlint.scripts.engine.trace import Call
@@ -19,9 +20,6 @@ from trainlint.scripts.engine.values import (
     Unknown,
     Value,
 )
-
-_RECORD_DECORATORS = ("dataclasses.dataclass", "attr.s", "attr.define", "attrs.define")
-_RECORD_BASES = ("typing.NamedTuple", "pydantic.BaseModel")
 
 
 def create(m: Machine, cls: Class, event: Call | None, *, overridable: bool = False) -> Instance:
@@ -43,12 +41,8 @@ def create(m: Machine, cls: Class, event: Call | None, *, overridable: bool = Fa
 
 def _is_record(cls: Class) -> bool:
     decorators = [one for base in cls.lineage if isinstance(base, Class) for one in base.decorators]
-    names = {
-        one.name if isinstance(one, External) else one.made_by.name
-        for one in decorators
-        if isinstance(one, (Result, External))
-    }
-    return cls.extends(*_RECORD_BASES) or not names.isdisjoint(_RECORD_DECORATORS)
+    known = (one.api if isinstance(one, External) else one.made_by and one.made_by.api for one in decorators)
+    return cls.extends(Effect.RECORD_CLASS) or any(api and api.does(Effect.RECORD_CLASS) for api in known)
 
 
 def _fill_fields(m: Machine, instance: Instance, event: Call | None, overridable: bool) -> None:
@@ -71,7 +65,7 @@ def _fill_fields(m: Machine, instance: Instance, event: Call | None, overridable
         instance.attrs[name] = value
         instance.attrs[Item, position] = value
     if event is not None:
-        event.followed = not cls.outside_bases or cls.extends(*_RECORD_BASES)
+        event.followed = not cls.outside_bases or cls.extends(Effect.RECORD_CLASS)
     if isinstance(finish := cls.lookup("__post_init__"), Function):
         calls.follow(m, finish, [instance], {}, None)
 
@@ -90,7 +84,8 @@ def _default(m: Machine, declared: Value | None) -> Value | None:
 
 def _record_base(event: Call, instance: Instance, base: Value | None = None) -> None:
     base = base or instance.cls.outside_bases[0]
-    event.name = base.name if isinstance(base, External) else ""
+    if isinstance(base, External):
+        event.name, event.api = base.name, base.api
     instance.made_by = event
 
 

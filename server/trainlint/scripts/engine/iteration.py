@@ -1,5 +1,6 @@
 """What a loop takes from a value."""
 
+from trainlint.scripts.effects import Effect
 from trainlint.scripts.engine.machine import Machine
 from trainlint.scripts.engine.trace import Loop
 from trainlint.scripts.engine.values import Const, Either, Element, Mapping, Result, Seq, Value
@@ -13,7 +14,7 @@ def members(m: Machine, value: Value) -> list[Value] | None:
         return None if value.is_open else [Const(key) for key in value.entries]
     if isinstance(value, Result) and value.made_by.args:
         call = value.made_by
-        if call.name in m.library.iterates_argument:
+        if call.does(Effect.ITERATES):
             return members(m, call.args[0])
         if call.name in ("builtins.enumerate", "builtins.zip") and not call.spread:
             columns = [members(m, argument) for argument in call.arguments]
@@ -36,7 +37,7 @@ def element(m: Machine, value: Value, loop: Loop) -> Value:
             return m.any_of(known)
     if isinstance(value, Result) and value.made_by.args:
         call = value.made_by
-        if call.name in m.library.iterates_argument:
+        if call.does(Effect.ITERATES):
             return element(m, call.args[0], loop)
         if call.name == "builtins.enumerate":
             return m.seq("tuple", [Element(value, loop), element(m, call.args[0], loop)])

@@ -1,5 +1,6 @@
 """Truth and choice: what is known of a value under a set of facts."""
 
+from trainlint.scripts.effects import Effect
 from trainlint.scripts.engine.trace import Facts
 from trainlint.scripts.engine.values import (
     Attribute,
@@ -40,7 +41,7 @@ def truth(value: Value, facts: Facts, defaults: bool = False) -> bool | None:
         return True
     if isinstance(value, Instance):
         return None if value.cls.lookup("__len__") or value.cls.lookup("__bool__") else True
-    if isinstance(value, Result) and value.made_by.name.startswith(("torch.", "paddle.")) and is_object(value):
+    if isinstance(value, Result) and value.made_by.does(Effect.FRAMEWORK) and is_object(value):
         return True
     return None
 

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import ast
-from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from itertools import repeat
 from pathlib import Path
 from typing import Protocol, TypeVar
 
 from trainlint.scripts.engine import logic
+from trainlint.scripts.engine.library import Library
 from trainlint.scripts.engine.runs import Run
-from trainlint.scripts.engine.topics import Vocabulary
-from trainlint.scripts.engine.trace import Arm, Block, Call, Event
+from trainlint.scripts.engine.summaries import Modules, Summaries, Summary
+from trainlint.scripts.engine.trace import Arm, Block, Event
 from trainlint.scripts.engine.values import (
     Cells,
     Const,
@@ -30,7 +29,7 @@ from trainlint.scripts.engine.values import (
 )
 from trainlint.scripts.syntax.source import Node, Place, Source
 
-# Past any of these limits a value is unknown. docs/scripts.md states them, with those of `budget`.
+# Past any of these limits a value is unknown. docs/scripts.md states them, with those of `limits`.
 MAX_OPTIONS = 12
 MAX_CHOICE_SIZE = 40
 MAX_MEMBERS = 64  # of a list that is tracked member by member
@@ -40,39 +39,17 @@ FALLS, RETURNS, BREAKS, CONTINUES = 1, 2, 4, 8
 
 E = TypeVar("E", bound=Event)
 V = TypeVar("V", bound=Value)
-Summary = Callable[["Machine", Call], Value | None]
 Writes = dict[tuple[int, object], tuple[Cells, object, Value]]
 Timeline = list["Event | Timeline"]
 
 
-@dataclass(frozen=True)
-class Library:
-    """What the engine is told about code outside the project."""
-
-    aliases: dict[str, str]  # another spelling of a dotted name, to the usual one
-    exported: frozenset[str]  # names that `import *` from an outside module is known to bring
-    functions: dict[str, Summary]  # by dotted name; a summary that returns None leaves the result unknown
-    methods: dict[str, Summary]  # by method name, for receivers that are not the project's own
-    iterates_argument: frozenset[str]  # `tqdm(x)` yields what `x` does
-    pure: frozenset[str]  # the same arguments give the same value
-    vocabulary: Vocabulary
-    never_returns: frozenset[str]
-    call_methods: tuple[str, ...]  # what calling an object of a subclass of an outside class calls
-    main_parameters: Callable[[Machine, Function], dict[str, Value]]  # what decorators pass to a function
-
-
-class World(Protocol):
+class World(Modules, Protocol):
     """The project around the script."""
 
-    def find_module(self, importer: Path, name: str, level: int) -> Path | None:
-        """A module's file, or the folder of a package without `__init__.py`."""
+    @property
+    def summaries(self) -> Summaries: ...
 
-    def source(self, path: Path) -> Source | None: ...
-
-    def may_define(self, path: Path, name: str) -> bool:
-        """False where the module's text shows that it has no such name, which saves parsing it."""
-
-    def checkpoint(self) -> None:
+    def raise_if_cancelled(self) -> None:
         """Called now and then. It may raise a BaseException to stop the walk."""
 
     def read_data(self, script: Path, name: str) -> tuple[Path, str] | None:
@@ -83,8 +60,7 @@ class World(Protocol):
 
 
 class Machine:
-    def __init__(self, main: Source, world: World, library: Library, *, is_thorough: bool) -> None:
-        self.is_thorough = is_thorough  # else much is left out that is unlikely to matter
+    def __init__(self, main: Source, world: World, library: Library) -> None:
         self.main = main
         self.world = world
         self.library = library
@@ -98,12 +74,11 @@ class Machine:
         self.functions: dict[ast.AST, Function] = {}  # the latest value of each `def`
         self.stack: list[ast.AST] = []
         self.calls: dict[ast.AST, int] = {}
-        self.spent = Counter[object]()  # of each allowance
-        self.price = 1  # of one statement, out of an allowance
-        self.is_guessing = False  # whether the script has ended, and the functions that it did not call are walked
+        self.is_past_script = False  # whether the walk has come to the functions that nothing calls
+        self.enters_all = False  # set by a library that has to see all that a function does
+        self.is_cut_short = False
         self.reached: set[Place] = set()
         self.statements = 0
-        self.detour = 0  # how many calls in a row have led away from training code
         self.unrolled = 1  # how often the statement in hand is walked because loops around it were unrolled
         self.continues_if: tuple[Value, bool] | None = None  # set by an `if` of which one arm leaves the block
         self._journal: list[tuple[Cells, object, Value | None]] = []
@@ -133,9 +108,12 @@ class Machine:
 
     def external(self, name: str) -> Value:
         if (found := self.interned.get(name)) is None:
-            usual = self.library.aliases.get(name, name)
-            found = self.interned[name] = self.interned.setdefault(usual, External(usual))
+            usual = self.library.usual_name(name)
+            found = self.interned[name] = self.interned.setdefault(usual, External(usual, self.library.api(usual)))
         return found
+
+    def summary(self, function: Function) -> Summary:
+        return self.world.summaries.of(function.scope.source, function.node)
 
     def seq(self, kind: str, values: Sequence[Value], *, exact: bool = True) -> Seq:
         return Seq(kind, tuple(values), self.block, exact=exact)

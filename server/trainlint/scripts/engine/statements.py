@@ -1,13 +1,13 @@
 """Statements. Each returns the ways in which it can end, as the bits of `machine`."""
 
 import ast
-import re
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from trainlint.scripts.engine import access, expressions, imports, iteration
-from trainlint.scripts.engine.budget import MAX_BLOCK_DEPTH
+from trainlint.scripts.effects import Effect
+from trainlint.scripts.engine import access, calls, expressions, imports, iteration
+from trainlint.scripts.engine.limits import MAX_BLOCK_DEPTH
 from trainlint.scripts.engine.machine import BREAKS, CONTINUES, FALLS, RETURNS, Machine
 from trainlint.scripts.engine.operators import operate
 from trainlint.scripts.engine.trace import Block, Hole, Loop, Try, With
@@ -15,6 +15,7 @@ from trainlint.scripts.engine.values import (
     Carried,
     Class,
     Const,
+    External,
     Function,
     Instance,
     Result,
@@ -27,11 +28,6 @@ from trainlint.scripts.engine.values import (
 from trainlint.scripts.syntax.source import FunctionNode, statements_in
 
 MAX_UNROLLED = 12  # rounds of loops over short literal lists, nested ones multiplied
-_REPORTING_METHODS = frozenset(("info", "debug", "warn", "warning", "error"))
-_REPORTERS = ("log", "logger", "logging", "warnings")
-_PLAIN_CALL = re.compile(
-    r"\((?:(?<=[^\w)\]] \()|(?<=[('\"]\()|(?<=\.format\()|(?<=\.item\()|(?<=\blen\()|(?<=\bisinstance\()|(?<=\bstr\())"
-)
 _PLAIN_BASES = ("builtins.object", "abc.ABC", "typing.Generic")
 
 
@@ -106,10 +102,10 @@ def extend(m: Machine, seq: Seq, more: Value, node: ast.expr) -> None:
 
 
 def _expression(m: Machine, node: ast.Expr) -> int:
-    if type(node.value) is ast.Constant or _only_reports(m, node):
+    if type(node.value) is ast.Constant:
         return FALLS
     value = expressions.evaluate(m, node.value)
-    exits = isinstance(value, Result) and value.made_by.name in m.library.never_returns
+    exits = isinstance(value, Result) and value.made_by.does(Effect.EXITS)
     return 0 if exits and value.made_by and value.made_by.node is node.value else FALLS
 
 
@@ -119,29 +115,21 @@ def _return(m: Machine, node: ast.Return) -> int:
 
 
 def _raise(m: Machine, node: ast.Raise) -> int:
-    if node.exc is not None and not _only_reports(m, node):
-        expressions.evaluate(m, node.exc)
+    raised = expressions.evaluate(m, node.exc) if node.exc else None
+    if node.exc and isinstance(raised, External):  # Python calls a class that is raised
+        calls.call(m, node.exc, raised, [], {})
     return 0
 
 
 def _assert(m: Machine, node: ast.Assert) -> None:
-    if not _only_reports(m, node):
-        expressions.evaluate(m, node.test)
+    expressions.evaluate(m, node.test)
 
 
-def _only_reports(m: Machine, node: ast.Expr | ast.Raise | ast.Assert) -> bool:
-    """Whether a statement prints, logs or checks, and calls nothing else. No rule asks about that."""
-    if m.is_thorough or (type(node) is ast.Expr and not _is_report(node.value)):
-        return False
-    code = "".join(m.scope.source.lines[node.lineno - 1 : node.end_lineno])
-    return ":=" not in code and code.count("(") - len(_PLAIN_CALL.findall(code)) <= (type(node) is not ast.Assert)
-
-
-def _is_report(node: ast.expr) -> bool:
-    callee = node.func if type(node) is ast.Call else None
-    if type(callee) is ast.Attribute and callee.attr in _REPORTING_METHODS:
-        return str(getattr(callee.value, "attr", getattr(callee.value, "id", ""))).lower().endswith(_REPORTERS)
-    return type(callee) is ast.Name and callee.id == "print"
+def _delete(m: Machine, node: ast.Delete) -> None:
+    """Deleting an attribute is recorded as a store of None."""
+    for target in node.targets:
+        if isinstance(target, ast.Attribute):
+            assign(m, target, m.none)
 
 
 def _if(m: Machine, node: ast.If) -> int:
@@ -302,6 +290,7 @@ _HANDLERS: dict[type, Callable[[Machine, Any], int | None]] = {
     ast.Return: _return,
     ast.Raise: _raise,
     ast.Assert: _assert,
+    ast.Delete: _delete,
     ast.Break: lambda m, node: BREAKS,
     ast.Continue: lambda m, node: CONTINUES,
     ast.If: _if,

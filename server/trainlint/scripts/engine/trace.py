@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import TypeVar
 
+from trainlint.scripts.effects import Effect
+from trainlint.scripts.engine.library import Api
 from trainlint.scripts.engine.values import Either, Function, Instance, Scope, Value
 from trainlint.scripts.syntax.source import Node, Place, Source
 
@@ -134,6 +136,7 @@ class Call(Event):
     """
 
     __slots__ = (
+        "api",
         "args",
         "arguments",
         "callee",
@@ -142,7 +145,6 @@ class Call(Event):
         "method",
         "name",
         "receiver",
-        "repeats_phase",
         "result",
         "skipped",
         "spread",
@@ -158,8 +160,21 @@ class Call(Event):
     receiver: Value | None  # of `receiver.method(...)`, unless it is a module
     method: str
     followed: bool
-    skipped: Function | None  # the project's function that a limit kept the walk out of
-    repeats_phase: bool  # whether that is a long one which the trace has elsewhere
+    skipped: Function | None  # the project's function that the walk did not enter
+    api: Api  # what is known of the outside function, or else of methods of this name
+
+    def does(self, *effects: Effect) -> bool:
+        return not self.api.effects.isdisjoint(effects)
+
+    def given(self, role: str) -> Value | None:
+        """The argument that has a role in the API's signature, or else the keyword of that name."""
+        position, names = self.api.parameters.get(role, (None, (role,)))
+        return self.argument(position, *names)
+
+    def written(self, role: str) -> Place | None:
+        """That argument's expression, where it is written out in this call."""
+        position, names = self.api.parameters.get(role, (None, (role,)))
+        return self.argument_place(position, *names)
 
     @property
     def discarded(self) -> bool:
@@ -222,6 +237,15 @@ class Store(Event):
     key: Value | None
 
 
+class Read(Event):
+    """`base.name`, for the few attributes that show what a program does, such as a parameter's gradient."""
+
+    __slots__ = ("api", "base")
+
+    base: Value
+    api: Api
+
+
 class Hole(Event):
     """A statement that did not parse."""
 
@@ -231,7 +255,7 @@ class Hole(Event):
 @dataclass
 class Trace:
     main: Source
-    is_thorough: bool
+    is_cut_short: bool  # whether the limit on the number of statements was reached
     events: list[Event]
     instances: list[Instance]
     reached: set[Place]  # the functions that were walked from the main script, and not only detached

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from itertools import repeat
 from typing import TYPE_CHECKING
 
+from trainlint.scripts.effects import Effect
+from trainlint.scripts.engine.library import Api
 from trainlint.scripts.syntax.source import FunctionNode, Node, Place, Source
 
 if TYPE_CHECKING:
@@ -87,11 +89,12 @@ class Const(Value):
 class External(Value):
     """A name from outside the project, in its usual spelling: `torch.nn.Linear`, `builtins.len`."""
 
-    __slots__ = ("name",)
+    __slots__ = ("api", "name")
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, api: Api) -> None:
         self.attrs = {}
         self.name = name
+        self.api = api
 
 
 class Result(Value):
@@ -307,8 +310,8 @@ class Class(Value):
                 break
         return None
 
-    def extends(self, *names: str) -> bool:
-        return any(isinstance(base, External) and base.name in names for base in self.outside_bases)
+    def extends(self, *effects: Effect) -> bool:
+        return any(isinstance(base, External) and base.api.does(*effects) for base in self.outside_bases)
 
 
 class Instance(Value):
@@ -336,6 +339,16 @@ def objects(value: Value) -> list[Value]:
     if type(value) is Either:
         return [option for option in value.options if type(option) is not Const]
     return [] if type(value) is Const else [value]
+
+
+def is_a(value: Value, *effects: Effect) -> bool:
+    """Whether a call with one of these effects returned the value, or initialised its outside base class."""
+    return value.made_by is not None and value.made_by.does(*effects)
+
+
+def is_module(value: Value) -> bool:
+    """Whether the value is certainly a network or a layer."""
+    return value.cls.extends(Effect.MODULE) if type(value) is Instance else is_a(value, Effect.MODULE)
 
 
 def held(value: Value) -> list[Value]:

@@ -1,28 +1,34 @@
 """Which activation a loss's input came out of, and what else reads the activated values."""
 
 import ast
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from trainlint.findings import Edit
+from trainlint.scripts.effects import E, Effect
 from trainlint.scripts.engine.logic import possible
-from trainlint.scripts.engine.topics import names_called
 from trainlint.scripts.engine.trace import Call, Facts
-from trainlint.scripts.engine.values import Attribute, Const, Instance, Item, Mapping, Result, Seq, Value
-from trainlint.scripts.model.layers import maker_name
+from trainlint.scripts.engine.values import (
+    Attribute,
+    Const,
+    Instance,
+    Item,
+    Mapping,
+    Result,
+    Seq,
+    Value,
+    is_a,
+    is_module,
+)
 from trainlint.scripts.model.modules import attachments, unwrapped
 from trainlint.scripts.model.program import Program
-from trainlint.scripts.model.readers import readers
-from trainlint.scripts.model.tensors import CONVERSIONS, FUNCTIONAL, MAX_STEPS, RESHAPES
+from trainlint.scripts.model.readers import api_of, readers
+from trainlint.scripts.model.tensors import MAX_STEPS
 from trainlint.scripts.syntax import edits
-from trainlint.scripts.syntax.source import FunctionNode, Place, Source
+from trainlint.scripts.syntax.source import Place
 
-_LOSS_NAME = re.compile(r"(?i)entropy|loss|criteri|\b(?:bce|ce)\b")
+_INPUT = ("input", "inputs", "logit", "logits")
 _HEADS = ("fc", "classifier", "head", "heads")
-_SAME_NUMBERS = (*RESHAPES, *CONVERSIONS, "clone", "detach", "numpy", "data")
-_SAME_FOR_LOGITS = ("argmax", "argmin", "argsort", "size", "shape", "dim", "ndim", "numel", "len", "device", "dtype")
-_VALUES_AND_INDICES = ("max", "topk", "sort")
 
 
 class Activation(NamedTuple):
@@ -39,7 +45,11 @@ class Activation(NamedTuple):
         if self.layer is not None:
             package, dot, _ = self.layer.callee_place.code.rpartition(".")
             return edits.replace(self.place, f"{package}.Identity()") if dot else None
-        given = self.call.receiver_place if self.call.receiver else self.call.argument_place(0, "input", "x")
+        given = (
+            self.call.receiver_place
+            if self.call.receiver
+            else self.call.written("input") or self.call.argument_place(0)
+        )
         if given is None or self.call.keywords.keys() & {"dtype", "out"}:
             return None
         return edits.unwrap(self.place, given, self.call.statement)
@@ -54,44 +64,33 @@ class ActivatedLoss(NamedTuple):
 
     @property
     def written_input(self) -> Place | None:
-        return self.call.argument_place(0, "input", "logit", "logits")
+        return self.call.argument_place(0, *_INPUT)
 
     @property
     def input_name(self) -> str:
         return self.written_input.quote if self.written_input else "The input"
 
 
-def computes_loss_near(source: Source, function: FunctionNode, *words: str) -> bool:
-    """Whether a function computes a loss, in a file that has one of these words in any case."""
-    is_named = source.remember(words, lambda: any(map(source.text.lower().__contains__, words)))
-    return is_named and any(map(_LOSS_NAME.search, names_called(source, function)))
-
-
-def activated_losses(program: Program, losses: tuple[str, ...], function: str) -> Iterator[ActivatedLoss]:
-    """The uses of these loss functions and classes whose input comes out of `softmax` or `sigmoid` on every path."""
-    if not program.named(*losses):
-        return
-    for call in sorted((*program.named(*losses), *program.object_calls), key=lambda call: call.index):
+def activated_losses(program: Program, loss: Effect, function: Effect) -> Iterator[ActivatedLoss]:
+    """The uses of the losses that have an effect, whose input comes out of an activation on every path."""
+    losses = program.doing(loss)
+    for call in sorted((*losses, *program.object_calls), key=lambda call: call.index) if losses else ():
         makers = [call] if call.name else [unwrapped(one).made_by for one in possible(call.callee, call.block.facts)]
-        given = call.argument(0, "input", "logit", "logits")
-        if given is None or call.followed or call.skipped or call.name.endswith("Loss") or len(makers) != 1:
+        given = call.argument(0, *_INPUT)
+        if given is None or call.followed or call.skipped or call.does(E.MODULE) or len(makers) != 1:
             continue
-        if (
-            makers[0]
-            and makers[0].name in losses
-            and (found := _activations(program, given, function, call.block.facts))
-        ):
-            yield ActivatedLoss(call, makers[0], found)
+        if makers[0] in losses and (found := _activations(program, given, function, call.block.facts)):
+            yield ActivatedLoss(call, makers[0] or call, found)
 
 
-def runs_of(program: Program, loss: ActivatedLoss, function: str) -> list[Call]:
+def runs_of(program: Program, loss: ActivatedLoss, function: Effect) -> list[Call]:
     """Every call that applies the activations of a loss's input, also those that do not lead to the loss."""
     places = {one.place for one in loss.activations}
     applied = (_applied(program, call, function) for call in program.calls if not call.followed)
     return [one.call for one in applied if one and one.place in places]
 
 
-def removals(program: Program, loss: ActivatedLoss, losses: list[ActivatedLoss], function: str) -> list[Edit | None]:
+def removals(program: Program, loss: ActivatedLoss, losses: list[ActivatedLoss], function: Effect) -> list[Edit | None]:
     """The edits that drop the activation. None where code other than these losses needs the activated numbers."""
     functions = {one.call.scope.function.node for one in loss.activations if one.call.scope.function}
     if any(call.skipped and call.skipped.node in functions for call in program.calls):
@@ -106,15 +105,15 @@ def _is_needed(program: Program, value: Value, losses: set[Call], steps: int = M
     """Whether anything but these losses would give another result for logits than for probabilities."""
     for reader in readers(program, value):
         call = reader.made_by if isinstance(reader, Result) else None
-        name = (call.method or call.name.rpartition(".")[2]) if call else getattr(reader, "name", "")
-        if call in losses or name in _SAME_FOR_LOGITS:
+        api = api_of(reader)
+        if call in losses or api.does(E.READS_ORDER, E.DESCRIBES_TENSOR):
             continue
-        if call and name in _VALUES_AND_INDICES and len(call.arguments) > (0 if call.method else 1):
+        if call and api.does(E.VALUES_AND_INDICES) and len(call.arguments) > (0 if call.method else 1):
             parts = readers(program, reader)
             if any(not _is_indices(one) and readers(program, one) for one in parts) or not parts:
                 return True
             continue
-        has_same_numbers = name in _SAME_NUMBERS or isinstance(reader, Item)
+        has_same_numbers = api.does(E.SAME_NUMBERS) or isinstance(reader, Item)
         if not has_same_numbers or not steps or _is_needed(program, reader, losses, steps - 1):
             return True
     return False
@@ -128,7 +127,7 @@ def _is_indices(part: Value) -> bool:
 
 
 def _activations(
-    program: Program, value: Value, function: str, facts: Facts, steps: int = MAX_STEPS
+    program: Program, value: Value, function: Effect, facts: Facts, steps: int = MAX_STEPS
 ) -> list[Activation]:
     found: list[Activation] = []
     candidates = possible(value, facts)
@@ -152,22 +151,20 @@ def _rearranged(value: Value) -> Value | None:
     if not isinstance(value, Result):
         return None
     call = value.made_by
-    if call.name in (f"{top}.{name}" for top in ("torch", "paddle") for name in RESHAPES):
-        return call.argument(0, "input", "x")
-    return call.receiver if call.method in (*RESHAPES, *CONVERSIONS, "clone") and not call.skipped else None
+    if not call.does(E.SAME_NUMBERS) or call.does(E.CUTS_GRAPH) or call.skipped:
+        return None
+    return call.given("input") if call.name else call.receiver
 
 
-def _applied(program: Program, call: Call, function: str) -> Activation | None:
+def _applied(program: Program, call: Call, function: Effect) -> Activation | None:
     if call.skipped:
         return None
     if call.name:
-        return Activation(call) if call.name in (top + function for top in ("torch.", "paddle.", *FUNCTIONAL)) else None
+        return Activation(call) if call.does(function) and not call.does(E.MODULE) else None
     if call.receiver is not None:
-        return Activation(call) if call.method == function and _takes_no_tensor(call) else None
+        return Activation(call) if call.does(function) and _takes_no_tensor(call) else None
     layer = _last_layer(program, call.callee, call)
-    if isinstance(layer, Instance) or maker_name(layer) not in (
-        f"{top}.nn.{function.title()}" for top in ("torch", "paddle")
-    ):
+    if isinstance(layer, Instance) or not (is_a(layer, function) and is_module(layer)):
         return None
     return Activation(call, None if layer is unwrapped(call.callee) else layer.made_by)
 
@@ -185,10 +182,10 @@ def _last_layer(program: Program, module: Value, at: Call) -> Value:
         if call is None or isinstance(module, Instance):
             break
         changes = [store for store in attachments(program, module) if store.index < at.index]
-        if call.name.endswith(".nn.Sequential") and call.args and not call.spread and not changes:
+        if call.does(E.SEQUENTIAL) and call.args and not call.spread and not changes:
             last = call.args[-1]
             module = list(last.entries.values())[-1] if isinstance(last, Mapping) and last.entries else last
-        elif call.name.startswith("torchvision.models.") and len(changes) == 1 and changes[0].name in _HEADS:
+        elif call.does(E.READY_MADE_MODEL) and len(changes) == 1 and changes[0].name in _HEADS:
             module = changes[0].value
         else:
             break

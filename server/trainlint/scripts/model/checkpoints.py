@@ -3,28 +3,15 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from trainlint.scripts.effects import E
 from trainlint.scripts.engine.logic import text_of
 from trainlint.scripts.engine.trace import Call
 from trainlint.scripts.engine.values import Attribute, Item, Mapping, Result, Value, objects
-from trainlint.scripts.frameworks import torch
 from trainlint.scripts.model.order import may_precede
 from trainlint.scripts.model.paths import same_path
 from trainlint.scripts.model.program import Program, once
 
 MAX_STEPS = 6
-RESTORES = ("load_state_dict", "set_state_dict", "set_dict", "load_dict")
-# Each with the position and the name of its argument for the file to write.
-_DOWNLOADS_TO = {
-    "urllib.request.urlretrieve": (1, "filename"),
-    "six.moves.urllib.request.urlretrieve": (1, "filename"),
-    "torch.hub.download_url_to_file": (1, "dst"),
-    "gdown.download": (1, "output"),
-    "wget.download": (1, "out"),
-}
-_RETURNS_A_DOWNLOAD = (
-    *(*_DOWNLOADS_TO, "urllib.request.urlopen", "requests.get", "httpx.get"),
-    *("huggingface_hub.hf_hub_download", "huggingface_hub.snapshot_download"),
-)
 _SAME_BYTES = ("builtins.open", "builtins.str", "io.BytesIO", "gzip.open", "pathlib.Path")
 
 
@@ -36,13 +23,13 @@ class Save(NamedTuple):
 
 @once
 def saves(program: Program) -> list[Save]:
-    given = ((call, call.argument(0, "obj"), call.argument(1, "f")) for call in program.named(torch.SAVE))
+    given = ((call, call.given("content"), call.given("file")) for call in program.doing(E.PICKLES))
     return [Save(call, content, path) for call, content, path in given if content and path]
 
 
 def saves_read_by(program: Program, load: Call) -> list[Save]:
     """The saves to the very path that a `torch.load` reads."""
-    path = load.argument(0, "f")
+    path = load.given("file")
     return [save for save in saves(program) if path and same_path(save.path, path)]
 
 
@@ -61,7 +48,7 @@ def written_as(program: Program, value: Value, steps: int = MAX_STEPS) -> list[V
     for one in objects(value) if steps else ():
         call = one.made_by if isinstance(one, Result) else None
         earlier = [one]
-        if call and call.name == torch.LOAD:
+        if call and call.does(E.LOADS_WEIGHTS_ONLY):
             earlier = [save.content for save in saves_read_by(program, call)]
         elif call and call.name in ("copy.deepcopy", "copy.copy"):
             earlier = call.args[:1]
@@ -94,14 +81,14 @@ def _carriers(value: Value, steps: int = MAX_STEPS) -> Iterator[Value]:
 
 def _fetched(value: Value) -> Call | None:
     makers = (one.made_by for one in _carriers(value) if isinstance(one, Result))
-    return next((call for call in makers if call.name in _RETURNS_A_DOWNLOAD), None)
+    return next((call for call in makers if call.does(E.DOWNLOADS)), None)
 
 
 @once
 def _downloaded_files(program: Program) -> list[tuple[Call, Value]]:
     found = []
-    for call in program.named(*_DOWNLOADS_TO):
-        if path := call.argument(*_DOWNLOADS_TO[call.name]):
+    for call in program.doing(E.DOWNLOADS):
+        if path := call.given("file"):
             found.append((call, path))
     for call in program.methods("write", "write_bytes"):
         if call.receiver and call.args and (download := _fetched(call.args[0])):

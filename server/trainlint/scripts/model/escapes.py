@@ -1,9 +1,9 @@
 """An object that is handed to code out of sight may have had anything done to it."""
 
-import sys
 from collections import defaultdict
 from collections.abc import Iterable
 
+from trainlint.scripts.effects import E
 from trainlint.scripts.engine.trace import Call
 from trainlint.scripts.engine.values import (
     Attribute,
@@ -16,24 +16,15 @@ from trainlint.scripts.engine.values import (
     Seq,
     Value,
     held,
+    is_a,
+    is_module,
     objects,
 )
-from trainlint.scripts.frameworks import python, torch
 from trainlint.scripts.model.modules import identities, root_of, roots, unwrapped
 from trainlint.scripts.model.program import Program, once
 
-_FRAMEWORKS = ("torch", "paddle")
-_TRAINS_FOR_YOU = ("paddle.Model", "paddle.distributed.fleet", "paddle.fluid.incubate", "torch.distributed.pipelining")
-_MODULE_METHODS = frozenset(
-    (
-        *torch.RETURN_THE_MODULE,
-        *("parameters", "named_parameters", "modules", "named_modules", "children", "named_children", "buffers"),
-        *("state_dict", "load_state_dict", "set_state_dict", "zero_grad", "clear_gradients", "apply", "add_module"),
-        *("register_buffer", "register_parameter", "share_memory", "sublayers", "__init__"),
-    )
-)
-# What these return is part of their receiver, or their receiver itself.
-_VIEWS = frozenset((*torch.RETURN_THE_MODULE, "parameters", "named_parameters", "modules", "children"))
+# What these return is a part of their receiver, or their receiver itself.
+_VIEWS = (E.RETURNS_THE_MODULE, E.LISTS_PARAMETERS, E.LISTS_SUBMODULES)
 
 
 def is_out_of_sight(call: Call) -> bool:
@@ -43,12 +34,10 @@ def is_out_of_sight(call: Call) -> bool:
     if call.skipped:
         return True
     if call.name:
-        package = call.name.partition(".")[0]
-        known = package in _FRAMEWORKS or package in python.HARMLESS or package in sys.stdlib_module_names
-        return not known or call.name.startswith(_TRAINS_FOR_YOU)
+        return not call.does(E.FRAMEWORK, E.HARMLESS) or call.does(E.TRAINS_FOR_YOU)
     if call.receiver is None:
-        return not all(torch.is_module(one) for one in objects(call.callee))
-    if call.method in python.HARMLESS_METHODS or call.method in _MODULE_METHODS:
+        return not all(is_module(one) for one in objects(call.callee))
+    if call.does(E.HARMLESS, E.MODULE_METHOD) or call.method == "__init__":
         return False
     return not all(map(_is_understood, objects(call.receiver)))
 
@@ -60,8 +49,8 @@ def _is_understood(receiver: Value) -> bool:
 
 
 def _is_framework(value: Value) -> bool:
-    name = value.name if isinstance(value, External) else value.made_by.name if value.made_by else ""
-    return name.partition(".")[0] in _FRAMEWORKS and not name.startswith(_TRAINS_FOR_YOU)
+    api = value.api if isinstance(value, External) else value.made_by.api if value.made_by else None
+    return api is not None and api.does(E.FRAMEWORK) and not api.does(E.TRAINS_FOR_YOU)
 
 
 def _kept_by(value: Value) -> list[Value]:
@@ -69,12 +58,12 @@ def _kept_by(value: Value) -> list[Value]:
     parts = held(value)
     if isinstance(value, Result):
         call = value.made_by
-        if call.method in _VIEWS and call.receiver:
+        if call.does(*_VIEWS) and call.receiver:
             parts = [call.receiver]
-        elif call.name.rpartition(".")[2][:1].isupper() or call.name in python.ITERATES_ARGUMENT:
+        elif call.name.rpartition(".")[2][:1].isupper() or call.does(E.ITERATES):
             parts = list(call.arguments)  # an object keeps what it was built from
     elif type(value) is Element:
-        parts = [value.base] if value.base.made_by and value.base.made_by.method in _VIEWS else []
+        parts = [value.base] if is_a(value.base, *_VIEWS) else []
     if value.attrs and type(value) not in (Instance, External):
         parts += [stored for stored in value.attrs.values() if type(stored) is not Attribute]
     return parts
@@ -167,6 +156,6 @@ def _exposed_by_root(program: Program) -> dict[Value, list[Value]]:
 def _methods_by_root(program: Program) -> dict[Value, list[Call]]:
     found: dict[Value, list[Call]] = {}
     for call in _exposure(program).calls:
-        for receiver in objects(call.receiver) if call.receiver and call.method != "forward" else ():
+        for receiver in objects(call.receiver) if call.receiver and not call.does(E.RUNS_MODULE) else ():
             found.setdefault(root_of(receiver), []).append(call)
     return found

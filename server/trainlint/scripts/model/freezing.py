@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
+from trainlint.scripts.effects import E
 from trainlint.scripts.engine.logic import is_const, possible
 from trainlint.scripts.engine.trace import Event
-from trainlint.scripts.engine.values import Attribute, Const, Value, objects, sources
-from trainlint.scripts.frameworks import torch
+from trainlint.scripts.engine.values import Attribute, Const, Value, is_module, objects, sources
 from trainlint.scripts.model.modules import Part, Selection, parts, selections
-from trainlint.scripts.model.program import Program, once
+from trainlint.scripts.model.program import Program, member_does, once
 from trainlint.scripts.syntax.source import Place
 
 
@@ -30,18 +30,18 @@ class Switch(NamedTuple):
 @once
 def switches(program: Program) -> list[Switch]:
     found = []
-    for store in program.stores:
+    for store in program.stores_to(E.NEEDS_GRADIENT_FLAG):
         # On a module, the attribute is only a new name for a flag that nothing reads.
-        if store.name == "requires_grad" and not all(map(torch.is_module, objects(store.base))):
+        if not all(map(is_module, objects(store.base))):
             value = getattr(store.statement, "value", None)
             found.append(_switch(program, store, store.base, store.value, value and Place(store.source, value)))
-    for call in program.methods("requires_grad_"):
+    for call in program.doing(E.SETS_GRADIENT_FLAG):
         if call.receiver is not None:
-            flag = call.argument(0, "requires_grad") or Const(True)
-            found.append(_switch(program, call, call.receiver, flag, call.argument_place(0, "requires_grad")))
-    for call in program.named(torch.PARAMETER):
-        if is_const(call.argument(1, "requires_grad"), False):
-            found.append(Switch(call, True, {Part(call.result)}, True, call.argument_place(1, "requires_grad")))
+            flag = call.given("requires_grad") or Const(True)
+            found.append(_switch(program, call, call.receiver, flag, call.written("requires_grad")))
+    for call in program.doing(E.PARAMETER):
+        if is_const(call.given("requires_grad"), False):
+            found.append(Switch(call, True, {Part(call.result)}, True, call.written("requires_grad")))
     return sorted(found, key=lambda switch: switch.event.index)
 
 
@@ -60,4 +60,4 @@ def parts_of(program: Program, chosen: list[Selection]) -> set[Part]:
 def filters_frozen(selection: Selection) -> bool:
     """Whether the parameters are picked by their `requires_grad`."""
     conditions = (one for test in selection.tests for one in sources(test))
-    return any(isinstance(one, Attribute) and one.name == "requires_grad" for one in conditions)
+    return any(isinstance(one, Attribute) and member_does(one.name, E.NEEDS_GRADIENT_FLAG) for one in conditions)

@@ -2,15 +2,14 @@
 
 from typing import NamedTuple
 
+from trainlint.scripts.effects import E
+from trainlint.scripts.engine.library import NO_API, Api
 from trainlint.scripts.engine.logic import truth
 from trainlint.scripts.engine.trace import Block, Call, Event, Invocation, Loop, With
 from trainlint.scripts.engine.values import Attribute, Element, External, Item, Value, held, objects, sources
-from trainlint.scripts.frameworks import torch
 from trainlint.scripts.model import order
 from trainlint.scripts.model.optimizers import is_scaler, steps
 from trainlint.scripts.model.program import Program, may_be_same, once
-
-_SWITCHES = ("torch.set_grad_enabled", "torch.autograd.set_grad_enabled", "paddle.set_grad_enabled")
 
 
 class Backward(NamedTuple):
@@ -25,7 +24,7 @@ class Backward(NamedTuple):
 def backwards(program: Program) -> list[Backward]:
     """The backward passes of tensors, which `accelerator.backward(loss)` and its like are not."""
     found = []
-    for call in program.methods("backward"):
+    for call in program.doing(E.BACKWARD):
         if call.receiver is None or call.followed or call.skipped or call.args or call.keywords.keys() & {"loss"}:
             continue
         scaling = next((one.made_by for one in objects(call.receiver) if _scales(program, one.made_by)), None)
@@ -37,13 +36,15 @@ def backwards(program: Program) -> list[Backward]:
 
 
 def _scales(program: Program, call: Call | None) -> bool:
-    return bool(call and call.method == "scale" and call.args and call.receiver and is_scaler(program, call.receiver))
+    return bool(call and call.does(E.SCALES_LOSS) and call.args and call.receiver and is_scaler(program, call.receiver))
 
 
 @once
 def gradient_sources(program: Program) -> list[Call]:
     """Every call that may compute gradients, whatever its form."""
-    return [call for call in program.matching(r"backward|autograd\.grad|paddle\.grad|func\.grad") if not call.followed]
+    unknown = (call for call in program.calls if "backward" in (call.name or call.method) and not call.skipped)
+    found = {*program.doing(E.COMPUTES_GRADIENTS), *unknown}
+    return sorted((call for call in found if not call.followed), key=lambda call: call.index)
 
 
 def backwards_of(program: Program, step: Call) -> list[Backward]:
@@ -99,9 +100,9 @@ def _feeding_calls(loss: Value) -> set[Call]:
     return found
 
 
-def manager_name(manager: Value) -> str:
-    """The outside name of a context manager or a decorator, called or not."""
-    return manager.name if isinstance(manager, External) else manager.made_by.name if manager.made_by else ""
+def manager_api(manager: Value) -> Api:
+    """What is known of a context manager or a decorator, called or not."""
+    return manager.api if isinstance(manager, External) else manager.made_by.api if manager.made_by else NO_API
 
 
 def grad_enabled(event: Event) -> bool | None:
@@ -115,24 +116,15 @@ def grad_enabled(event: Event) -> bool | None:
 
 
 def _sets_grad(manager: Value, at: Event) -> str:
-    name, call = manager_name(manager), manager.made_by
-    if name in _SWITCHES or (name == "torch.inference_mode" and call and call.arguments):
-        flag = truth(call.arguments[0], at.block.facts) if call and call.arguments else None
-        return "?" if flag is None else "on" if flag is (name in _SWITCHES) else "off"
-    if name in torch.NO_GRAD:
-        return "off"
-    if name == "torch.enable_grad":
-        return "on"
-    harmless = ("torch.", "paddle.", "builtins.", "contextlib.null", "tqdm.", "hydra.", "click.")
-    return "" if name.startswith(harmless) else "?"
+    api = manager_api(manager)
+    if not api.does(E.DISABLES_GRADIENTS, E.ENABLES_GRADIENTS):
+        return "" if api.does(E.PLAIN_CONTEXT) else "?"
+    mode = manager.made_by.given("mode") if manager.made_by else None
+    is_active = truth(mode, at.block.facts) if mode else True
+    return "?" if is_active is None else "on" if is_active is api.does(E.ENABLES_GRADIENTS) else "off"
 
 
-def code_within(program: Program, block: Loop) -> str:
-    """The text of a loop and of every function that is called in it."""
-    inside = (event for event in program.events if event.scope.function and event.block.within(block))
-    functions = dict.fromkeys(e.scope.function.place for e in inside if e.scope.function and _is_called_in(e, block))
-    return "\n".join([block.place.code, *(place.code for place in functions)])
-
-
-def _is_called_in(event: Event, block: Block) -> bool:
-    return any(call.depth > block.depth for call in event.block.around(Invocation)[:1])
+def touches_gradients(program: Program, block: Block) -> bool:
+    """Whether code in a block may read or set the gradients of parameters itself."""
+    events = (*program.reads(E.GRADIENT), *program.stores_to(E.GRADIENT))
+    return any(event.block.within(block) for event in events) or program.unseen(E.GRADIENT, within=block)

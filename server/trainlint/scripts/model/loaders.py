@@ -4,19 +4,18 @@ from collections.abc import Iterator
 from itertools import islice, takewhile
 from typing import NamedTuple
 
+from trainlint.scripts.effects import E
 from trainlint.scripts.engine.logic import possible
 from trainlint.scripts.engine.trace import Arm, Call, Detached, Event, Loop
 from trainlint.scripts.engine.values import Bound, Const, Element, Instance, Seq, Value, held, objects
-from trainlint.scripts.frameworks import python, torch
 from trainlint.scripts.model.numbers import largest_count
 from trainlint.scripts.model.program import Program, once
 from trainlint.scripts.model.ranks import is_default_path
 from trainlint.scripts.syntax.source import Place
 
-_WORKERS_POSITION = 5
 _MAX_WRAPPERS = 6
 _DATASET_METHODS = ("__getitem__", "__iter__")
-_PASS_ON = (*python.ITERATES_ARGUMENT, "builtins.enumerate", "builtins.zip")
+_PASS_ON = ("builtins.enumerate", "builtins.zip")
 
 
 class Workers(NamedTuple):
@@ -25,7 +24,7 @@ class Workers(NamedTuple):
     call: Call
     constant: Const
     number: int
-    position: int | None
+    written: Place | None  # the expression of the count
     place: Place
 
 
@@ -34,12 +33,12 @@ def workers_of(loader: Call) -> Workers | None:
     count = largest_count(given_workers(loader), loader)
     if count is None or not isinstance(count.value, int):
         return None
-    call, position = loader, _WORKERS_POSITION if loader.receiver is None else None
-    subclass = loader.receiver
+    call, subclass = loader, loader.receiver
     if isinstance(subclass, Instance) and subclass.created and "num_workers" in subclass.created.keywords:
         call = subclass.created
-    place = call.keyword_place("num_workers") or call.argument_place(position) or call.spread_place or call.place
-    return Workers(call, count, count.value, position, place)
+    written = call.written("num_workers") if subclass is None else call.argument_place(None, "num_workers")
+    place = call.keyword_place("num_workers") or written or call.spread_place or call.place
+    return Workers(call, count, count.value, written, place)
 
 
 def sure_workers(loader: Call, least: int = 1) -> Workers | None:
@@ -71,9 +70,9 @@ def loaders_in(iterable: Value, loop: Loop, depth: int = 0) -> Iterator[tuple[Ca
     """The loaders that a loop draws from, through progress bars and generators, each with the loop that reads it."""
     for one in objects(iterable) if depth < _MAX_WRAPPERS else ():
         call = one.made_by
-        if call is not None and call.name == torch.DATA_LOADER:
+        if call is not None and call.does(E.LOADER):
             yield call, loop
-        elif call is not None and (call.name in _PASS_ON or call.skipped):
+        elif call is not None and (call.name in _PASS_ON or call.does(E.ITERATES) or call.skipped):
             for argument in call.args:
                 yield from loaders_in(argument, loop, depth + 1)
         elif isinstance(one, Seq) and one.kind == "generator":
@@ -85,16 +84,11 @@ def loaders_in(iterable: Value, loop: Loop, depth: int = 0) -> Iterator[tuple[Ca
 @once
 def passes(program: Program) -> list[tuple[Call, Loop]]:
     """Each loader with each loop over it."""
-    if not program.named(torch.DATA_LOADER):
+    if not program.doing(E.LOADER):
         return []
     loops = dict.fromkeys(loop for event in program.assigns for loop in event.block.loops[-1:])
     return list(dict.fromkeys(one for loop in loops if loop.iterable for one in loaders_in(loop.iterable, loop)))
 
 
 def given_workers(loader: Call) -> Value | None:
-    return loader.argument(_WORKERS_POSITION, "num_workers")
-
-
-def sets_sharing_strategy(program: Program) -> bool:
-    """By a call in the program's text, whether or not the walk reached it."""
-    return program.mentions(r"\bset_sharing_strategy\s*\(")
+    return loader.given("num_workers")

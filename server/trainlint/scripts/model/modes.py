@@ -1,21 +1,29 @@
 """Runs of a network, and whether it is in training or in evaluation mode."""
 
-import re
 from typing import NamedTuple
 
+from trainlint.scripts.effects import E
 from trainlint.scripts.engine.logic import truth
 from trainlint.scripts.engine.trace import Call, Invocation, Loop
-from trainlint.scripts.engine.values import Attribute, Bound, Class, Function, Instance, Parameter, Value, objects
-from trainlint.scripts.frameworks import torch
+from trainlint.scripts.engine.values import (
+    Attribute,
+    Bound,
+    Class,
+    Function,
+    Instance,
+    Parameter,
+    Value,
+    is_module,
+    objects,
+)
 from trainlint.scripts.model.escapes import gets_whole, touched_unseen
 from trainlint.scripts.model.gradients import backwards, feeding_calls, grad_enabled, gradient_sources
+from trainlint.scripts.model.layers import is_forward
 from trainlint.scripts.model.modules import identities, is_fully_seen, roots, same_module, tree
-from trainlint.scripts.model.program import Program, once, skipped_says
-from trainlint.scripts.model.readers import readers
+from trainlint.scripts.model.program import Program, member_does, once
+from trainlint.scripts.model.readers import api_of, readers
 from trainlint.scripts.syntax.source import Place
-from trainlint.scripts.syntax.tokens import code_only
-
-_DEPENDS_ON_MODE = re.compile(r"\.nn\.(?:\w*Dropout\w*|\w*BatchNorm\w*|Transformer\w*)$|vision\.models\.")
+from trainlint.scripts.syntax.uses import uses_of
 
 
 class Forward(NamedTuple):
@@ -26,7 +34,7 @@ class Forward(NamedTuple):
 
     @property
     def place(self) -> Place:
-        return self.call.receiver_place if self.call.method == "forward" else self.call.callee_place
+        return self.call.receiver_place if self.call.does(E.RUNS_MODULE) else self.call.callee_place
 
 
 class ModeSwitch(NamedTuple):
@@ -38,14 +46,14 @@ class ModeSwitch(NamedTuple):
 @once
 def mode_switches(program: Program) -> list[ModeSwitch]:
     found = []
-    for call in program.methods("train", "eval"):
+    for call in program.doing(E.SETS_TRAINING_MODE, E.SETS_EVALUATION_MODE):
         module = call.receiver
         if module is None or (type(module) is Class and call.followed):
             continue
-        if any(isinstance(one, Instance) and not torch.is_module(one) for one in objects(module)):
+        if any(isinstance(one, Instance) and not is_module(one) for one in objects(module)):
             continue
-        mode = call.argument(0, "mode")
-        training = False if call.method == "eval" else truth(mode, call.block.facts) if mode else True
+        mode = call.given("mode")
+        training = False if call.does(E.SETS_EVALUATION_MODE) else truth(mode, call.block.facts) if mode else True
         found.append(ModeSwitch(call, module, None if call.followed or call.skipped else training))
     return found
 
@@ -55,14 +63,14 @@ def forwards(program: Program) -> list[Forward]:
     switched = {one for switch in mode_switches(program) for one in identities(switch.module)}
     found = []
     for call in program.named(""):
-        module = call.receiver if call.method == "forward" else call.callee
+        module = call.receiver if call.does(E.RUNS_MODULE) else call.callee
         if module is None or type(module) in (Bound, Function, Class):
             continue
         if type(module) is Attribute and module.name != "module" and module not in switched:
             continue
-        if switched.isdisjoint(own := identities(module)) and not any(map(torch.is_module, own)):
+        if switched.isdisjoint(own := identities(module)) and not any(map(is_module, own)):
             continue
-        if not any(block.function.name == "forward" for block in call.block.around(Invocation)):
+        if not any(is_forward(block.function) for block in call.block.around(Invocation)):
             found.append(Forward(call, module))
     return found
 
@@ -77,8 +85,8 @@ def training_forwards(program: Program) -> list[Forward]:
 
 def _gives_no_gradient(program: Program, run: Call) -> bool:
     """As for a teacher, whose output is only a target."""
-    used_by = [one.made_by.method if one.made_by else getattr(one, "name", "") for one in readers(program, run.result)]
-    return grad_enabled(run) is False or (bool(used_by) and set(used_by) <= {"detach", "data"})
+    uses = [api_of(one).does(E.DETACHES) for one in readers(program, run.result)]
+    return grad_enabled(run) is False or (bool(uses) and all(uses))
 
 
 def evaluation_loop(program: Program, forward: Forward) -> Loop | None:
@@ -87,7 +95,7 @@ def evaluation_loop(program: Program, forward: Forward) -> Loop | None:
     if loop is None or loop.iterable is None or forward in training_forwards(program):
         return None
     computes = any(call.block.within(loop) for call in gradient_sources(program))
-    return None if computes or program.unseen(r"backward|\bgrad\(", loop) else loop
+    return None if computes or program.unseen(E.COMPUTES_GRADIENTS, within=loop) else loop
 
 
 def switches_reaching(program: Program, module: Value) -> list[ModeSwitch]:
@@ -100,7 +108,7 @@ def _may_switch(program: Program, switch: ModeSwitch, module: Value) -> bool:
     if same_module(switch.module, module):
         return True
     are_known = all(
-        torch.is_module(one) or isinstance(one, Parameter) or _is_run(program, one)
+        is_module(one) or isinstance(one, Parameter) or _is_run(program, one)
         for value in (switch.module, module)
         for one in identities(value)
     )
@@ -111,15 +119,19 @@ def switched_unseen(program: Program, module: Value) -> list[Call]:
     """The calls out of sight that may change a network's mode. Making or running it, or one of its layers, does not."""
 
     def may_switch_it(call: Call) -> bool:
-        if skipped_says(call, r"\.(?:train|eval)\("):
-            return True
-        if call.skipped and (call.skipped.name in ("forward", "__init__") or call.receiver):
-            return False
+        if call.skipped:
+            return program.may_do(call, E.SETS_TRAINING_MODE, E.SETS_EVALUATION_MODE) or _may_pass_on(program, call)
         return gets_whole(program, call, module)
 
     return program.remember(
         (switched_unseen, module), lambda: list(filter(may_switch_it, touched_unseen(program, module)))
     )
+
+
+def _may_pass_on(program: Program, call: Call) -> bool:
+    """Whether a function that was not entered may hand a network to a library. A network's own methods do not."""
+    function = call.skipped
+    return bool(function and not function.owner and not program.project.summaries.of(*function.place).is_plain)
 
 
 def _is_run(program: Program, module: Value) -> bool:
@@ -129,29 +141,30 @@ def _is_run(program: Program, module: Value) -> bool:
 def mode_matters(program: Program, module: Value, at: Call) -> bool | None:
     """Whether a network has dropout or batch norm. None where its inside is not known."""
     inside = list(tree(program, module, at))
-    if any(one.made_by and _DEPENDS_ON_MODE.search(one.made_by.name) and not _is_idle(one.made_by) for one in inside):
+    if any(one.made_by and one.made_by.does(E.DEPENDS_ON_MODE) and not _is_idle(one.made_by) for one in inside):
         return True
-    for one in inside:
-        words = r"self\.training\b" + ("" if is_fully_seen(program, one) else r"|\bnn\.BatchNorm")
-        if isinstance(one, Instance) and _class_says(one.cls.place, words):
-            return True
-    seen = (is_fully_seen(program, one) if isinstance(one, Instance) else _is_plain_layer(one) for one in inside)
+    own = [one for one in inside if isinstance(one, Instance)]
+    summaries = {one: program.project.summaries.of(*one.cls.place) for one in own}
+    if any(_reads_mode(one) for one in own):
+        return True
+    if any(summaries[one].does(E.DEPENDS_ON_MODE) and not is_fully_seen(program, one) for one in own):
+        return None
+    if all(is_fully_seen(program, one) if one in summaries else _is_plain_layer(one) for one in inside):
+        return False
     is_own = all(isinstance(one, Instance) for one in identities(module))
-    is_possible = not is_own or program.mentions(r"(?i)drop|batch_?norm|\.training\b|transformer|vision\.models|timm")
-    return None if is_possible and not all(seen) else False
+    return None if not is_own or program.anywhere(E.DEPENDS_ON_MODE, E.MODE_FLAG, E.READY_MADE_MODEL) else False
 
 
-def _class_says(place: Place, pattern: str) -> bool:
-    return place.source.remember((place.node, pattern), lambda: re.search(pattern, code_only(place.code)) is not None)
+def _reads_mode(module: Instance) -> bool:
+    return any(member_does(name, E.MODE_FLAG) for name in uses_of(*module.cls.place).attributes)
 
 
 def _is_idle(layer: Call) -> bool:
-    rate = layer.argument(0, "p") if "Dropout" in layer.name else layer.keywords.get("dropout")
+    rate = layer.given("rate")
     return rate is not None and truth(rate, layer.block.facts, defaults=True) is False
 
 
 def _is_plain_layer(value: Value) -> bool:
     call = value.made_by
-    return bool(call and call.name.startswith(("torch.", "paddle.nn.")) and call.name != torch.LOAD) and (
-        call is not None and "dropout" not in call.keywords and not call.name.startswith(("torch.hub", "torch.jit"))
-    )
+    is_known = call is not None and call.does(E.FRAMEWORK) and not call.does(E.LOADS, E.READY_MADE_MODEL)
+    return is_known and call is not None and "dropout" not in call.keywords

@@ -1,8 +1,8 @@
 """Networks as trees of parts, and which parameters a value stands for."""
 
-import re
 from typing import NamedTuple
 
+from trainlint.scripts.effects import E
 from trainlint.scripts.engine.logic import is_const
 from trainlint.scripts.engine.trace import Block, Call, Event, Store
 from trainlint.scripts.engine.values import (
@@ -19,21 +19,15 @@ from trainlint.scripts.engine.values import (
     Seq,
     Value,
     held,
+    is_a,
+    is_module,
     objects,
     sources,
 )
-from trainlint.scripts.frameworks import python, torch
-from trainlint.scripts.model.program import Program, once
+from trainlint.scripts.model.program import Program, member_does, once
 
 MAX_TREE_DEPTH = 12
-PARAMETER_METHODS = ("parameters", "named_parameters")
-_SUBMODULE_METHODS = ("children", "modules", "named_children", "named_modules")
-_IDLE_METHODS = (*torch.RETURN_THE_MODULE, *PARAMETER_METHODS, "state_dict", "load_state_dict", "zero_grad")
-_WEIGHT_AND_BIAS = re.compile(r"torch\.nn\.(?:Linear|Conv(?:Transpose)?[123]d)")
-_WITHOUT_PARAMETERS = (
-    *("ReLU", "LeakyReLU", "GELU", "SiLU", "ELU", "Tanh", "Sigmoid", "Softmax", "LogSoftmax", "Mish", "Hardswish"),
-    *("Dropout", "Flatten", "Unflatten", "Identity", "MaxPool", "AvgPool", "Adaptive", "Upsample", "PixelShuffle"),
-)
+_IDLE_METHODS = (E.RETURNS_THE_MODULE, E.LISTS_PARAMETERS, E.TAKES_STATE, E.RESTORES_STATE, E.CLEARS_GRADIENTS)
 
 
 class Part(NamedTuple):
@@ -53,7 +47,7 @@ def unwrapped(value: Value) -> Value:
     """The module itself, without `DistributedDataParallel` around it or `.to(device)` after it."""
     while isinstance(value, Result):
         call = value.made_by
-        inner = value.wraps or (call.receiver if call.method in torch.RETURN_THE_MODULE else None)
+        inner = value.wraps or (call.receiver if call.does(E.RETURNS_THE_MODULE) else None)
         if inner is None:
             break
         value = inner
@@ -66,8 +60,8 @@ def unwrapped(value: Value) -> Value:
         return unwrapped(value.base)
     if isinstance(value, Item) and isinstance(value.key, Const) and isinstance(index := value.key.value, int):
         made = unwrapped(value.base).made_by  # `net[0]` of a `Sequential` whose layers are known
-        layers = made.args if made and made.name == "torch.nn.Sequential" and not made.spread else []
-        if -len(layers) <= index < len(layers) and torch.is_module(layers[0]):
+        layers = made.args if made and made.does(E.SEQUENTIAL) and not made.spread else []
+        if -len(layers) <= index < len(layers) and is_module(layers[0]):
             return unwrapped(layers[index])
     return value
 
@@ -126,7 +120,7 @@ def attachments(program: Program, module: Value) -> list[Store]:
 
 def _may_have_parameters(value: Value) -> bool:
     return any(
-        torch.is_module(one) if isinstance(one, Instance) else not isinstance(one, (Const, Operation, Seq, Mapping))
+        is_module(one) if isinstance(one, Instance) else not isinstance(one, (Const, Operation, Seq, Mapping))
         for one in objects(value)
     )
 
@@ -134,7 +128,7 @@ def _may_have_parameters(value: Value) -> bool:
 def _layers_in(value: Value) -> list[Value] | None:
     """What a `Sequential` or `ModuleList` was given, or None for anything else."""
     call = value.made_by
-    if call is None or call.name not in torch.CONTAINERS:
+    if call is None or not call.does(E.HOLDS_LAYERS):
         return None
     layers = []
     for argument in call.arguments:
@@ -169,27 +163,25 @@ def parts(program: Program, module: Value, at: Event) -> set[Part]:
     """The parts that hold a module's parameters at an event."""
     found = set()
     for one in tree(program, module, at):
-        name = one.made_by.name if one.made_by else ""
-        has_none = name.startswith("torch.nn.") and name.rpartition(".")[2].startswith(_WITHOUT_PARAMETERS)
-        is_loss = name.startswith("torch.nn.") and name.endswith("Loss")
         made_of_children = _layers_in(one) is not None or is_fully_seen(program, one)
-        if one.made_by and _WEIGHT_AND_BIAS.fullmatch(name) and not isinstance(one, Instance):
-            bias = one.made_by.argument(2 if name.endswith("Linear") else 7, "bias")
-            found |= {Part(one, ("weight",)), *([] if is_const(bias, False) else [Part(one, ("bias",))])}
-        elif not (has_none or is_loss or made_of_children):
+        if isinstance(one, Result) and one.made_by.does(E.HAS_WEIGHT_AND_BIAS):
+            has_bias = not is_const(one.made_by.given("bias"), False)
+            found |= {Part(one, ("weight",)), *([Part(one, ("bias",))] if has_bias else [])}
+        elif not (is_a(one, E.HAS_NO_WEIGHTS) or made_of_children):
             found.add(part_of(one))
     return found
 
 
 @once
 def _partly_seen(program: Program) -> set[Value]:
-    given = (value for call in program.calls if call.skipped for value in (call.result, call.receiver, *call.args))
+    building = (call for call in program.skipping if call.skipped and not member_does(call.skipped.name, E.RUNS_MODULE))
+    given = (value for call in building for value in (call.result, call.receiver, *call.args))
     return {one for value in given if value for one in objects(value)}
 
 
 def is_fully_seen(program: Program, module: Value) -> bool:
     """Whether a module is of the project's own class, and all code that put layers into it was walked."""
-    is_own = isinstance(module, Instance) and module.cls.extends(*torch.MODULE_BASES)
+    is_own = isinstance(module, Instance) and module.cls.extends(E.MODULE_BASE)
     return is_own and module not in _partly_seen(program)
 
 
@@ -233,14 +225,13 @@ def selections(value: Value, at: Event, block: Block | None = None, depth: int =
 
 
 def _is_collection(value: Value) -> bool:
-    call = value.made_by
-    return isinstance(value, Seq) or (call is not None and call.name in python.ITERATES_ARGUMENT)
+    return isinstance(value, Seq) or is_a(value, E.ITERATES)
 
 
 def _selected_by_call(call: Call, at: Event, block: Block, depth: int) -> list[Selection]:
-    if call.name in python.ITERATES_ARGUMENT or call.name == "itertools.chain":
+    if call.does(E.ITERATES) or call.name == "itertools.chain":
         return [one for argument in call.arguments for one in selections(argument, at, block, depth + 1)]
-    if call.method in (*PARAMETER_METHODS, *_SUBMODULE_METHODS) and call.receiver is not None:
+    if call.does(E.LISTS_PARAMETERS, E.LISTS_SUBMODULES) and call.receiver is not None:
         if isinstance(call.receiver, (Element, Item)):
             inner = selections(call.receiver, call, block, depth + 1)
         else:
@@ -252,17 +243,17 @@ def _selected_by_call(call: Call, at: Event, block: Block, depth: int) -> list[S
 def is_ever_run(program: Program, module: Value) -> bool:
     """False only for a module that the program makes itself and then does nothing with but move, save and switch."""
     own = identities(module)
-    if not all(torch.is_module(one) and (not isinstance(one, Instance) or one.created) for one in own):
+    if not all(is_module(one) and (not isinstance(one, Instance) or one.created) for one in own):
         return True
     if any(call.skipped for call in program.calls) or any(same_module(s.value, module) for s in program.stores):
         return True
     inside = roots(program, module)
     built = max((one.made_by.index for one in inside if one.made_by), default=0)
     for call in program.calls:
-        if call.index <= built or call.name in (*torch.WRAPPERS, "builtins.print") or call.method in _IDLE_METHODS:
+        if call.index <= built or call.name == "builtins.print" or call.does(E.WRAPS_MODULE, *_IDLE_METHODS):
             continue
         used = [call.receiver or call.callee, *(() if call.followed else call.arguments)]
-        if not call.name.startswith(("torch.optim.", *torch.CLIPS)) and any(
+        if not call.does(E.OPTIMIZER, E.SCHEDULER, E.CLIPS_GRADIENTS) and any(
             root_of(one) in inside for value in used if not _is_optimizer(value) for one in sources(value)
         ):
             return True
@@ -270,4 +261,4 @@ def is_ever_run(program: Program, module: Value) -> bool:
 
 
 def _is_optimizer(value: Value) -> bool:
-    return any(one.made_by and one.made_by.name.startswith("torch.optim.") for one in objects(value))
+    return any(is_a(one, E.OPTIMIZER, E.SCHEDULER) for one in objects(value))

@@ -3,7 +3,7 @@
 from trainlint.scripts.engine.logic import possible
 from trainlint.scripts.engine.trace import Event
 from trainlint.scripts.engine.values import Const, Value, sources
-from trainlint.scripts.frameworks.python import CPU_LABEL
+from trainlint.scripts.libraries.python import CPU_LABEL
 
 
 def largest_count(value: Value | None, at: Event) -> Const | None:

@@ -3,43 +3,28 @@
 import re
 from typing import NamedTuple
 
+from trainlint.scripts.effects import E
 from trainlint.scripts.engine.logic import truth
 from trainlint.scripts.engine.trace import Call, Event
-from trainlint.scripts.engine.values import Attribute, Const, Instance, Item, Value, objects
-from trainlint.scripts.frameworks import torch
+from trainlint.scripts.engine.values import Attribute, Instance, Item, Value, is_a, objects, sources
+from trainlint.scripts.model import order
 from trainlint.scripts.model.escapes import handed_over
 from trainlint.scripts.model.modules import Part, Selection, parts, selections
-from trainlint.scripts.model.program import Program, made_by, may_be_same, once, skipped_says
+from trainlint.scripts.model.program import Program, made_by, may_be_same, once
 from trainlint.scripts.syntax.source import Place
 
-_OPTIMIZER_PACKAGES = ("torch.optim.", "paddle.optimizer.", "paddle.fluid.optimizer.")
-_NOT_OPTIMIZERS = (".lr_scheduler.", ".swa_utils.", ".lr.")
-_OPTIMIZER_NAME = re.compile(r"(?i)^(?!.*sched)(?:.*optim.*|(?:.*_)?opt(?:_.*|[a-z0-9]?))$")
-_ONLY_READS_AN_OPTIMIZER = re.compile(r"(?i)sched|warmup|lr\b|learning_rate|save|log|resume|load")
-CLEARS = ("zero_grad", "clear_grad", "clear_gradients")
-
-
-def builds_optimizer(call: Call) -> bool:
-    name = call.name
-    in_package = name.startswith(_OPTIMIZER_PACKAGES) and not any(part in name for part in _NOT_OPTIMIZERS)
-    return in_package and name.rpartition(".")[2][:1].isupper()
-
-
-@once
-def optimizers_built(program: Program) -> list[Call]:
-    return list(filter(builds_optimizer, program.named_under(*_OPTIMIZER_PACKAGES)))
+_DRIVES = (E.STEPS, E.CLEARS_GRADIENTS, E.UPDATES_SCALER, E.UNSCALES, E.GRADIENT)
+_ONLY_READS = re.compile(r"(?i)sched|warmup|lr\b|learning_rate|save|log|resume|load")  # of outside functions
 
 
 def constructions(optimizer: Value) -> list[Call] | None:
-    """The framework calls that may have built an optimizer. None where it may come from elsewhere."""
-    makers = [one.made_by for one in objects(optimizer)]
-    known = [call for call in makers if call is not None and builds_optimizer(call)]
-    return known if known and len(known) == len(makers) else None
+    """The library calls that may have built an optimizer. None where it may come from elsewhere."""
+    known = made_by(optimizer, E.OPTIMIZER)
+    return known if known and len(known) == len(objects(optimizer)) else None
 
 
 def given_parameters(construction: Call) -> list[Selection]:
-    position = 0 if construction.name.startswith("torch.") else None
-    given = construction.argument(position, "params", "parameters", "parameter_list")
+    given = construction.given("params")
     return selections(given, construction) if given else []
 
 
@@ -51,14 +36,54 @@ def held_parts(program: Program, optimizer: Value) -> set[Part] | None:
     return {part for call in built for one in given_parameters(call) for part in parts(program, one.module, one.at)}
 
 
-def is_optimizer(program: Program, value: Value, spelled: str) -> bool:
-    """Built as an optimizer, or of unknown origin and called one."""
-    candidates = objects(value)
-    if any(one.made_by and builds_optimizer(one.made_by) for one in candidates):
+def is_optimizer(program: Program, value: Value) -> bool:
+    """Built as an optimizer, or of unknown origin and used as only an optimizer is."""
+    if made_by(value, E.OPTIMIZER):
         return True
-    if any(isinstance(one, Instance) or (one.made_by and one.made_by.name.startswith("torch.")) for one in candidates):
+    return _is_of_unknown_origin(value) and not _used_as_optimizers(program).isdisjoint(objects(value))
+
+
+def _is_of_unknown_origin(value: Value) -> bool:
+    return not any(isinstance(one, Instance) or is_a(one, E.FRAMEWORK) for one in objects(value))
+
+
+@once
+def _used_as_optimizers(program: Program) -> set[Value]:
+    stepping = [call for call in program.doing(E.STEPS) if call.receiver and not call.followed and not call.skipped]
+    stepped = {one for call in stepping if call.receiver for one in objects(call.receiver)}
+    cleared = {one for call in program.doing(E.CLEARS_GRADIENTS) if call.receiver for one in objects(call.receiver)}
+    used = [read.base for read in program.reads(E.PARAMETER_GROUPS)]
+    used += [call.given("optimizer") or call.result for call in program.doing(E.SCHEDULER)]
+    used += [one for call in program.doing(E.UNSCALES) for one in call.args[:1]]
+    used += [call.args[0] for call in stepping if call.args and call.receiver and is_scaler(program, call.receiver)]
+    used += [call.receiver for call in stepping if call.receiver and call.does(E.MINIMIZES)]
+    used += [one for one in stepped | cleared if _is_made_from_parameters(one)]
+    used += [one for one in cleared if one in stepped or _is_only_cleared(program, one)]
+    found = {one for value in used for one in objects(value)}
+    for backward in (call for call in program.doing(E.BACKWARD) if not call.args and call.block.loops):
+        # Where a loop has no other sign of an optimizer, it is the first thing that steps after the backward pass.
+        near = [call for call in stepping if call.block.within(backward.block.loops[0])]
+        receivers = [one for call in near if call.receiver for one in objects(call.receiver)]
+        if not any(one in found or is_a(one, E.OPTIMIZER, E.SCALER) or type(one) is Instance for one in receivers):
+            first = next((call for call in near if order.precedes(backward, call) and not call.arguments), None)
+            if first and first.receiver and not first.receiver.made_by and backward.block.loops == first.block.loops:
+                found.update(objects(first.receiver))
+    return found
+
+
+def _is_made_from_parameters(value: Value) -> bool:
+    given = value.made_by.arguments if value.made_by and not value.made_by.method else ()
+    return any(is_a(one, E.LISTS_PARAMETERS) for argument in given for one in sources(argument) if one in given)
+
+
+def _is_only_cleared(program: Program, value: Value) -> bool:
+    """Whether a parameter or an attribute is cleared, and is never run or otherwise used as a network is."""
+    if value.made_by is not None or any(type(one) is not Attribute or one.attrs for one in value.attrs.values()):
         return False
-    return bool(candidates) and _OPTIMIZER_NAME.match(spelled.rpartition(".")[2].partition("[")[0]) is not None
+    using = [call for call in program.calls if value in (call.callee, call.receiver, *call.arguments)]
+    is_cleared_alone = all(call.followed or call.does(E.CLEARS_GRADIENTS, E.READS_OPTIMIZER) for call in using)
+    called = {call.method for call in using if call.receiver is value}
+    return is_cleared_alone and value.attrs.keys() <= {*called, "param_groups"}
 
 
 def are_different(program: Program, one: Value, other: Value) -> bool:
@@ -79,39 +104,34 @@ def lent_out(program: Program, value: Value) -> list[Call]:
 
 
 def _may_drive(program: Program, call: Call) -> bool:
-    if call.skipped and _ONLY_READS_AN_OPTIMIZER.search(call.skipped.name):
-        return skipped_says(call, r"step\w*\(|_grad\w*\(|scaler\w*\.update|unscale")
     if call.skipped:
-        return skipped_says(call, r"step|grad|update|optim|scaler|train")
-    if call.method in ("step", "unscale_") and call.receiver and is_scaler(program, call.receiver):
+        return program.may_do(call, *_DRIVES) or not program.project.summaries.of(*call.skipped.place).is_plain
+    if call.does(E.STEPS, E.UNSCALES) and call.receiver and is_scaler(program, call.receiver):
         return False
-    return not _ONLY_READS_AN_OPTIMIZER.search(call.name or call.method)
+    return not call.does(E.READS_OPTIMIZER) and not _ONLY_READS.search(call.name or call.method)
 
 
 def is_scaler(program: Program, value: Value) -> bool:
-    """A `GradScaler`, or something of unknown origin that is used as only a scaler is."""
-    if made_by(value, *torch.SCALERS):
+    """A gradient scaler, or something of unknown origin that is used as only a scaler is."""
+    if made_by(value, E.SCALER):
         return True
     if any(isinstance(one, Instance) or (one.made_by and one.made_by.name) for one in objects(value)):
         return False
-    scaled = {call.result for call in program.methods_on(value, "scale")}
-    if any(call.receiver in scaled for call in program.methods("backward")) or program.methods_on(value, "unscale_"):
+    scaled = {call.result for call in program.doing_to(value, E.SCALES_LOSS)}
+    if any(call.receiver in scaled for call in program.doing(E.BACKWARD)) or program.doing_to(value, E.UNSCALES):
         return True
-    return any(
-        call.receiver_place.code.lower().endswith("scaler")
-        and len(call.args) == 1
-        and not isinstance(call.args[0], Const)
-        for call in program.methods_on(value, "step")
-    )
+    given = (one for call in program.doing_to(value, E.STEPS) if len(call.args) == 1 for one in objects(call.args[0]))
+    return any(is_a(one, E.OPTIMIZER) or program.doing_to(one, E.CLEARS_GRADIENTS) for one in given)
 
 
 def is_off(scaler: Value, at: Event, *, defaults: bool) -> bool:
     """Whether a scaler was built with `enabled=False`. With `defaults`, a setting that defaults to off counts."""
-    flags = [
-        call.argument(5 if call.name == "torch.amp.GradScaler" else 4, "enabled")
-        for call in made_by(scaler, *torch.SCALERS)
-    ]
+    flags = [call.given("enabled") for call in made_by(scaler, E.STRICT_SCALER)]
     return bool(flags) and all(flag and truth(flag, at.block.facts, defaults=defaults) is False for flag in flags)
+
+
+def scaler_updates(program: Program) -> list[Call]:
+    return [call for call in program.doing(E.UPDATES_SCALER) if call.receiver and not call.followed]
 
 
 class Step(NamedTuple):
@@ -124,7 +144,7 @@ class Step(NamedTuple):
     @property
     def written(self) -> Place:
         """Where this call names the optimizer."""
-        place = self.call.argument_place(0, "optimizer") if self.scaler else None
+        place = self.call.written("optimizer") if self.scaler else None
         return place or self.call.receiver_place
 
     @property
@@ -141,21 +161,22 @@ class ScalerStep(NamedTuple):
 @once
 def steps(program: Program) -> list[Step]:
     found = []
-    for call in program.methods("step", "minimize"):
-        receiver, first = call.receiver, call.argument(0, "optimizer")
+    for call in program.doing(E.STEPS):
+        receiver, first = call.receiver, call.given("optimizer")
         if receiver is None:
             continue
-        if first is not None and (is_scaler(program, receiver) or made_by(receiver, "paddle.amp.GradScaler")):
+        if first is not None and is_scaler(program, receiver):
             found.append(Step(call, first, receiver))
-        elif is_optimizer(program, receiver, call.receiver_place.code):
+        elif is_optimizer(program, receiver):
             found.append(Step(call, receiver, None))
     return found
 
 
 def scaler_steps(program: Program) -> list[ScalerStep]:
-    """Every `scaler.step(optimizer)` of PyTorch's."""
+    """Every `scaler.step(optimizer)`, but for scalers that are known to accept their calls in any order."""
     return [
         ScalerStep(step.call, step.scaler, step.optimizer)
         for step in steps(program)
-        if step.scaler and step.call.method == "step" and not made_by(step.scaler, "paddle.amp.GradScaler")
+        if step.scaler and not step.call.does(E.MINIMIZES)
+        if made_by(step.scaler, E.SCALER) == made_by(step.scaler, E.STRICT_SCALER)
     ]

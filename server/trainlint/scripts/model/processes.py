@@ -1,9 +1,9 @@
 """How a script's child processes are started."""
 
+from trainlint.scripts.effects import E
 from trainlint.scripts.engine.logic import possible, text_of
 from trainlint.scripts.engine.trace import Call, Event
 from trainlint.scripts.engine.values import Const, Value
-from trainlint.scripts.frameworks import distributed
 from trainlint.scripts.model import order
 from trainlint.scripts.model.program import Program
 from trainlint.scripts.model.ranks import starter_of
@@ -17,36 +17,33 @@ def _is_fresh(method: Value | None, at: Event) -> bool:
     if method is None:
         return False
     found = possible(method, at.block.facts, defaults=True)
-    names = (
-        one.made_by.argument(0, "method") if one.made_by and one.made_by.name in distributed.GET_CONTEXT else one
-        for one in found
-    )
+    names = (one.made_by.given("method") if one.made_by and one.made_by.does(E.START_CONTEXT) else one for one in found)
     return all(text_of(name) in _FRESH for name in names)
 
 
 def context_of(loader: Call) -> Value | None:
-    context = loader.argument(11, "multiprocessing_context")
+    context = loader.given("multiprocessing_context")
     return None if isinstance(context, Const) and context.value is None else context
 
 
 def spawned_by(program: Program, call: Call) -> Call | None:
     """The call that makes a loader, a process or a pool start new interpreters, where they are known not to fork."""
-    if call.name in distributed.SPAWNERS:
-        method = call.argument(5, "start_method")
+    if call.does(E.SPAWNS):
+        method = call.given("method")
         return call if (method is None and not call.spread) or _is_fresh(method, call) else None
-    if call.method in ("Process", "Pool"):
+    if call.method and call.does(E.PROCESS, E.POOL):
         return call if _is_fresh(call.receiver, call) else None
     if (context := context_of(call)) or call.spread:
         return call if _is_fresh(context, call) else None
-    settings = program.named(*distributed.SET_START_METHOD)
-    if not all(_is_fresh(one.argument(0, "method"), one) for one in settings):
+    settings = program.doing(E.SETS_START_METHOD)
+    if not all(_is_fresh(one.given("method"), one) for one in settings):
         return None
     if setting := next((one for one in settings if order.surely_precedes(one, call)), None):
         return setting
     starter = starter_of(program, call)  # a child inherits the method by which it was started
-    if starter and starter.name in distributed.SPAWNERS:
+    if starter and starter.does(E.SPAWNS):
         return spawned_by(program, starter)
-    is_chosen = program.mentions(r"\bset_start_method\b")
+    is_chosen = program.anywhere(E.SETS_START_METHOD)
     return call if forks_by_default(program) is False and not is_chosen else None
 
 
@@ -58,5 +55,4 @@ def forks_by_default(program: Program) -> bool | None:
 
 def process_starts(program: Program) -> list[Call]:
     """The calls that make processes, loaders aside."""
-    named = program.named(*distributed.SPAWNERS, *distributed.PROCESSES, *distributed.POOLS)
-    return [*named, *program.methods("Process", "Pool")]
+    return program.doing(E.SPAWNS, E.PROCESS, E.POOL)

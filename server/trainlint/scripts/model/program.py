@@ -3,22 +3,27 @@
 import ast
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, wraps
 from operator import attrgetter
 from typing import TypeVar, cast
 
-from trainlint.scripts.engine.trace import Assign, Block, Call, Event, Hole, Store, Trace
+from trainlint.scripts.effects import E, Effect
+from trainlint.scripts.engine.limits import MAX_STATEMENTS
+from trainlint.scripts.engine.trace import Assign, Block, Call, Event, Hole, Read, Store, Trace
 from trainlint.scripts.engine.values import Attribute, Bound, Class, Function, Instance, Value, objects
+from trainlint.scripts.libraries import LIBRARY
 from trainlint.scripts.sources import View
 from trainlint.scripts.syntax.source import Source
-from trainlint.scripts.syntax.tokens import without_comments
 
 T = TypeVar("T")
 
 MAX_ALIKE = 200
-_COMPARED = ("backward", "step", "minimize", "zero_grad", "clear_grad", "eval", "train", "requires_grad_")
+_COMPARED = (
+    *(E.BACKWARD, E.STEPS, E.CLEARS_GRADIENTS),
+    *(E.SETS_EVALUATION_MODE, E.SETS_TRAINING_MODE, E.SETS_GRADIENT_FLAG),
+)
 
 
 @dataclass(frozen=True)
@@ -31,7 +36,6 @@ class Program:
     def __init__(self, trace: Trace, options: Options, project: View) -> None:
         self.project = project
         self.main: Source = trace.main
-        self.is_thorough = trace.is_thorough  # else a warning only asks for a thorough walk, which has to agree
         self._trace = trace
         self.events = trace.events
         self.reached = trace.reached
@@ -43,15 +47,23 @@ class Program:
         self.assigns = [event for event in self.events if type(event) is Assign]
         self._by_name: defaultdict[str, list[Call]] = defaultdict(list)
         self._by_method: defaultdict[str, list[Call]] = defaultdict(list)
+        self._by_effects: defaultdict[frozenset[Effect], list[Call]] = defaultdict(list)
         for call in self.calls:
             self._by_name[call.name].append(call)
             self._by_method[call.method].append(call)
+            self._by_effects[call.api.effects].append(call)
+        self.effects = frozenset[Effect]().union(*self._by_effects)
 
     @property
     def refusal(self) -> str:
         """Rules compare these calls with each other, at a cost that grows with the cube of their number."""
-        crowded = next((name for name in _COMPARED if len(self._by_method.get(name, ())) > MAX_ALIKE), None)
-        return f"it calls `{crowded}()` in more than {MAX_ALIKE} places" if crowded else ""
+        crowded = next((calls[0] for calls in map(self.doing, _COMPARED) if len(calls) > MAX_ALIKE), None)
+        return f"it calls `{crowded.method}()` in more than {MAX_ALIKE} places" if crowded else ""
+
+    @property
+    def unread_part(self) -> str:
+        reason = f"what it calls after its first {MAX_STATEMENTS:,} statements; the rest was checked"
+        return reason if self._trace.is_cut_short else ""
 
     @property
     def computed(self) -> Iterable[Value]:
@@ -68,32 +80,61 @@ class Program:
             self._answers[key] = work_out()
         return cast(T, self._answers[key])
 
-    def named(self, *names: str) -> list[Call]:
-        """The calls of these outside functions or classes, in order."""
-        return _listed(self._by_name, names)
+    def doing(self, *effects: Effect) -> list[Call]:
+        """The calls that have one of these effects, in order. A method has those of its name, whatever its object."""
+        if self.effects.isdisjoint(effects):
+            return []
+        groups = (calls for has, calls in self._by_effects.items() if not has.isdisjoint(effects))
+        return self.remember(effects, lambda: _in_order(groups))
 
-    def named_under(self, *prefixes: str) -> list[Call]:
-        return self.named(*(name for name in self._by_name if name.startswith(prefixes)))
+    def doing_to(self, value: Value, *effects: Effect) -> list[Call]:
+        """The calls of such methods on what may be that value."""
+        return [call for call in self.doing(*effects) if call.receiver and may_be_same(call.receiver, value)]
+
+    def named(self, *names: str) -> list[Call]:
+        """The calls of these functions of Python's own, in order."""
+        return _in_order(self._by_name.get(name, []) for name in names)
 
     def methods(self, *names: str) -> list[Call]:
-        """The calls of these methods on anything, in order."""
-        return _listed(self._by_method, names)
-
-    def matching(self, pattern: str) -> list[Call]:
-        """The calls whose outside name, or else whose method's name, matches a pattern, in order."""
-        search = re.compile(pattern).search
-        methods = (call for call in self.methods(*filter(search, self._by_method)) if not call.name)
-        return sorted((*self.named(*filter(search, self._by_name)), *methods), key=attrgetter("index"))
+        """The calls of these methods of Python's own classes, on anything, in order."""
+        return _in_order(self._by_method.get(name, []) for name in names)
 
     def methods_on(self, value: Value, *names: str) -> list[Call]:
-        """The calls of these methods on what may be that value."""
         return [call for call in self.methods(*names) if call.receiver and may_be_same(call.receiver, value)]
 
-    def mentions(self, pattern: str) -> bool:
-        """Whether the code of the script, or of a project file that runs with it, matches a pattern anywhere.
+    def reads(self, effect: Effect) -> list[Read]:
+        reads = self.remember(Read, lambda: [event for event in self.events if type(event) is Read])
+        return [read for read in reads if read.api.does(effect)]
 
-        For staying silent about something that may be done in code that the walk did not enter.
+    def stores_to(self, *effects: Effect) -> list[Store]:
+        """The stores to attributes that have one of these effects."""
+        names = {name[1:] for effect in effects for name in LIBRARY.names(effect)}
+        return [store for store in self.stores if store.name in names]
+
+    def may_do(self, call: Call, *effects: Effect) -> bool:
+        """Whether a call of a function that the walk did not enter can have one of these effects."""
+        function = call.skipped
+        return function is not None and self.project.summaries.of(*function.place).does(*effects)
+
+    def unseen(self, *effects: Effect, within: Block | None = None) -> bool:
+        """Whether a line that did not parse, or a function that the walk did not enter, can have such an effect."""
+
+        def collect() -> list[Event]:
+            holes = [one for one in self._holes if LIBRARY.effects_of_words(re.findall(r"\w+", one.text)) & {*effects}]
+            return [*holes, *(call for call in self.skipping if self.may_do(call, *effects))]
+
+        return any(not within or event.block.within(within) for event in self.remember((Hole, effects), collect))
+
+    def anywhere(self, *effects: Effect) -> bool:
+        """Whether any file that runs with the script names an API with such an effect, even in unreached code.
+
+        For staying silent about what is set once for a whole process.
         """
+        words = dict.fromkeys(name.rpartition(".")[2] for effect in effects for name in LIBRARY.names(effect))
+        return bool(self.doing(*effects)) or any(self.mentions(rf"\b{word}\b") for word in words)
+
+    def mentions(self, pattern: str) -> bool:
+        """Whether the code of any file that runs with the script matches a pattern. Rules ask `anywhere` instead."""
         return self.remember(pattern, lambda: self.project.mentions(self.main.path, pattern))
 
     @cached_property
@@ -109,15 +150,8 @@ class Program:
 
     @cached_property
     def skipping(self) -> list[Call]:
-        """The calls of the project's functions that a limit kept the walk out of."""
+        """The calls of the project's functions that the walk did not enter."""
         return [call for call in self.calls if call.skipped]
-
-    def unseen(self, pattern: str, within: Block | None = None) -> bool:
-        """Whether a line that did not parse, or a function that a limit kept the walk out of, matches a pattern."""
-        found: list[Event] = [hole for hole in self._holes if re.search(pattern, hole.text)]
-        skipping = self.remember((Hole, pattern), lambda: [one for one in self.skipping if skipped_says(one, pattern)])
-        found += [call for call in skipping if within or not call.repeats_phase]
-        return any(not within or event.block.within(within) for event in found)
 
     def names_for(self, value: Value, at: Event) -> Iterator[str]:
         """The variables and `self.` attributes that hold a value just before an event, in the event's own code."""
@@ -140,12 +174,8 @@ class Program:
         return next(self.names_for(value, at), None)
 
 
-def _listed(index: Mapping[str, list[Call]], names: tuple[str, ...]) -> list[Call]:
-    found: list[Call] = []
-    for name in names:
-        if name in index:
-            found += index[name]
-    return sorted(found, key=attrgetter("index")) if len(names) > 1 and found else found
+def _in_order(groups: Iterable[list[Call]]) -> list[Call]:
+    return sorted((call for group in groups for call in group), key=attrgetter("index"))
 
 
 def once(question: Callable[[Program], T]) -> Callable[[Program], T]:
@@ -158,23 +188,34 @@ def once(question: Callable[[Program], T]) -> Callable[[Program], T]:
     return remembered
 
 
-def skipped_says(call: Call, pattern: str) -> bool:
-    """Whether a call was not followed into a function whose code matches a pattern."""
-    if call.skipped is None:
-        return False
-    place = call.skipped.place
-
-    def says() -> bool:
-        return bool(re.search(pattern, place.code) and re.search(pattern, without_comments(place.code)))
-
-    return place.source.remember((skipped_says, place.node, pattern), says)
-
-
 def may_be_same(one: Value, other: Value) -> bool:
     return one is other or not set(objects(one)).isdisjoint(objects(other))
 
 
-def made_by(value: Value | None, *names: str) -> list[Call]:
-    """The calls of these outside names that may have made the value."""
+def made_by(value: Value | None, *effects: Effect) -> list[Call]:
+    """The calls with one of these effects that may have made the value."""
     makers = (one.made_by for one in objects(value)) if value else ()
-    return [call for call in makers if call is not None and call.name in names]
+    return [call for call in makers if call is not None and call.does(*effects)]
+
+
+def member_does(name: str, *effects: Effect) -> bool:
+    """Whether methods or attributes of a name have one of these effects."""
+    return LIBRARY.member(name).does(*effects)
+
+
+def api_name(effect: Effect, like: Call | None = None) -> str:
+    """The name of an API that has an effect, from the same library as a call, or else PyTorch's."""
+    names = [name for name in LIBRARY.names(effect) if not name.startswith(".")]
+    package = like.name.partition(".")[0] if like else ""
+    return min(names, key=lambda name: (not name.startswith(f"{package}."), not name.startswith("torch.")))
+
+
+def method_name(effect: Effect, like: Call | None = None) -> str:
+    """The name of a method or an attribute that has an effect. It is that of the library of a call, else PyTorch's."""
+    names = [name[1:] for name in LIBRARY.names(effect) if name.startswith(".")]
+    return names[0] if like and like.name.startswith("paddle.") else names[-1]
+
+
+def framework_call(program: Program) -> Call | None:
+    """The program's first call into a framework, which shows whose names a fix has to use."""
+    return next(iter(program.doing(E.FRAMEWORK)), None)

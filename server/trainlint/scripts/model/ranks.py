@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from trainlint.scripts.effects import E
 from trainlint.scripts.engine.logic import text_of, truth
 from trainlint.scripts.engine.trace import Arm, Call, Event, Invocation
 from trainlint.scripts.engine.values import (
@@ -19,22 +20,15 @@ from trainlint.scripts.engine.values import (
     Unknown,
     Value,
     held,
+    is_a,
 )
-from trainlint.scripts.frameworks import distributed
-from trainlint.scripts.model.program import Program, once
+from trainlint.scripts.model.program import Program, member_does, once
 
 SAMPLE_RANKS = (0, 1)
 _MAX_DEPTH = 24
-_STARTERS = (*distributed.SPAWNERS, *distributed.PROCESSES)
+_RANK_VARIABLES = ("RANK", "LOCAL_RANK", "SLURM_PROCID", "SLURM_LOCALID", "OMPI_COMM_WORLD_RANK")
 _RANK_NAME = re.compile(r"(?i)_?((local|global|world)_)?rank|(local_)?process_index")
-_MAIN_NAME = re.compile(r"is_(local_)?main_process|is_global_zero")
 _RANK_WORDS = re.compile(r"(?i)rank|master|(?<![a-z])main|chief|primary|leader|zero|root_proc|proc\w*(id|index)|gpu")
-_IN_A_RUN: dict[str, object] = {
-    distributed.IS_INITIALIZED: True,
-    "torch.distributed.is_available": True,
-    "torch.cuda.is_available": True,
-    distributed.GET_WORLD_SIZE: len(SAMPLE_RANKS),
-}
 _OPERATORS: dict[str, Callable[..., object]] = {
     "Eq": operator.eq,
     "Lt": operator.lt,
@@ -77,14 +71,14 @@ class Rank:
             return any(map(self._is_own_number, value.inputs))
         if isinstance(value, (Unknown, Attribute)) and _RANK_NAME.fullmatch(value.name):
             return True
-        if isinstance(value, Result) and value.made_by.name == distributed.GET_RANK:
+        if isinstance(value, Result) and value.made_by.does(E.RANK):
             return not value.made_by.arguments
-        return value in self._given or environment_variable(value) in distributed.RANK_VARIABLES
+        return value in self._given or environment_variable(value) in _RANK_VARIABLES
 
     def _work_out(self, value: Value, depth: int) -> Any:
         if self._is_own_number(value):
             return self.number
-        if isinstance(value, Attribute) and _MAIN_NAME.fullmatch(value.name):
+        if isinstance(value, Attribute) and member_does(value.name, E.IS_MAIN_PROCESS):
             return self.number == 0
         if isinstance(value, Either):
             chosen = self.value_of(value.condition, depth)
@@ -99,7 +93,9 @@ class Rank:
             return self._apply(value.operator, list(value.inputs), depth)
         if isinstance(value, Result):
             call = value.made_by
-            return _IN_A_RUN[call.name] if call.name in _IN_A_RUN else self._apply(call.name, call.args, depth)
+            if call.does(E.TRUE_IN_A_RUN, E.WORLD_SIZE):
+                return call.does(E.TRUE_IN_A_RUN) or len(SAMPLE_RANKS)
+            return self._apply(call.name, call.args, depth)
         return None
 
     def _apply(self, name: str, inputs: list[Value], depth: int) -> Any:
@@ -115,7 +111,7 @@ class Rank:
 
 @once
 def ranks(program: Program) -> list[Rank]:
-    told = (call.argument(4, "rank") for call in program.named(distributed.INIT_PROCESS_GROUP))
+    told = (call.given("rank") for call in program.doing(E.MAKES_GROUP))
     given = {value for value in told if value is not None and not isinstance(value, (Const, Either))}
     return [Rank(number, given) for number in SAMPLE_RANKS]
 
@@ -125,7 +121,7 @@ def starter_of(program: Program, event: Event) -> Call | None:
     for block in event.block.around(Invocation):
         if block.call is not None and block.call.index:
             before = program.events[block.call.index - 1]
-            if isinstance(before, Call) and before.node is block.call.node and before.name in _STARTERS:
+            if isinstance(before, Call) and before.node is block.call.node and before.does(E.SPAWNS, E.PROCESS):
                 return before
     return None
 
@@ -142,9 +138,9 @@ def ingredients(value: Value) -> Iterator[Value]:
     for one in found:
         yield one
         call = one.made_by
-        if call is not None and (call.name.startswith("torch.") or not (call.name or call.method)):
+        if call is not None and (call.does(E.FRAMEWORK) or not (call.name or call.method)):
             continue
-        if call is not None and call.method in ("to", "cuda"):
+        if call is not None and call.does(E.MOVES):
             continue
         parts = (one.condition, *one.inputs) if isinstance(one, Either) else (*one.inputs, *held(one))
         fresh = [part for part in dict.fromkeys(parts) if part not in seen]
@@ -163,7 +159,9 @@ def may_follow_rank(program: Program, value: Value) -> bool:
         call = one.made_by
         key = text_of(one.key) if isinstance(one, Item) else None
         name = key or environment_variable(one) or (call.name or call.method if call else getattr(one, "name", ""))
-        if first.value_of(one) != second.value_of(one) or speaks_of_ranks(name) or name.endswith("current_device"):
+        if call is not None and call.skipped:
+            name = "rank" if program.may_do(call, E.RANK, E.READS_ENVIRONMENT) else ""
+        if first.value_of(one) != second.value_of(one) or speaks_of_ranks(name) or is_a(one, E.GPU_NUMBER):
             return True
     return False
 

@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 
+from trainlint.scripts.engine.library import NO_API, Api
 from trainlint.scripts.engine.values import Attribute, Item, Operation, Seq, Value, held, options
+from trainlint.scripts.libraries import LIBRARY
 from trainlint.scripts.model.program import Program, once
 
 
@@ -29,3 +31,10 @@ def _readers_by_value(program: Program) -> dict[Value, list[Value]]:
             for one in options(part):
                 found[one].append(computed)
     return found
+
+
+def api_of(reader: Value) -> Api:
+    """What is known of the call, or of the attribute, by which a value was read."""
+    if reader.made_by is not None:
+        return reader.made_by.api
+    return LIBRARY.member(reader.name) if isinstance(reader, Attribute) else NO_API

@@ -2,17 +2,15 @@
 
 from typing import NamedTuple
 
+from trainlint.scripts.effects import E, Effect
 from trainlint.scripts.engine.trace import Call, With
-from trainlint.scripts.engine.values import Const, Either, Item, Result, Value, objects
-from trainlint.scripts.frameworks import paddle
+from trainlint.scripts.engine.values import Const, Either, Item, Result, Value, is_a, objects
+from trainlint.scripts.libraries import paddle
 from trainlint.scripts.model.order import precedes
-from trainlint.scripts.model.program import Program, made_by, once
+from trainlint.scripts.model.program import Program, api_name, made_by, once
 
-# A program is the value that `Program()` or a transpiler returned, or the name of the function for a default one.
-Graph = Value | str
-
-_TRAINING_METHODS = ("run", "train_from_dataset")
-_SAME_GRAPH = ("with_data_parallel", "with_inference_optimize")
+# A program is the value that `Program()` or a transpiler returned, or the effect of the function for a default one.
+Graph = Value | Effect
 
 
 class Minimize(NamedTuple):
@@ -36,78 +34,72 @@ class Need(NamedTuple):
     completed_by: Call
 
 
-def graph_of(value: Value | None, default: str) -> Graph | None:
+def graph_of(value: Value | None, default: Effect) -> Graph | None:
     """The program that running a value runs, if that is known."""
     if value is None or (isinstance(value, Const) and value.value is None):
         return default
     if isinstance(value, Either):
         graphs = {graph_of(one, default) for one in objects(value)}
         return graphs.pop() if len(graphs) == 1 else None
-    if isinstance(value, Item) and value.base.made_by and value.base.made_by.method == "get_pserver_programs":
+    if isinstance(value, Item) and is_a(value.base, E.SERVER_GRAPHS):
         return value
     if not isinstance(value, Result):
         return None
     call = value.made_by
-    if call.name in (paddle.DEFAULT_MAIN, paddle.DEFAULT_STARTUP):
-        return call.name
-    if call.name == paddle.COMPILED_PROGRAM:
-        return graph_of(call.argument(0, "program_or_graph"), default)
-    if call.method in _SAME_GRAPH:
-        return graph_of(call.receiver, default)
-    is_program = call.name == paddle.PROGRAM or call.method == "clone"
-    return value if is_program or call.method in ("get_trainer_program", *SERVER_METHODS) else None
-
-
-SERVER_METHODS = ("get_pserver_program", "get_startup_program")
+    if call.does(E.DEFAULT_MAIN_GRAPH, E.DEFAULT_STARTUP_GRAPH):
+        return E.DEFAULT_MAIN_GRAPH if call.does(E.DEFAULT_MAIN_GRAPH) else E.DEFAULT_STARTUP_GRAPH
+    if call.does(E.SAME_GRAPH):
+        return graph_of(call.receiver or call.given("program"), default)
+    return value if call.does(E.NEW_GRAPH, E.CLONES, E.TRAINER_GRAPH, E.SERVER_GRAPH, E.SERVER_STARTUP_GRAPH) else None
 
 
 def _in_use(call: Call, *, startup: bool) -> Graph | None:
-    default = paddle.DEFAULT_STARTUP if startup else paddle.DEFAULT_MAIN
+    default = E.DEFAULT_STARTUP_GRAPH if startup else E.DEFAULT_MAIN_GRAPH
     return graph_of(paddle.guarded_program(call.block, startup=startup), default)
 
 
 @once
 def minimizes(program: Program) -> list[Minimize]:
     found = []
-    for call in program.methods("minimize"):
-        loss, given = call.argument(0, "loss"), call.argument(1, "startup_program")
-        built = loss.made_by if loss and loss.made_by and loss.made_by.name.startswith("paddle.") else call
-        startup = graph_of(given, paddle.DEFAULT_STARTUP) if given else _in_use(call, startup=True)
+    for call in program.doing(E.MINIMIZES):
+        loss, given = call.argument(0, "loss"), call.given("startup")
+        built = loss.made_by if loss and loss.made_by and loss.made_by.does(E.FRAMEWORK) else call
+        startup = graph_of(given, E.DEFAULT_STARTUP_GRAPH) if given else _in_use(call, startup=True)
         found.append(Minimize(call, _in_use(built, startup=False), startup))
     return found
 
 
 def scope_at(call: Call) -> Value | None:
     guards = (guard for block in call.block.around(With) for guard in block.managers)
-    guarded = next((made.argument(0, "scope") for one in guards for made in made_by(one, paddle.SCOPE_GUARD)), None)
+    guarded = next((made.given("scope") for one in guards for made in made_by(one, E.SCOPE_GUARD)), None)
     scope = call.keywords.get("scope")
-    if scope is None or isinstance(scope, Const) or made_by(scope, paddle.GLOBAL_SCOPE):
+    if scope is None or isinstance(scope, Const) or made_by(scope, E.GLOBAL_SCOPE):
         scope = guarded
-    return None if made_by(scope, paddle.GLOBAL_SCOPE) else scope
+    return None if made_by(scope, E.GLOBAL_SCOPE) else scope
 
 
 @once
 def runs(program: Program) -> list[Run]:
     """Every `run` that may be an executor's."""
     found = []
-    for call in program.methods(*_TRAINING_METHODS):
+    for call in program.doing(E.RUNS_GRAPH):
         if call.receiver is None or call.followed:
             continue
-        parallel = made_by(call.receiver, paddle.PARALLEL_EXECUTOR)
-        given = parallel[0].argument(2, "main_program") if parallel else call.argument(0, "program")
-        graph = graph_of(given, paddle.DEFAULT_MAIN) if given else _in_use(call, startup=False)
+        parallel = made_by(call.receiver, E.PARALLEL_EXECUTOR)
+        given = (parallel[0] if parallel else call).given("program")
+        graph = graph_of(given, E.DEFAULT_MAIN_GRAPH) if given else _in_use(call, startup=False)
         found.append(Run(call, call.receiver, None if call.spread else graph, scope_at(call)))
     return found
 
 
 def _origin(graph: Graph | None, at: Call) -> tuple[Graph | None, Call]:
     """The program that a clone or a trainer program was made from, and the moment whose state it has."""
-    while isinstance(graph, Result) and graph.made_by.name != paddle.PROGRAM:
+    while isinstance(graph, Result) and not graph.made_by.does(E.NEW_GRAPH):
         at = graph.made_by
-        if at.method == "clone" and not at.arguments:
-            graph = graph_of(at.receiver, paddle.DEFAULT_MAIN)
+        if at.does(E.CLONES) and not at.arguments:
+            graph = graph_of(at.receiver, E.DEFAULT_MAIN_GRAPH)
         else:
-            graph = paddle.DEFAULT_MAIN if at.method == "get_trainer_program" else None
+            graph = E.DEFAULT_MAIN_GRAPH if at.does(E.TRAINER_GRAPH) else None
     return graph, at
 
 
@@ -115,7 +107,7 @@ def needs(program: Program) -> list[Need]:
     """The runs of a known executor that train or serve."""
     found = []
     for run in runs(program):
-        if not made_by(run.executor, paddle.EXECUTOR, paddle.PARALLEL_EXECUTOR):
+        if not made_by(run.executor, E.EXECUTOR):
             continue
         if server := _server_need(program, run):
             found.append(server)
@@ -128,15 +120,21 @@ def needs(program: Program) -> list[Need]:
 
 
 def _server_need(program: Program, run: Run) -> Need | None:
-    """A parameter server has a startup program of its own. Where none was asked for, its method's name stands in."""
+    """A parameter server has a startup program of its own. Where none was asked for, that method's effect stands in."""
     graph = run.graph
     if isinstance(graph, Item) and isinstance(graph.key, Const) and graph.key.value == 0 and graph.base.made_by:
         pair = (one.value for one in program.assigns if isinstance(one.value, Item) and one.value.base is graph.base)
         startup = next((one for one in pair if one is not graph), None)
         return Need(run, startup, graph.base.made_by) if startup else None
-    if isinstance(graph, Result) and graph.made_by.method == "get_pserver_program" and graph.made_by.receiver:
-        asked = program.methods_on(graph.made_by.receiver, "get_startup_program")
+    if isinstance(graph, Result) and graph.made_by.does(E.SERVER_GRAPH) and graph.made_by.receiver:
+        asked = program.doing_to(graph.made_by.receiver, E.SERVER_STARTUP_GRAPH)
         if len(asked) > 1:
             return None
-        return Need(run, asked[0].result, asked[0]) if asked else Need(run, "get_startup_program", graph.made_by)
+        return Need(run, asked[0].result, asked[0]) if asked else Need(run, E.SERVER_STARTUP_GRAPH, graph.made_by)
     return None
+
+
+def static_name(program: Program, effect: Effect) -> str:
+    """The name of an API for static programs, in the package that the script uses."""
+    name = api_name(effect)
+    return f"{api_name(E.OLD_STATIC_API)}.{name.rpartition('.')[2]}" if program.doing(E.OLD_STATIC_API) else name

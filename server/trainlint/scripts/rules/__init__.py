@@ -1,7 +1,6 @@
-"""One file a rule. Its name is the rule's, its docstring is the rule's page, and `check` asks the model.
+"""One file a rule, in a folder for its family.
 
-A function that nothing calls is walked if it has to do with training. A rule whose fault can lie in any other says with
-`looks_at` which of those it needs.
+The file's name is the rule's, its docstring is the rule's page, and `check` asks the model.
 
 A fix that edits a function is offered only if every call of that function needs it. A rule whose fixes are right for
 any caller says so with `FIX_SUITS_EVERY_CALLER = True`.
@@ -18,7 +17,7 @@ from trainlint.findings import Fix, Related, RuleInfo, Severity
 from trainlint.scripts.engine.trace import Event
 from trainlint.scripts.model.program import Program
 from trainlint.scripts.shared_code import suits_every_call
-from trainlint.scripts.syntax.source import FunctionNode, Place, Source
+from trainlint.scripts.syntax.source import Place
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,6 @@ class Report:
     related: Sequence[tuple[Place, str]] = ()
     fixes: Sequence[Fix | None] = ()
     place: Place | None = None
-    is_evident: bool = False  # no code elsewhere could clear it, so it needs no thorough walk
     also_fixed_at: Sequence[Event] = ()  # events in other function calls, for which the fixes are right too
     explains: Sequence[Place] = ()  # where another rule may report the same fault; this report replaces that one
 
@@ -40,7 +38,6 @@ class Report:
 class Rule:
     info: RuleInfo
     check: Callable[[Program], Iterable[Report]]
-    looks_at: Callable[[Source, FunctionNode], bool] | None
     fix_suits_every_caller: bool
 
     def reports(self, program: Program) -> list[Report]:
@@ -63,14 +60,10 @@ def as_related(places: Sequence[tuple[Place, str]]) -> tuple[Related, ...]:
 @cache
 def all_rules() -> tuple[Rule, ...]:
     found = []
-    for entry in pkgutil.iter_modules(__path__):
-        module = importlib.import_module(f"{__name__}.{entry.name}")
+    for entry in (one for one in pkgutil.walk_packages(__path__, f"{__name__}.") if not one.ispkg):
+        module, name = importlib.import_module(entry.name), entry.name.rpartition(".")[2].replace("_", "-")
         page = (module.__doc__ or "").strip()
-        info = RuleInfo(entry.name.replace("_", "-"), "script", page.partition("\n")[0], "\n## Fix" in page, page)
+        info = RuleInfo(name, "script", page.partition("\n")[0], "\n## Fix" in page, page)
         suits_all = getattr(module, "FIX_SUITS_EVERY_CALLER", False)
-        found.append(Rule(info, module.check, getattr(module, "looks_at", None), suits_all))
-    return tuple(found)
-
-
-def is_wanted(source: Source, function: FunctionNode) -> bool:
-    return any(rule.looks_at(source, function) for rule in all_rules() if rule.looks_at)
+        found.append(Rule(info, module.check, suits_all))
+    return tuple(sorted(found, key=lambda rule: rule.info.name))

@@ -1,0 +1,225 @@
+"""What an API of a library is or does, in words that hold for every library.
+
+The engine, the model and the rules ask about these. Only `libraries/` knows the names of APIs.
+"""
+
+from enum import StrEnum, auto
+
+
+class Effect(StrEnum):
+    # Any call
+    FRAMEWORK = auto()  # it is a part of PyTorch or Paddle
+    HARMLESS = auto()  # it does nothing to a network or an optimizer that it is handed
+    TRAINS_FOR_YOU = auto()  # it may do anything to them, although it is a part of a framework
+    PURE = auto()  # the same arguments give the same value
+    ARITHMETIC = auto()  # its result depends on nothing but its arguments
+    EXITS = auto()
+    EXPORTED = auto()  # `import *` brings it
+    ITERATES = auto()  # a loop over its result takes the members of its first argument
+    COUNTS = auto()  # a loop over its result takes 0, 1, 2 and so on
+    PLAIN_CONTEXT = auto()  # as a context manager or a decorator, it leaves gradients as they are
+    KEEPS_ARGUMENTS = auto()  # pickling the result pickles the arguments
+    RECORD_CLASS = auto()  # a decorator or a base class that makes fields of a class's annotations
+
+    # Settings
+    READS_SETTINGS = auto()
+    READS_ENVIRONMENT = auto()
+    DECLARES_OPTION = auto()
+    CHANGES_FOLDER = auto()
+
+    # Data
+    LOADER = auto()
+    DISTRIBUTED_SAMPLER = auto()
+    BATCH_SAMPLER = auto()
+    STREAM_DATASET = auto()
+    TENSOR_DATASET = auto()
+    SETS_EPOCH = auto()
+    SETS_SHARING_STRATEGY = auto()
+    RAISES_FILE_LIMIT = auto()
+    READS_DATA = auto()  # it gives the same data in every process
+    RANDOM_NUMBERS = auto()  # it returns numbers, which stay the same once they are drawn
+    DIFFERS_BY_PROCESS = auto()  # as random numbers and the clock do
+
+    # Networks
+    MODULE = auto()  # it makes a network or a layer
+    MODULE_BASE = auto()  # the class that every network extends
+    LIBRARY_MODULE_BASE = auto()  # a library's own subclass of that
+    READY_MADE_MODEL = auto()
+    PARAMETER = auto()
+    HOLDS_LAYERS = auto()
+    SEQUENTIAL = auto()
+    LIST_OF_LAYERS = auto()
+    DICT_OF_LAYERS = auto()
+    LIST_OF_PARAMETERS = auto()
+    DICT_OF_PARAMETERS = auto()
+    HAS_WEIGHTS = auto()
+    HAS_WEIGHT_AND_BIAS = auto()  # and no other parameter
+    HAS_NO_WEIGHTS = auto()
+    WRAPS_MODULE = auto()
+    FORWARDS_ATTRIBUTES = auto()  # a wrapper that has the attributes of the module in it
+    RETURNS_THE_MODULE = auto()  # a method that changes a module in place
+    RUNS_MODULE = auto()
+    REGISTERS = auto()  # it puts a layer, a parameter or a buffer into a module
+    LISTS_PARAMETERS = auto()
+    LISTS_SUBMODULES = auto()
+    GIVES_NAMES = auto()  # it lists each part together with its name
+    MODULE_METHOD = auto()  # what it does to a module is known
+    INITIALISES = auto()  # it sets the first values of weights
+
+    # Training and evaluation mode
+    SETS_TRAINING_MODE = auto()
+    SETS_EVALUATION_MODE = auto()
+    MODE_FLAG = auto()
+    DEPENDS_ON_MODE = auto()
+    DROPOUT = auto()
+    ATTENTION = auto()
+
+    # Tensors
+    TENSOR = auto()  # it returns a tensor; a method does if it is called on one
+    LAYER_FUNCTION = auto()  # what a layer computes, as a function
+    NEW_TENSOR = auto()  # it returns its result, and leaves its input as it was
+    RESHAPES = auto()
+    SAME_NUMBERS = auto()  # the result has the input's numbers, in another shape, type or place
+    SAME_MEMORY = auto()
+    MOVES = auto()
+    MOVES_TO_GPU = auto()
+    GPU_NUMBER = auto()
+    DEVICE = auto()
+    TAKES_TYPE = auto()  # it converts to the type, or moves to the device, that it is given
+    FLOAT16 = auto()  # the type, or a conversion to it
+    OTHER_FLOAT = auto()
+    JOINS_TENSORS = auto()
+    DESCRIBES_TENSOR = auto()  # its shape, type or device
+    READS_ORDER = auto()  # the result depends only on which numbers are larger
+    VALUES_AND_INDICES = auto()
+    SOFTMAX = auto()
+    SIGMOID = auto()
+
+    # Losses
+    LOSS = auto()
+    APPLIES_SOFTMAX = auto()
+    APPLIES_SIGMOID = auto()
+    UNSAFE_IN_AUTOCAST = auto()
+
+    # Gradients
+    BACKWARD = auto()  # a tensor's own backward pass
+    COMPUTES_GRADIENTS = auto()  # in any way
+    GRADIENT = auto()  # the attribute that holds one
+    NEEDS_GRADIENT_FLAG = auto()  # the attribute that is false for a frozen parameter
+    STOPS_GRADIENT_FLAG = auto()  # the attribute that is true for one
+    SETS_GRADIENT_FLAG = auto()
+    DISABLES_GRADIENTS = auto()
+    ENABLES_GRADIENTS = auto()
+    SWITCHES_GRADIENTS = auto()  # for the whole process, unless it is used in a `with`
+    CUTS_GRAPH = auto()
+    DETACHES = auto()  # it cuts the graph and does nothing else
+    COPIES_TO_TENSOR = auto()
+    KEEPS_GRAPH = auto()
+    CLIPS_GRADIENTS = auto()
+    CLEARS_GRADIENTS = auto()
+
+    # Optimizers and mixed precision
+    OPTIMIZER = auto()
+    STEPS = auto()
+    MINIMIZES = auto()
+    READS_OPTIMIZER = auto()  # it gets an optimizer, and neither steps nor clears it
+    PARAMETER_GROUPS = auto()
+    ADDS_PARAMETERS = auto()
+    SCHEDULER = auto()
+    FLAT_SCHEDULE = auto()  # its first two learning rates are the same, or nearly
+    SCALER = auto()
+    STRICT_SCALER = auto()  # it raises an error if its calls come in the wrong order
+    SCALES_LOSS = auto()
+    UNSCALES = auto()
+    READS_SCALE = auto()
+    UPDATES_SCALER = auto()
+    AUTOCAST = auto()
+    GPU_AUTOCAST = auto()  # whatever its arguments
+    OVERRIDES_AUTOCAST = auto()
+
+    # Checkpoints
+    SAVES = auto()  # it writes a file
+    PICKLES = auto()  # it saves any object
+    LOADS = auto()  # it reads a checkpoint file
+    LOADS_WEIGHTS_ONLY = auto()  # by default it refuses other objects
+    UNPICKLES = auto()  # by default it runs the code in a file
+    ALLOWS_CLASSES = auto()
+    REFUSED_BY_LOAD = auto()  # its result is an object that a load of weights only refuses
+    OWN_PICKLER = auto()  # it pickles what the standard library cannot
+    TAKES_STATE = auto()
+    RESTORES_STATE = auto()
+    CHECKS_KEYS = auto()  # restoring fails if the keys differ
+    CHANGES_STATE_KEYS = auto()
+    DOWNLOADS = auto()
+    CHECKSUM = auto()
+    CHECKS_FILE = auto()
+
+    # Processes
+    SPAWNS = auto()  # it runs a function in several new processes
+    PROCESS = auto()
+    POOL = auto()
+    SETS_START_METHOD = auto()
+    START_CONTEXT = auto()
+    MAKES_GROUP = auto()
+    MAY_MAKE_GROUP = auto()
+    ENDS_GROUP = auto()
+    NEEDS_GROUP = auto()
+    RANK = auto()
+    WORLD_SIZE = auto()
+    TRUE_IN_A_RUN = auto()  # of several processes, on a machine with GPUs
+    IS_MAIN_PROCESS = auto()
+    TAKES_RANK = auto()
+    PASSES_LOCAL_RANK = auto()  # a launcher that passes `--local_rank`
+    COLLECTIVE = auto()
+    BARRIER = auto()
+    AVERAGES_GRADIENTS = auto()
+    PREPARES_AVERAGING = auto()
+    SHARDS_MODULE = auto()
+
+    # Static graphs
+    ENABLES_STATIC_MODE = auto()
+    DISABLES_STATIC_MODE = auto()
+    MAY_SWITCH_STATIC_MODE = auto()
+    NEEDS_STATIC_MODE = auto()
+    NEEDS_DYNAMIC_MODE = auto()
+    OLD_STATIC_API = auto()
+    EXECUTOR = auto()
+    PARALLEL_EXECUTOR = auto()
+    RUNS_GRAPH = auto()
+    NEW_GRAPH = auto()
+    SAME_GRAPH = auto()
+    CLONES = auto()
+    DEFAULT_MAIN_GRAPH = auto()
+    DEFAULT_STARTUP_GRAPH = auto()
+    GRAPH_GUARD = auto()
+    TRAINER_GRAPH = auto()
+    SERVER_GRAPH = auto()
+    SERVER_STARTUP_GRAPH = auto()
+    SERVER_GRAPHS = auto()  # both, as a pair
+    LOADS_GRAPH_PARAMETERS = auto()
+    NEW_SCOPE = auto()
+    GLOBAL_SCOPE = auto()
+    SCOPE_GUARD = auto()
+
+
+E = Effect
+
+# The walk enters every function that can reach one of these.
+TRAINING = frozenset(
+    (
+        *(E.READS_SETTINGS, E.DECLARES_OPTION, E.LOADER, E.DISTRIBUTED_SAMPLER, E.SETS_EPOCH, E.SETS_SHARING_STRATEGY),
+        *(E.SETS_TRAINING_MODE, E.SETS_EVALUATION_MODE, E.COMPUTES_GRADIENTS, E.CLIPS_GRADIENTS, E.CLEARS_GRADIENTS),
+        *(E.NEEDS_GRADIENT_FLAG, E.STOPS_GRADIENT_FLAG, E.SETS_GRADIENT_FLAG, E.AVERAGES_GRADIENTS, E.GRADIENT),
+        *(E.OPTIMIZER, E.STEPS, E.ADDS_PARAMETERS, E.SCHEDULER, E.SCALER, E.UNSCALES, E.UPDATES_SCALER),
+        *(E.APPLIES_SOFTMAX, E.APPLIES_SIGMOID, E.UNSAFE_IN_AUTOCAST),
+        *(E.SAVES, E.LOADS, E.TAKES_STATE, E.RESTORES_STATE, E.DOWNLOADS),
+        *(E.SPAWNS, E.PROCESS, E.SETS_START_METHOD, E.MAKES_GROUP, E.RANK, E.COLLECTIVE),
+        *(E.ENABLES_STATIC_MODE, E.NEEDS_STATIC_MODE, E.EXECUTOR, E.NEW_GRAPH, E.DEFAULT_STARTUP_GRAPH),
+    )
+)
+# It also enters one that builds or runs a network.
+NETWORK = frozenset((E.MODULE, E.PARAMETER, E.SOFTMAX, E.SIGMOID, E.DROPOUT))
+# From a function that nothing calls, it goes further than a few calls only towards these.
+TRAINING_LOOP = frozenset((E.LOADER, E.OPTIMIZER, E.BACKWARD, E.STEPS, E.CLEARS_GRADIENTS))
+# The objects whose state the rules ask about.
+TRAINING_OBJECTS = frozenset((E.OPTIMIZER, E.SCALER, E.SCHEDULER, E.LOADER, E.DISTRIBUTED_SAMPLER, E.EXECUTOR))

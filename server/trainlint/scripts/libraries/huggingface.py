@@ -1,0 +1,33 @@
+"""Transformers, Accelerate, safetensors and the Hugging Face Hub."""
+
+from trainlint.scripts.effects import E
+from trainlint.scripts.engine import instances, iteration
+from trainlint.scripts.engine.machine import Machine
+from trainlint.scripts.engine.trace import Call
+from trainlint.scripts.engine.values import Class, Unknown, Value
+from trainlint.scripts.libraries.entries import api, matching
+
+_PARSER = "transformers.HfArgumentParser"
+
+
+def _dataclasses(m: Machine, call: Call) -> Value | None:
+    parser = call.receiver.made_by if call.receiver else None
+    if parser is None or parser.name != _PARSER or not parser.args:
+        return None
+    classes = iteration.members(m, parser.args[0]) or parser.args[:1]
+    parsed = [instances.create(m, c, None, overridable=True) if isinstance(c, Class) else Unknown() for c in classes]
+    return m.seq("tuple", parsed)
+
+
+APIS = [
+    api(_PARSER, E.READS_SETTINGS),
+    api(".parse_args_into_dataclasses", E.READS_SETTINGS, result=_dataclasses),
+    matching(r"transformers\..*PreTrainedModel", E.LIBRARY_MODULE_BASE),
+    matching(r"transformers\.(?:optimization\.)?AdamW", E.OPTIMIZER, E.HARMLESS, signature="params", until=(4, 50)),
+    matching(r"(?:transformers|diffusers)\.(?:optimization\.)?get_\w*schedule\w*", E.READS_OPTIMIZER),
+    api(".{is_main_process is_local_main_process}", E.IS_MAIN_PROCESS),
+    api(".{process_index local_process_index}", E.RANK),
+    api("safetensors.torch.load_file", E.LOADS, signature="file=filename"),
+    api("safetensors.torch.save_file", E.SAVES, signature="content=tensors, file=filename"),
+    api("huggingface_hub.{hf_hub_download snapshot_download}", E.DOWNLOADS),
+]

@@ -1,0 +1,88 @@
+"""The layers, losses and methods of a network that PyTorch and Paddle spell alike."""
+
+from trainlint.scripts.effects import E
+from trainlint.scripts.engine import access
+from trainlint.scripts.engine.logic import text_of
+from trainlint.scripts.engine.machine import Machine
+from trainlint.scripts.engine.trace import Call
+from trainlint.scripts.engine.values import Instance, Result, Value, is_module, objects
+from trainlint.scripts.libraries.entries import api, matching
+
+
+def _same_module(m: Machine, call: Call) -> Value | None:
+    candidates = objects(call.receiver) if call.receiver else []
+    return call.receiver if any(is_module(one) or isinstance(one, Instance) for one in candidates) else None
+
+
+def _register(m: Machine, call: Call) -> Value | None:
+    """`add_module(name, layer)` is an assignment to that attribute."""
+    if call.receiver is None or len(call.arguments) != 2:
+        return None
+    name, layer = call.arguments
+    access.write_attribute(m, call.receiver, text_of(name) or f"<{call.node.lineno}>", layer, call.node)
+    return layer
+
+
+def wrapper(m: Machine, call: Call) -> Value:
+    made = Result(call)
+    made.wraps = call.given("module")
+    if made.wraps is not None:
+        made.attrs[call.api.inner] = made.wraps
+    return made
+
+
+_NN = r"(?:torch|paddle)\.nn\."
+_WEIGHTED = (
+    r"(?:Lazy)?(?:Linear|Bilinear|Conv\w+|(?:Sync)?BatchNorm\w*|(?:Layer|Group|RMS)Norm|Embedding\w*"
+    r"|(?:LSTM|GRU|RNN)(?:Cell)?|Multi[hH]eadAttention|Transformer\w*|PReLU|Parameter)"
+)
+_WITHOUT_WEIGHTS = (
+    r"(?:ReLU|LeakyReLU|GELU|SiLU|ELU|Tanh|Sigmoid|Softmax|LogSoftmax|Mish|Hardswish|Dropout|Flatten|Unflatten|Identity"
+    r"|MaxPool|AvgPool|Adaptive|Upsample|PixelShuffle|\w*Loss)\w*"
+)
+_SIZES = "{- 1d 2d 3d 1D 2D 3D}"
+_LOGITS = "input=input|logit|logits"
+
+APIS = [
+    matching(r"(?:torch|paddle)(?:\..+)?", E.FRAMEWORK, E.PLAIN_CONTEXT),
+    matching(_NN + r"(?!initializer|(?:\w+\.)*(?:ClipGrad|\w*Parameter))(?:[a-z_]+\.)*[A-Z]\w*", E.MODULE),
+    matching(_NN + _WEIGHTED, E.HAS_WEIGHTS),
+    matching(r"torch\.nn\." + _WITHOUT_WEIGHTS, E.HAS_NO_WEIGHTS),
+    matching(_NN + r"functional\.\w+", E.TENSOR, E.LAYER_FUNCTION),
+    matching(_NN + r"(?:\w+Loss|functional\.\w*(?:_loss|cross_entropy\w*))", E.LOSS, signature=_LOGITS),
+    api("{torch paddle}.nn.Sequential", E.HOLDS_LAYERS, E.SEQUENTIAL),
+    api("{torch paddle}.nn.Softmax", E.SOFTMAX),
+    api("{torch paddle}.nn.Sigmoid", E.SIGMOID),
+    api("{torch paddle}.nn.Dropout" + _SIZES, E.DROPOUT, E.DEPENDS_ON_MODE, signature="rate=p"),
+    api("{torch paddle}.nn.{AlphaDropout FeatureAlphaDropout}", E.DEPENDS_ON_MODE, signature="rate=p"),
+    api("{torch paddle}.nn.{- Lazy Sync}BatchNorm" + _SIZES, E.DEPENDS_ON_MODE),
+    api(
+        "{torch paddle}.nn.Transformer{- Encoder Decoder EncoderLayer DecoderLayer}",
+        E.DEPENDS_ON_MODE,
+        signature="*, rate=dropout",
+    ),
+    api("{torch paddle}.nn.{BCEWithLogitsLoss functional.binary_cross_entropy_with_logits}", E.APPLIES_SIGMOID),
+    api("{torch paddle}.nn.{CrossEntropyLoss functional.cross_entropy}", E.APPLIES_SOFTMAX),
+    # Methods of a network
+    api(".forward", E.RUNS_MODULE),
+    api(".train", E.SETS_TRAINING_MODE, signature="mode"),
+    api(".eval", E.SETS_EVALUATION_MODE),
+    api(".training", E.MODE_FLAG),
+    api(
+        ".{to cuda cpu train eval half float double bfloat16 requires_grad_}",
+        *(E.RETURNS_THE_MODULE, E.MODULE_METHOD),
+        result=_same_module,
+    ),
+    api(".{parameters named_parameters}", E.LISTS_PARAMETERS, E.MODULE_METHOD),
+    api(".{children named_children modules named_modules sublayers}", E.LISTS_SUBMODULES, E.MODULE_METHOD),
+    api(
+        ".{add_module register_module register_parameter add_sublayer add_parameter}",
+        *(E.REGISTERS, E.MODULE_METHOD),
+        result=_register,
+    ),
+    api(".named_{parameters children modules}", E.GIVES_NAMES),
+    api(".register_buffer", E.REGISTERS, E.MODULE_METHOD),
+    api(".{apply reset_parameters}", E.INITIALISES),
+    api(".{apply buffers share_memory}", E.MODULE_METHOD),
+    api(".state_dict", E.TAKES_STATE, E.MODULE_METHOD, E.READS_OPTIMIZER),
+]

@@ -1,0 +1,158 @@
+"""Where a script's settings come from: argparse, click, dataclass parsers, Hydra and configuration files."""
+
+from trainlint.scripts.effects import E
+from trainlint.scripts.engine import access, calls, instances, iteration
+from trainlint.scripts.engine.logic import text_of
+from trainlint.scripts.engine.machine import Machine
+from trainlint.scripts.engine.operators import fold
+from trainlint.scripts.engine.trace import Call
+from trainlint.scripts.engine.values import Class, Const, External, Function, Mapping, Result, Seq, Unknown, Value
+from trainlint.scripts.libraries import config_files
+from trainlint.scripts.libraries.containers import make_dotted
+from trainlint.scripts.libraries.entries import api, matching
+from trainlint.scripts.libraries.launch_values import Declared, apply_runs
+
+MAX_OPTIONS = 2_000  # of one parser
+
+
+class Parser(Result):
+    """An `ArgumentParser`, or a group or subparser of one, which shares all that it has.
+
+    `family` has the calls that made it, its parts and its parents.
+    """
+
+    def __init__(self, call: Call, defaults: Mapping, declared: list[Declared], family: set[Call]) -> None:
+        super().__init__(call)
+        self.defaults = defaults
+        self.declared = declared
+        self.family = family
+        family.add(call)
+
+
+def _parser(m: Machine, call: Call) -> Value:
+    return _inherit(m, call, Parser(call, Mapping({}, m.block, dotted=True), [], set()))
+
+
+def _inherit(m: Machine, call: Call, parser: Parser) -> Parser:
+    for parent in iteration.members(m, call.keywords.get("parents", m.none)) or ():
+        if isinstance(parent, Parser):
+            parser.defaults.entries |= parent.defaults.entries
+            parser.declared += parent.declared[:MAX_OPTIONS]
+            parser.family |= parent.family
+    return parser
+
+
+def _part_of_parser(m: Machine, call: Call) -> Value | None:
+    whole = call.receiver
+    if not isinstance(whole, Parser):
+        return None
+    return _inherit(m, call, Parser(call, whole.defaults, whole.declared, whole.family))
+
+
+def flags_of(call: Call) -> list[str]:
+    return [flag for argument in call.args if (flag := text_of(argument))]
+
+
+def _option(m: Machine, call: Call) -> tuple[str, Value] | None:
+    """The name and the default that `add_argument` or `click.option` declares."""
+    flags = flags_of(call)
+    if not flags:
+        return None
+    flag = next((flag for flag in flags if flag.startswith("--")), flags[0])
+    name = text_of(call.keywords.get("dest")) or flag.lstrip("-").replace("-", "_")
+    default = call.keywords.get("default")
+    action = text_of(call.keywords.get("action"))
+    if default is None and action in ("store_true", "store_false"):
+        default = Const(action == "store_false")
+    elif default is None and flag.startswith("-") and "required" not in call.keywords and not call.spread:
+        default = m.none
+    if isinstance(default, Const) and isinstance(default.value, str):
+        convert = call.keywords.get("type")
+        if isinstance(convert, External) and convert.name == "builtins.int":
+            default = fold(m, "int", int, [default])
+        elif convert is not None and not (isinstance(convert, External) and convert.name == "builtins.str"):
+            default = None
+    return name, _overridable(m, default, name, f"the default of `{flag}`")
+
+
+def _overridable(m: Machine, default: Value | None, name: str, label: str) -> Value:
+    def one(value: Value) -> Value:
+        if not isinstance(value, Const):
+            return Unknown(name)
+        return Const(value.value, value.written, certain=False, label=label, inputs=(value, Unknown(name)))
+
+    return m.each(default, one) if default else Unknown(name)
+
+
+def _add_argument(m: Machine, call: Call) -> Value | None:
+    if isinstance(call.receiver, Parser) and (option := _option(m, call)):
+        name, default = option
+        call.receiver.declared.append(Declared(name, flags_of(call), call))
+        entries = call.receiver.defaults.entries
+        earlier = entries.setdefault(name, default)
+        differs = not (isinstance(earlier, Const) and isinstance(default, Const) and earlier.value == default.value)
+        if earlier is not default and differs and "dest" not in call.keywords:  # subcommands that disagree
+            entries[name] = Unknown(name)
+    return m.none
+
+
+def _set_defaults(m: Machine, call: Call) -> Value | None:
+    if not isinstance(call.receiver, Parser):
+        return None
+    if call.spread:
+        access.forget(call.receiver.defaults)
+    for name, value in call.keywords.items():
+        call.receiver.defaults.entries[name] = _overridable(m, value, name, f"the default of `{name}`")
+    return m.none
+
+
+def _parse_args(m: Machine, call: Call) -> Value | None:
+    if not isinstance(call.receiver, Parser) or len(call.receiver.declared) > MAX_OPTIONS:
+        return None
+    namespace = Mapping(dict(call.receiver.defaults.entries), m.block, dotted=True, is_open=True)
+    given = call.argument(0, "args")
+    if call.argument(1, "namespace") or (given and (iteration.members(m, given) or given.made_by)):
+        access.forget(namespace)
+    elif not isinstance(given, Seq):  # `parse_args([])` does not look at the command line
+        apply_runs(m, namespace, call.receiver.declared)
+    return m.seq("tuple", [namespace, Unknown()]) if call.method == "parse_known_args" else namespace
+
+
+def _command_line(m: Machine, call: Call) -> Value | None:
+    """`tyro.cli(X)`, `fire.Fire(f)`, `app.run(f)`: a class is filled in, or a function called, from the arguments."""
+    target = call.argument(0)
+    if isinstance(target, Class) and call.name == "tyro.cli":
+        return instances.create(m, target, None, overridable=True)
+    return calls.call(m, call.node, target, [], {}, [Unknown()]) if isinstance(target, Function) else None
+
+
+def _load(m: Machine, call: Call) -> Value | None:
+    loaded = config_files.load(m, config_files.path_of(call.argument(0, "stream")))
+    return make_dotted(loaded) if loaded and call.name.startswith("omegaconf.") else loaded
+
+
+def _click_option(m: Machine, decorator: Call, function: Function) -> dict[str, Value]:
+    return dict([option]) if (option := _option(m, decorator)) else {}
+
+
+def _hydra_configuration(m: Machine, decorator: Call, function: Function) -> dict[str, Value]:
+    folder, name = text_of(decorator.given("config_path")), text_of(decorator.given("config_name")) or ""
+    loaded = config_files.load(m, f"{folder or '.'}/{name.removesuffix('.yaml')}.yaml")
+    is_whole = loaded is not None and "defaults" not in loaded.entries  # else other files are merged over this one
+    return {one.arg: make_dotted(loaded) if loaded and is_whole else Unknown() for one in function.node.args.args[:1]}
+
+
+APIS = [
+    api("{argparse configargparse}.ArgumentParser", E.READS_SETTINGS, result=_parser),
+    api("configargparse.ArgParser", E.READS_SETTINGS, result=_parser),
+    api(".{add_argument_group add_mutually_exclusive_group add_subparsers add_parser}", result=_part_of_parser),
+    api(".add_argument", E.DECLARES_OPTION, result=_add_argument),
+    api(".set_defaults", E.READS_SETTINGS, result=_set_defaults),
+    api(".{parse_args parse_known_args}", E.READS_SETTINGS, result=_parse_args),
+    api("yaml.{load safe_load full_load unsafe_load}", result=_load),
+    api("{json.load json.loads omegaconf.OmegaConf.load}", result=_load),
+    api("{tyro.cli fire.Fire typer.run absl.app.run}", result=_command_line),
+    api("click.{option argument}", passes=_click_option),
+    api("hydra.main", E.CHANGES_FOLDER, signature="config_path, config_name", passes=_hydra_configuration),
+    matching(r"(?:click|hydra)\..+", E.PLAIN_CONTEXT),
+]

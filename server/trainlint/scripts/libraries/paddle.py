@@ -1,0 +1,118 @@
+"""Paddle. The names of `paddle.fluid` are read as their twins in `paddle.static`."""
+
+from trainlint.scripts.effects import E
+from trainlint.scripts.engine.machine import Machine
+from trainlint.scripts.engine.trace import Block, Call, With
+from trainlint.scripts.engine.values import Result, Value
+from trainlint.scripts.libraries.entries import api, expand, matching
+from trainlint.scripts.libraries.layers import wrapper
+from trainlint.scripts.libraries.python import run_elsewhere
+
+
+def guarded_program(block: Block, *, startup: bool) -> Value | None:
+    """The main or startup program that the `program_guard`s around a block put in use. None: the global default."""
+    for manager in (one for around in block.around(With) for one in reversed(around.managers)):
+        guard = manager.made_by
+        if guard and guard.does(E.GRAPH_GUARD) and (program := guard.given("startup" if startup else "main")):
+            return program
+    return None
+
+
+def _default_program(m: Machine, call: Call) -> Value:
+    in_use = guarded_program(m.block, startup=call.does(E.DEFAULT_STARTUP_GRAPH))
+    return in_use or m.intern(call.name, (), lambda: Result(call))
+
+
+def _spawn(m: Machine, call: Call) -> Value | None:
+    return run_elsewhere(m, call, [])
+
+
+_OLD_HOMES = expand("paddle.{fluid base}{- .framework .executor .compiler .parallel_executor}")
+_STATIC = [
+    api("paddle.static.Executor", E.EXECUTOR),
+    api("paddle.static.ParallelExecutor", E.EXECUTOR, E.PARALLEL_EXECUTOR, signature="_ _ program=main_program"),
+    api("paddle.static.Program", E.NEW_GRAPH),
+    api("paddle.static.CompiledProgram", E.SAME_GRAPH, signature="program=program_or_graph"),
+    api("paddle.static.program_guard", E.GRAPH_GUARD, signature="main=main_program, startup=startup_program"),
+    api("paddle.static.scope_guard", E.SCOPE_GUARD, signature="scope"),
+    api("paddle.static.global_scope", E.GLOBAL_SCOPE),
+    api("paddle.static.default_main_program", E.DEFAULT_MAIN_GRAPH, result=_default_program),
+    api("paddle.static.default_startup_program", E.DEFAULT_STARTUP_GRAPH, result=_default_program),
+]
+_STATIC_NAMES = [str(entry.name).rpartition(".")[2] for [entry] in _STATIC]
+_LOGITS = "input=input|logit|logits"
+
+APIS = [
+    # Networks
+    api("paddle.nn.Layer", E.MODULE_BASE, aliases=("paddle.fluid.dygraph.Layer", "paddle.fluid.dygraph.layers.Layer")),
+    api("paddle.nn.LayerList", E.HOLDS_LAYERS, E.LIST_OF_LAYERS),
+    api("paddle.nn.LayerDict", E.HOLDS_LAYERS, E.DICT_OF_LAYERS),
+    matching(r"paddle\.vision\.models\..+", E.MODULE, E.READY_MADE_MODEL, E.DEPENDS_ON_MODE),
+    api(
+        "paddle.DataParallel",
+        *(E.MODULE, E.WRAPS_MODULE),
+        signature="module=layers",
+        result=wrapper,
+        inner="_layers",
+        aliases=("paddle.distributed.DataParallel",),
+    ),
+    api("paddle.nn.functional.dropout", E.DROPOUT, signature="input=x, rate=p, axis, training"),
+    api("paddle.nn.functional.{dropout2d dropout3d alpha_dropout}", E.DROPOUT, signature="input=x, rate=p, training"),
+    api("paddle.nn.CrossEntropyLoss", signature="_ _ _ _ _ use_softmax"),
+    api("paddle.nn.functional.cross_entropy", signature=f"{_LOGITS} _ _ _ _ _ _ use_softmax"),
+    api("paddle.nn.functional.softmax_with_cross_entropy", E.APPLIES_SOFTMAX),
+    api("paddle.nn.functional.sigmoid_focal_loss", E.APPLIES_SIGMOID),
+    # Training
+    api(".stop_gradient", E.STOPS_GRADIENT_FLAG),
+    api("paddle.{grad autograd.backward static.append_backward}", E.COMPUTES_GRADIENTS),
+    api("paddle.no_grad", E.DISABLES_GRADIENTS, aliases=("paddle.fluid.dygraph.no_grad",)),
+    api("paddle.set_grad_enabled", E.ENABLES_GRADIENTS, E.SWITCHES_GRADIENTS, signature="mode"),
+    matching(
+        r"paddle\.(?:fluid\.)?optimizer\.(?!lr\.)(?:[a-z_]+\.)*[A-Z]\w*",
+        E.OPTIMIZER,
+        signature="*, params=parameters|parameter_list",
+    ),
+    api(".minimize", E.STEPS, E.MINIMIZES, signature="optimizer=optimizer|loss, startup=startup_program"),
+    api(".{clear_grad clear_gradients}", E.CLEARS_GRADIENTS, E.MODULE_METHOD),
+    api(".{get_lr set_lr}", E.READS_OPTIMIZER),
+    api("._add_param_group", E.ADDS_PARAMETERS),
+    api("paddle.amp.GradScaler", E.SCALER),
+    matching(r"paddle\.(?:Model|distributed\.fleet|fluid\.incubate).*", E.TRAINS_FOR_YOU),
+    api("paddle.distributed.spawn", signature="target=func, args", result=_spawn),
+    # Checkpoints
+    api("paddle.save", E.SAVES, signature="content=obj, file=path"),
+    api("paddle.load", E.LOADS, signature="file=path"),
+    api(".{set_state_dict set_dict load_dict}", E.RESTORES_STATE, signature="state=state_dict"),
+    api(".set_state_dict", E.MODULE_METHOD, E.READS_OPTIMIZER),
+    # Static graphs
+    *_STATIC,
+    *(
+        api(f"paddle.static.{name}", E.EXPORTED, aliases=tuple(f"{home}.{name}" for home in _OLD_HOMES))
+        for name in _STATIC_NAMES
+    ),
+    api("paddle.fluid", E.OLD_STATIC_API, E.MAY_SWITCH_STATIC_MODE, aliases=("paddle.v2.fluid",), until=(2, 6)),
+    matching(r"paddle\.fluid\..+", E.OLD_STATIC_API),
+    api("paddle.pir_utils.OldIrGuard", E.OLD_STATIC_API, E.MAY_SWITCH_STATIC_MODE),
+    api(
+        "paddle.{pir_utils.IrGuard jit.to_static base.framework._static_guard base.framework._dygraph_guard}",
+        E.MAY_SWITCH_STATIC_MODE,
+    ),
+    api("paddle.enable_static", E.ENABLES_STATIC_MODE),
+    api("paddle.disable_static", E.DISABLES_STATIC_MODE),
+    api("paddle.static.data", E.NEEDS_STATIC_MODE),
+    api("paddle.to_tensor", E.NEEDS_DYNAMIC_MODE),
+    matching(r"paddle\..+\.Scope", E.NEW_SCOPE),
+    api(".{run train_from_dataset}", E.RUNS_GRAPH, signature="program"),
+    api(".clone", E.CLONES, signature="for_test"),
+    api(".{with_data_parallel with_inference_optimize}", E.SAME_GRAPH),
+    api(".get_trainer_program", E.TRAINER_GRAPH),
+    api(".get_pserver_program", E.SERVER_GRAPH, signature="endpoint"),
+    api(".get_startup_program", E.SERVER_STARTUP_GRAPH),
+    api(".get_pserver_programs", E.SERVER_GRAPHS),
+    api(".{load load_persistables load_model set_program_state init_server run_server}", E.LOADS_GRAPH_PARAMETERS),
+    matching(
+        r"paddle\.(?:.+\.)?(?:load|load_(?:persistables|params|vars|checkpoint|model)\w*|set_program_state"
+        r"|init_server|run_server)",
+        E.LOADS_GRAPH_PARAMETERS,
+    ),
+]

@@ -1,0 +1,197 @@
+"""The best weights are kept without a copy, so they go on changing as the model trains.
+
+`state_dict()` returns the model's own tensors, and `best_model = model` is the same model. `.copy()` and `dict()` copy
+only the table. What is restored or saved at the end is then the last epoch, whatever the log says about the best one.
+
+The rule is silent where the state is copied, or is saved at once and not used after more training.
+
+## Wrong
+```python
+for epoch in range(10):
+    model(x).sum().backward()
+    optimizer.step()
+    if (loss := validate(model)) < best_loss:
+        best_loss, best = loss, model.state_dict()
+model.load_state_dict(best)
+```
+
+## Right
+```python
+import copy
+
+for epoch in range(10):
+    model(x).sum().backward()
+    optimizer.step()
+    if (loss := validate(model)) < best_loss:
+        best_loss, best = loss, copy.deepcopy(model.state_dict())
+model.load_state_dict(best)
+```
+
+## Fix
+Keep a `copy.deepcopy`. It is not safe: it takes the memory of one more model, and the final weights change.
+"""
+
+import ast
+from collections.abc import Iterator
+
+from trainlint.findings import Severity
+from trainlint.scripts.effects import E
+from trainlint.scripts.engine.trace import Arm, Call, Event, Loop
+from trainlint.scripts.engine.values import (
+    Const,
+    Either,
+    Element,
+    Mapping,
+    Operation,
+    Result,
+    Seq,
+    Value,
+    held,
+    is_module,
+    objects,
+)
+from trainlint.scripts.model import order
+from trainlint.scripts.model.modes import training_forwards
+from trainlint.scripts.model.modules import parts, same_module
+from trainlint.scripts.model.optimizers import held_parts, steps
+from trainlint.scripts.model.program import Program, member_does
+from trainlint.scripts.rules import Report
+from trainlint.scripts.syntax import edits
+from trainlint.scripts.syntax.source import FunctionNode, Place, last_line, targets
+
+FIX_SUITS_EVERY_CALLER = True
+
+_SHALLOW_COPIES = ("builtins.dict", "collections.OrderedDict", "copy.copy")
+_COMPARISONS = ("Lt", "LtE", "Gt", "GtE")
+
+
+def check(program: Program) -> Iterator[Report]:
+    if not steps(program):
+        return
+    for call in program.doing(E.TAKES_STATE):
+        if call.receiver is None or call.followed or call.skipped or not _may_be_kept(program, call):
+            continue
+        if (updates := _updates(program, call.receiver)) and (use := _late_use(program, call, call.receiver, updates)):
+            yield _report(call, call.place, "holds the model's own tensors", use)
+    for one in program.assigns:
+        statement = one.statement
+        if not one.block.loops or not isinstance(statement, ast.Assign) or statement.targets != [one.node]:
+            continue
+        if isinstance(statement.value, (ast.Name, ast.Attribute)) and _is_trained(program, one.value):
+            loop = _choosing_loop(one, _updates(program, one.value))
+            if loop and (use := _read_after(one, loop)):
+                yield _report(one, Place(one.source, statement.value), "is the model itself", use)
+
+
+def _report(event: Event, kept: Place, what: str, use: Place) -> Report:
+    name, imports = edits.spell(event.source, "copy.deepcopy", event.statement)
+    return Report(
+        event,
+        Severity.WARNING,
+        f"{kept.quote} {what}, not a copy. Training goes on, so what is used later are the last weights, not these.",
+        [(use, "used here, after more training")],
+        [edits.fix("Keep a deep copy", *imports, edits.replace(kept, f"{name}({kept.code})"))],
+        kept,
+    )
+
+
+def _may_be_kept(program: Program, taken: Call) -> bool:
+    """Whether a state is taken when a score is beaten, or is put back."""
+    return any(arm.loops and _compares_scores(arm.condition) for arm in taken.block.around(Arm)) or any(
+        use.args and _shares(use.args[0], taken.result) for use in program.doing(E.RESTORES_STATE)
+    )
+
+
+def _is_trained(program: Program, value: Value) -> bool:
+    return any(same_module(run.module, value) for run in training_forwards(program))
+
+
+def _updates(program: Program, module: Value) -> list[Call]:
+    """The optimizer steps that change a module."""
+    found = []
+    for step in steps(program):
+        trained = held_parts(program, step.optimizer)
+        if trained is None:
+            if _is_trained(program, module) or any(map(is_module, objects(module))) or _is_run(program, module):
+                found.append(step.call)
+        elif any(part.overlaps(other) for part in parts(program, module, step.call) for other in trained):
+            found.append(step.call)
+    return found
+
+
+def _is_run(program: Program, module: Value) -> bool:
+    return any(call.callee is module for call in program.calls)
+
+
+def _late_use(program: Program, taken: Call, module: Value, updates: list[Call]) -> Place | None:
+    loop = _choosing_loop(taken, updates)
+    for use in (*program.doing(E.RESTORES_STATE), *program.doing(E.SAVES)):
+        if not use.args or not order.precedes(taken, use) or not _shares(use.args[0], taken.result):
+            continue
+        if loop and not use.block.within(loop):
+            return use.place
+        restores = use.receiver is not None and same_module(use.receiver, module)
+        is_first_guess = any(
+            other is not taken and _shares(use.args[0], other.result) for other in program.doing(E.TAKES_STATE)
+        )
+        if restores and not is_first_guess and len(objects(use.args[0])) == 1:
+            # A loop that restores the state and then trains, as one over folds does.
+            repeating = (loop for step in updates for loop in order.shared_loops(step, use))
+            is_reset = any(loop not in taken.block.loops for loop in repeating)
+            if is_reset or any(order.between(step, taken, use) for step in updates):
+                return use.place
+    kept = (one for one in program.assigns if one.statement is taken.statement and _shares(one.value, taken.result))
+    return next(filter(None, (_read_after(one, loop) for one in kept)), None) if loop else None
+
+
+def _shares(value: Value, state: Value, depth: int = 4) -> bool:
+    """Whether a value may be, or hold, the tensors of a state."""
+    for one in objects(value) if depth else ():
+        inner = held(one) if isinstance(one, (Seq, Mapping)) else []
+        if isinstance(one, Result) and (one.made_by.name in _SHALLOW_COPIES or one.made_by.method == "copy"):
+            inner = [one.made_by.receiver] if one.made_by.receiver else one.made_by.args
+        if one is state or any(_shares(part, state, depth - 1) for part in inner):
+            return True
+    return False
+
+
+def _choosing_loop(kept: Event, updates: list[Call]) -> Loop | None:
+    """The training loop that keeps something only in the rounds that beat a score, and then goes on."""
+    loop = next((one for one in reversed(kept.block.loops) if any(step.block.within(one) for step in updates)), None)
+    if loop is None or any(isinstance(one, (ast.Break, ast.Return)) for one in _rest_of_branch(kept)):
+        return None
+    return loop if any(_compares_scores(arm.condition) for arm in kept.block.around(Arm) if arm.within(loop)) else None
+
+
+def _rest_of_branch(event: Event) -> list[ast.stmt]:
+    """What follows in the event's block, where that lies inside a loop of its own function."""
+    in_loop = any(isinstance(one, (ast.For, ast.While)) for one in event.source.ancestors(event.statement))
+    return event.source.siblings(event.statement) if in_loop else []
+
+
+def _compares_scores(condition: Value, depth: int = 4) -> bool:
+    if isinstance(condition, Either):
+        return depth > 0 and any(_compares_scores(one, depth - 1) for one in (condition.condition, *condition.inputs))
+    is_comparison = isinstance(condition, Operation) and condition.operator in _COMPARISONS
+    return is_comparison and not any(_is_fixed_or_counter(one) for one in condition.inputs)
+
+
+def _is_fixed_or_counter(value: Value) -> bool:
+    return isinstance(value, Element) or (isinstance(value, Const) and value.certain)
+
+
+def _read_after(kept: Event, loop: Loop) -> Place | None:
+    """Where the variable that an event assigns is read after the loop, before it is assigned again."""
+    source, node = kept.source, kept.node
+    around = list(source.ancestors(kept.statement))
+    if not isinstance(node, ast.Name) or node not in targets(kept.statement) or loop.place.node not in around:
+        return None
+    code = next((one for one in around if isinstance(one, FunctionNode)), source.tree)
+    names = (one for one in ast.walk(code) if isinstance(one, ast.Name) and one.id == node.id)
+    first = min((one for one in names if one.lineno > last_line(loop.place.node)), key=source.start, default=None)
+    return Place(source, first) if first and isinstance(first.ctx, ast.Load) and not _is_reloaded(code, first) else None
+
+
+def _is_reloaded(code: ast.AST, name: ast.Name) -> bool:
+    members = (one for one in ast.walk(code) if isinstance(one, ast.Attribute) and one.value is name)
+    return any(member_does(one.attr, E.RESTORES_STATE) for one in members)

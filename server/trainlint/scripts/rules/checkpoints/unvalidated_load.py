@@ -1,0 +1,102 @@
+"""`torch.load` reads a file with no handler for its failure and no check of the file's integrity.
+
+A download or a save that was cut short fails with `failed finding central directory`, an empty file with `EOFError`,
+and a Git LFS pointer or a saved web page with `Weights only load failed`. None of these names the file, so a script
+that loads several leaves you guessing. A file with a changed byte loads without any error, with wrong weights.
+
+`os.path.exists` and `weights_only=True` validate nothing. A `try` that catches the failure, or an earlier checksum or
+`zipfile` test of the same path, silences the rule.
+
+## Names
+A parameter that is named as a stream or a buffer is not taken for a path. An outside function that is named after
+checking counts as a check.
+
+## Wrong
+```python
+import torch
+
+state = torch.load("best.pt")
+```
+
+## Right
+```python
+import torch
+
+try:
+    state = torch.load("best.pt")
+except Exception as error:
+    raise RuntimeError("best.pt cannot be loaded") from error
+```
+
+## Fix
+Put the statement in a `try` that adds the file's name to the error. The call stays as it is and the error keeps its
+type, so this is safe.
+
+A second fix also verifies the file's checksums first, with a function in `checkpoint_checks.py`. It adds that file
+beside the script, unless the project has it. It is not safe: it reads the whole file, and may refuse one that loads.
+"""
+
+import re
+from collections.abc import Iterator
+
+from trainlint.findings import Severity
+from trainlint.scripts.effects import E
+from trainlint.scripts.engine.trace import Call, Try, With
+from trainlint.scripts.engine.values import Value, objects
+from trainlint.scripts.load_fixes import load_fixes
+from trainlint.scripts.model.order import may_precede
+from trainlint.scripts.model.paths import is_stream, same_path
+from trainlint.scripts.model.program import Program, once
+from trainlint.scripts.rules import Report
+
+FIX_SUITS_EVERY_CALLER = True
+
+_CATCHES_DAMAGE = frozenset(
+    ("BaseException", "Exception", "RuntimeError", "EOFError", "OSError", "IOError", "UnpicklingError", "PickleError")
+)
+_CHECKS = re.compile(r"(?i)integrity|verif|validat|checksum|md5|sha\d|crc|hash")
+
+
+def check(program: Program) -> Iterator[Report]:
+    for load in program.doing(E.LOADS_WEIGHTS_ONLY):
+        path = load.given("file")
+        if path is None or is_stream(path) or _is_handled(load) or _is_checked(program, load, path):
+            continue
+        written = load.written("file")
+        yield Report(
+            load,
+            Severity.INFO,
+            f"If {written.quote if written else 'this file'} is cut short or is no checkpoint, the error will not "
+            "name the file, and a changed byte loads without any error.",
+            fixes=load_fixes(program, load),
+        )
+
+
+def _is_handled(load: Call) -> bool:
+    function = load.scope.function
+    if function is not None and function.name.rstrip("_") == "load_checked":
+        return True  # the helper that the fix of version 0.1 wrote into scripts
+    managers = (manager for block in load.block.around(With) for manager in block.managers)
+    if any(manager.made_by and manager.made_by.name == "contextlib.suppress" for manager in managers):
+        return True
+    return any(block.catches & _CATCHES_DAMAGE for block in load.block.around(Try))
+
+
+def _is_checked(program: Program, load: Call, path: Value) -> bool:
+    hashes = any(may_precede(call, load) for call in program.doing(E.CHECKSUM))
+    reads = [*program.named("builtins.open"), *program.methods("open", "read_bytes")] if hashes else []
+    return any(
+        same_path(one, path)
+        for call in (*reads, *_checks(program))
+        if call.index < load.index
+        for one in (*call.arguments, *(objects(call.receiver) if call.receiver else ()))
+    )
+
+
+@once
+def _checks(program: Program) -> list[Call]:
+    """The calls that were not followed, and may check a file."""
+    named = (call for call in program.calls if not (call.followed or call.skipped))
+    by_name = [call for call in named if _CHECKS.search(call.name or call.method or getattr(call.callee, "name", ""))]
+    skipped = [call for call in program.skipping if program.may_do(call, E.CHECKSUM, E.CHECKS_FILE)]
+    return [*by_name, *skipped, *program.doing(E.CHECKS_FILE)]

@@ -1,0 +1,115 @@
+"""Processes are spawned by code that is not under `if __name__ == "__main__":`.
+
+A spawned process imports the script before it does its work. If the import itself starts processes, it fails with
+`An attempt has been made to start a new process before the current process has finished its bootstrapping phase`.
+
+This is reported for `torch.multiprocessing.spawn`, and for loaders, processes and pools where the script asks for
+`spawn` or `forkserver`. A script that leaves the choice to Linux is reported only if its project is on Python 3.14 or
+newer, which uses `forkserver`. Older versions fork.
+
+## Wrong
+```python
+import torch.multiprocessing as mp
+
+def train(rank):
+    print(rank)
+
+mp.spawn(train, nprocs=2)
+```
+
+## Right
+```python
+import torch.multiprocessing as mp
+
+def train(rank):
+    print(rank)
+
+if __name__ == "__main__":
+    mp.spawn(train, nprocs=2)
+```
+
+## Fix
+Put the rest of the script under the guard, where it defines nothing that the new processes may need.
+"""
+
+import ast
+from collections.abc import Iterator
+
+from trainlint.findings import Fix, Severity
+from trainlint.scripts.effects import E
+from trainlint.scripts.engine.trace import Arm, Call, Event
+from trainlint.scripts.model import order
+from trainlint.scripts.model.loaders import passes, sure_workers
+from trainlint.scripts.model.processes import process_starts, spawned_by
+from trainlint.scripts.model.program import Program
+from trainlint.scripts.model.ranks import starter_of
+from trainlint.scripts.rules import Report
+from trainlint.scripts.syntax import edits
+from trainlint.scripts.syntax.source import FunctionNode, names_in, statements_in
+
+
+def check(program: Program) -> Iterator[Report]:
+    for event, cause in sorted(_starts(program), key=lambda start: start[0].index):
+        if event.block.detached or starter_of(program, event) or not _runs_on_import(program, event):
+            continue
+        source, node = [place for _, place in order.statements_to(event)][-1]
+        if source is not program.main or not isinstance(node, ast.stmt):
+            continue
+        yield Report(
+            event,
+            Severity.ERROR,
+            'Processes are spawned here, outside `if __name__ == "__main__":`. Each imports the script, gets here '
+            "again, and fails with `An attempt has been made to start a new process`.",
+            [] if cause is event else [(cause.place, "spawning is chosen here")],
+            [_guard(program, [node, *source.ancestors(node)][-1])],
+        )
+        return
+
+
+def _starts(program: Program) -> Iterator[tuple[Event, Call]]:
+    """Where new interpreters start, each with the call that asks for them."""
+    for call in process_starts(program):
+        if cause := spawned_by(program, call):
+            is_process = call.does(E.PROCESS)
+            yield from ((one, cause) for one in (program.methods_on(call.result, "start") if is_process else [call]))
+    for loader, loop in passes(program):
+        if sure_workers(loader) and (cause := spawned_by(program, loader)):
+            yield next(one for one in program.assigns if one.block is loop), cause
+
+
+def _runs_on_import(program: Program, event: Event) -> bool:
+    for _, (source, node) in order.statements_to(event):
+        for statement in (node, *source.ancestors(node)) if isinstance(node, ast.stmt) else ():
+            earlier = (one for one in source.siblings(statement) if one.lineno <= statement.lineno)
+            if any(
+                isinstance(one, ast.If) and "__name__" in names_in(one.test) and _holds(one, statement)
+                for one in earlier
+            ):
+                return False
+    return not order.open_arms(event, program.events[0].block, defaults=True) and not any(
+        arm.place is None for arm in event.block.around(Arm)
+    )
+
+
+def _holds(guard: ast.If, statement: ast.stmt) -> bool:
+    """Whether a test of `__name__` is the statement, or may end the import before it."""
+    return guard is statement or (isinstance(guard.test, ast.Compare) and isinstance(guard.test.ops[0], ast.NotEq))
+
+
+def _guard(program: Program, first: ast.stmt) -> Fix | None:
+    source = program.main
+    body = source.tree.body
+    for setting in program.doing(E.SETS_START_METHOD):
+        if not setting.given("force") and _runs_on_import(program, setting):  # it fails when it is run again
+            if setting.statement not in body:
+                return None
+            first = min(first, setting.statement, key=lambda statement: statement.lineno)
+    rest = statements_in(body[body.index(first) :])
+    if any(isinstance(one, (FunctionNode, ast.ClassDef, ast.Import, ast.ImportFrom)) for one in rest):
+        return None
+    bound = {one.name for one in program.assigns if one.statement in rest and one.scope.parent is None}
+    definitions = [one for one in body if isinstance(one, (FunctionNode, ast.ClassDef))]
+    local = {one.name for one in program.assigns if one.source is source and one.scope.function}
+    if not (bound - local).isdisjoint(names_in(*definitions)):
+        return None
+    return edits.fix("Add the main guard", edits.wrap(source, first, body[-1], 'if __name__ == "__main__":'))

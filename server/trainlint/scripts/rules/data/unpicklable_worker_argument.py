@@ -1,0 +1,129 @@
+"""A spawned process is handed something that cannot be pickled.
+
+A process that is spawned, not forked, gets its function, its arguments and a loader's dataset by pickle. Pickle refers
+to functions and classes by their names in a module, so it refuses a lambda and whatever is defined inside a function,
+and it refuses open files. Workers are spawned where the script asks for it, and also inside a process that
+`torch.multiprocessing.spawn` started, so code that ran on one GPU can fail on two.
+
+A script that leaves the choice to Linux is reported only if its project is on Python 3.14 or newer, which uses
+`forkserver`. Older versions fork.
+
+## Wrong
+```python
+from torch.utils.data import DataLoader
+
+loader = DataLoader(dataset, num_workers=2, multiprocessing_context="spawn", collate_fn=lambda batch: batch)
+```
+
+## Right
+```python
+from torch.utils.data import DataLoader
+
+def collate(batch):
+    return batch
+
+loader = DataLoader(dataset, num_workers=2, multiprocessing_context="spawn", collate_fn=collate)
+```
+
+## Fix
+A lambda that uses only its parameters, imports and the module's functions becomes a function of the module.
+"""
+
+import ast
+import builtins
+from collections.abc import Iterator
+
+from trainlint.findings import Fix, Severity
+from trainlint.scripts.effects import E
+from trainlint.scripts.engine.logic import possible
+from trainlint.scripts.engine.trace import Call
+from trainlint.scripts.engine.values import Bound, Function, Instance, Mapping, Result, Seq, Value, held
+from trainlint.scripts.model import order
+from trainlint.scripts.model.loaders import sure_workers
+from trainlint.scripts.model.processes import process_starts, spawned_by
+from trainlint.scripts.model.program import Program
+from trainlint.scripts.rules import Report
+from trainlint.scripts.syntax import edits
+from trainlint.scripts.syntax.source import FunctionNode, Place, names_in
+
+_MAX_DEPTH = 8
+_OWN_PICKLING = ("__getstate__", "__reduce__", "__reduce_ex__")
+_SENT = ("dataset", "collate_fn", "worker_init_fn", "target", "args", "initializer", "initargs")
+
+
+def check(program: Program) -> Iterator[Report]:
+    loaders = [call for call in program.doing(E.LOADER) if sure_workers(call)]
+    for call in (*loaders, *process_starts(program)):
+        cause = spawned_by(program, call)
+        if cause is None:
+            continue
+        for role in (role for role in _SENT if role in call.api.parameters):
+            given, name = call.given(role), call.api.parameters[role][1][0]
+            if given is None or not (found := next(_refused(program, given, call), None)):
+                continue
+            if program.anywhere(E.OWN_PICKLER):
+                return
+            what, place = found
+            yield Report(
+                call,
+                Severity.ERROR,
+                f"`{name}` is pickled for a spawned process, but {what} cannot be, so starting the process fails.",
+                [(place, "this cannot be pickled"), *([] if cause is call else [(cause.place, "spawning is chosen")])],
+                [_name_lambda(call, place, name)],
+                call.written(role),
+            )
+
+
+def _refused(program: Program, value: Value, at: Call, depth: int = 0) -> Iterator[tuple[str, Place]]:
+    """What pickle refuses in a value, in words and with its place."""
+    found = possible(value, at.block.facts, defaults=True)
+    if len(found) != 1 or depth > _MAX_DEPTH:
+        return
+    one = found[0]
+    if isinstance(one, Function):
+        if isinstance(one.node, ast.Lambda):
+            yield "a lambda", one.place
+        elif one.scope.function and not one.decorators and one.name not in one.scope.outer_names:
+            yield f"the local function `{one.name}`", one.place
+    elif isinstance(one, Result) and one.made_by.name == "builtins.open":
+        yield "an open file", one.made_by.place
+    elif isinstance(one, Instance) and any(map(one.cls.lookup, _OWN_PICKLING)):
+        return
+    elif isinstance(one, Instance) and one.cls.scope.function and one.cls.name not in one.cls.scope.outer_names:
+        yield f"the local class `{one.cls.name}`", one.cls.place
+    for part in _parts(program, one, at):
+        yield from _refused(program, part, at, depth + 1)
+
+
+def _parts(program: Program, value: Value, at: Call) -> list[Value]:
+    if isinstance(value, Instance):
+        stores = {one.name: one for one in program.stores if one.base is value and not one.block.detached}
+        return [one.value for one in stores.values() if order.surely_precedes(one, at)]
+    if isinstance(value, Bound):
+        is_method = isinstance(value.target, Function) and value.target.owner is not None
+        return held(value)[is_method:]
+    if isinstance(value, Seq):
+        return held(value) if value.contents.exact else []
+    if isinstance(value, Result) and value.made_by.does(E.KEEPS_ARGUMENTS):
+        return list(value.made_by.arguments)
+    return held(value) if isinstance(value, Mapping) else []
+
+
+def _name_lambda(call: Call, place: Place, argument: str) -> Fix | None:
+    source, node = place
+    if not isinstance(node, ast.Lambda) or source is not call.source or node.lineno != node.end_lineno:
+        return None
+    outermost = next(one for one in source.tree.body if (one.end_lineno or 0) >= node.lineno)
+    known = {*dir(builtins), *(one.arg for one in ast.walk(node) if isinstance(one, ast.arg))}
+    known |= {one.id for one in ast.walk(node) if isinstance(one, ast.Name) and isinstance(one.ctx, ast.Store)}
+    for statement in source.tree.body:
+        if isinstance(statement, (ast.Import, ast.ImportFrom)):
+            known |= {(alias.asname or alias.name).partition(".")[0] for alias in statement.names}
+        elif isinstance(statement, (FunctionNode, ast.ClassDef)):
+            known.add(statement.name)
+    name = "_transform" if argument == "dataset" else f"_{argument}"
+    if name in {*names_in(source.tree), *known} or not names_in(node) <= known:
+        return None
+    body = f"{edits.indent_unit(source)}return {source.code(node.body)}"
+    definition = edits.insert_before(source, outermost, f"def {name}({ast.unparse(node.args)}):", body, "", "")
+    return edits.fix(f"Make the lambda the function `{name}`", definition, edits.replace(place, name))

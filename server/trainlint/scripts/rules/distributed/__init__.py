@@ -1,0 +1,1 @@
+"""Rules about runs of several processes."""

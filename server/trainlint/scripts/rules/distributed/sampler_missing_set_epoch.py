@@ -1,0 +1,161 @@
+"""A shuffling `DistributedSampler` is never told the epoch.
+
+The sampler shuffles with its seed plus its epoch, and the epoch stays 0 until `set_epoch()` is called. Without that
+call every epoch has the same batches in the same order, and each rank sees the same share of the data for the whole
+run. Nothing fails: the model only trains worse.
+
+Samplers with `shuffle=False`, loaders that are not trained on, and loaders that a trainer or `accelerator.prepare()`
+takes over are not reported.
+
+## Wrong
+```python
+from torch.utils.data import DataLoader, DistributedSampler
+
+sampler = DistributedSampler(dataset)
+loader = DataLoader(dataset, sampler=sampler)
+for epoch in range(10):
+    for x in loader:
+        model(x).sum().backward()
+```
+
+## Right
+```python
+from torch.utils.data import DataLoader, DistributedSampler
+
+sampler = DistributedSampler(dataset)
+loader = DataLoader(dataset, sampler=sampler)
+for epoch in range(10):
+    sampler.set_epoch(epoch)
+    for x in loader:
+        model(x).sum().backward()
+```
+
+## Fix
+Call `set_epoch()` at the start of each epoch. It changes the order of the samples from the second epoch on.
+"""
+
+import ast
+from collections.abc import Iterator
+
+from trainlint.findings import Fix, Severity
+from trainlint.scripts.effects import E
+from trainlint.scripts.engine.logic import is_const, truth
+from trainlint.scripts.engine.trace import Call, Event, Loop
+from trainlint.scripts.engine.values import Attribute, Instance, Value, objects, options
+from trainlint.scripts.model import order
+from trainlint.scripts.model.escapes import handed_over
+from trainlint.scripts.model.gradients import gradient_sources
+from trainlint.scripts.model.loaders import loaders_in
+from trainlint.scripts.model.program import Program, made_by
+from trainlint.scripts.rules import Report
+from trainlint.scripts.syntax import edits
+
+
+def check(program: Program) -> Iterator[Report]:
+    if not program.doing(E.DISTRIBUTED_SAMPLER):
+        return
+    for loader, batches, epochs in _trained_on(program):
+        for sampler in _samplers_of(loader):
+            if _shuffles_by_epoch(sampler, epochs) and not _may_be_told(program, sampler, loader, epochs):
+                name = program.name_for(sampler.result, loader)
+                yield Report(
+                    sampler,
+                    Severity.WARNING,
+                    f"`set_epoch()` is not called on {f'`{name}`' if name else 'this sampler'} between epochs, so "
+                    "every epoch has the same batches in the same order, and each rank keeps the same share of the "
+                    "data.",
+                    [(epochs.place, "the loop over epochs"), (batches.place, "the loader is read here")],
+                    [_tell(program, sampler, loader, epochs)],
+                    also_fixed_at=[one for one in program.assigns if one.block is epochs],
+                )
+
+
+def _trained_on(program: Program) -> Iterator[tuple[Call, Loop, Loop]]:
+    """Loaders whose batches lead to gradients, with the loop that reads each and the loop that repeats that."""
+    optimizers = program.doing(E.OPTIMIZER)
+    for loop in dict.fromkeys(loop for call in gradient_sources(program) for loop in call.block.loops):
+        for loader, batches in loaders_in(loop.iterable, loop) if loop.iterable else ():
+            epochs = next(filter(_counts, reversed(batches.loops[:-1])), None)
+            if epochs and not any(call.block.within(epochs) for call in optimizers):
+                yield loader, batches, epochs
+
+
+def _counts(loop: Loop) -> bool:
+    if loop.iterable is None:
+        return True
+    ranges = made_by(loop.iterable, E.COUNTS)
+    if any(len(call.args) == 1 and is_const(call.args[0], 1) for call in ranges):
+        return False
+    bars = [call.args[0] for call in made_by(loop.iterable, E.ITERATES) if call.args]
+    return any(made_by(one, E.COUNTS) for one in (loop.iterable, *bars))
+
+
+def _samplers_of(loader: Call) -> list[Call]:
+    batchers = made_by(loader.given("batch_sampler"), E.BATCH_SAMPLER)
+    batchers += made_by(loader.given("sampler"), E.BATCH_SAMPLER)
+    given = [loader.given("sampler"), *(call.given("sampler") for call in batchers)]
+    return [call for value in given for call in made_by(value, E.DISTRIBUTED_SAMPLER)]
+
+
+def _shuffles_by_epoch(sampler: Call, epochs: Loop) -> bool:
+    made = sampler.receiver or sampler.result
+    if sampler.spread or (isinstance(made, Instance) and made.cls.lookup("__iter__")):
+        return False
+    shuffle, seed = sampler.given("shuffle"), sampler.given("seed")
+    if sampler.block.within(epochs) and any(v and order.varies(v, epochs) for v in (seed, *sampler.arguments[:1])):
+        return False
+    return shuffle is None or truth(shuffle, sampler.block.facts, defaults=True) is True
+
+
+def _is_another(value: Value, sampler: Call) -> bool:
+    """Whether a value is known not to be this sampler."""
+    for one in objects(value):
+        loaders = made_by(one.base, E.LOADER) if isinstance(one, Attribute) and one.name == "sampler" else []
+        samplers = [found for loader in loaders for found in _samplers_of(loader)]
+        samplers += made_by(one, E.DISTRIBUTED_SAMPLER)
+        if not samplers or sampler in samplers:
+            return False
+    return True
+
+
+def _may_be_told(program: Program, sampler: Call, loader: Call, epochs: Loop) -> bool:
+    for call in program.doing(E.SETS_EPOCH):
+        is_between_epochs = call.block.within(epochs) or call.block.detached is not epochs.detached
+        if is_between_epochs and not (call.receiver and _is_another(call.receiver, sampler)):
+            is_own = call.followed and not made_by(call.receiver, E.DISTRIBUTED_SAMPLER)
+            if not is_own:
+                return True
+    for store in program.stores:
+        is_on_object = all(isinstance(one, Attribute) or one.made_by is sampler for one in objects(store.base))
+        if store.name in ("epoch", "seed") and is_on_object and store.block.within(epochs):
+            return True
+    if program.unseen(E.SETS_EPOCH):
+        return True
+    unseen = [call for made in (sampler, loader) for call in handed_over(program, made.receiver or made.result)]
+    if any(not call.skipped for call in unseen):
+        return True
+    return bool(unseen) and not program.doing(E.SETS_EPOCH) and program.anywhere(E.SETS_EPOCH)
+
+
+def _variable(program: Program, sampler: Call, at: Event) -> str | None:
+    """A variable that holds the sampler at an event, on the paths that build it."""
+    before = (one for one in program.assigns if one.scope is at.scope and one.index < at.index)
+    latest = {one.name: one.value for one in before if not order.exclusive(one, sampler)}
+    return next((name for name, value in latest.items() if sampler.result in options(value)), None)
+
+
+def _tell(program: Program, sampler: Call, loader: Call, epochs: Loop) -> Fix | None:
+    source, node = epochs.place
+    if not isinstance(node, ast.For) or not isinstance(node.target, ast.Name) or sampler.block.within(epochs):
+        return None
+    start = next(one for one in program.assigns if one.block is epochs)
+    given, holder = loader.given("sampler") or sampler.result, program.name_for(loader.result, start)
+    name = _variable(program, sampler, start)
+    if name is None and made_by(loader.given("sampler"), E.DISTRIBUTED_SAMPLER):
+        name = program.name_for(given, start) or (holder and f"{holder}.sampler")
+    if not name:
+        return None
+    lines = [f"{name}.set_epoch({node.target.id})"]
+    if len(options(given)) > 1 or order.open_arms(sampler, epochs):
+        lines = [f'if hasattr({name}, "set_epoch"):', edits.indent_unit(source) + lines[0]]
+    return edits.fix("Set the sampler's epoch in each epoch", edits.insert_before(source, node.body[0], *lines))

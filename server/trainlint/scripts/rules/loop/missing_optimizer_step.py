@@ -1,0 +1,150 @@
+"""A training loop computes gradients, and its optimizer never steps.
+
+The weights stay as they were initialised. The loop runs at full cost and the loss does not move.
+
+The rule is silent where the loop reads the gradients itself, as saliency maps, attacks and Fisher estimates do, and
+where the optimizer is handed to code that may step it.
+
+## Wrong
+```python
+import torch
+
+model = torch.nn.Sequential(torch.nn.Linear(8, 2), torch.nn.Dropout())
+optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+for x in loader:
+    optimizer.zero_grad()
+    model(x).sum().backward()
+```
+
+## Right
+```python
+import torch
+
+model = torch.nn.Sequential(torch.nn.Linear(8, 2), torch.nn.Dropout())
+optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+for x in loader:
+    optimizer.zero_grad()
+    model(x).sum().backward()
+    optimizer.step()
+```
+
+## Fix
+Step after the backward pass and any clipping, and before the gradients are cleared. It is not safe: the weights now
+change.
+"""
+
+from collections.abc import Iterator
+
+from trainlint.findings import Fix, Severity
+from trainlint.scripts.effects import E
+from trainlint.scripts.engine.trace import Call, Loop
+from trainlint.scripts.engine.values import Value
+from trainlint.scripts.model import order
+from trainlint.scripts.model.freezing import switches
+from trainlint.scripts.model.gradients import Backward, backwards, touches_gradients
+from trainlint.scripts.model.modules import is_ever_run
+from trainlint.scripts.model.optimizers import (
+    constructions,
+    given_parameters,
+    held_parts,
+    is_optimizer,
+    lent_out,
+    steps,
+)
+from trainlint.scripts.model.program import Program, may_be_same
+from trainlint.scripts.rules import Report
+from trainlint.scripts.syntax import edits
+
+
+def check(program: Program) -> Iterator[Report]:
+    for optimizer, spelled, loop, clear in _candidates(program):
+        passes = (one for one in reversed(backwards(program)) if one.call.block.within(loop))
+        unused = next((one for one in passes if not _may_step(program, optimizer, loop, one.call)), None)
+        if unused is None or touches_gradients(program, loop):
+            continue
+        own = held_parts(program, optimizer)
+        if own and all(any(one.freezes and one.covers(part) for one in switches(program)) for part in own):
+            continue  # it has nothing to step
+        built = constructions(optimizer) or []
+        chosen = [one for call in built for one in given_parameters(call)]
+        if chosen and not any(is_ever_run(program, one.module) for one in chosen):
+            continue
+        yield Report(
+            unused.call,
+            Severity.WARNING,
+            f"These gradients are never used: nothing calls `{spelled}.step()`, so the weights do not change.",
+            [(call.place, "the optimizer is built here") for call in built]
+            + [(call.place, "its gradients are cleared here") for call in ([clear] if clear else [])],
+            [_step(program, optimizer, unused, clear)],
+        )
+
+
+def _candidates(program: Program) -> Iterator[tuple[Value, str, Loop, Call | None]]:
+    """Optimizers that a loop clears, or else the only optimizer of the program."""
+    cleared = False
+    for call in program.doing(E.CLEARS_GRADIENTS):
+        if call.receiver and call.block.loops and is_optimizer(program, call.receiver):
+            cleared = True
+            yield call.receiver, call.receiver_place.code, call.block.loops[-1], call
+    built = program.doing(E.OPTIMIZER)
+    if not cleared and len(built) == 1:
+        for one in backwards(program):
+            name = program.name_for(built[0].result, one.call)
+            if name and one.call.block.loops and order.surely_precedes(built[0], one.call):
+                yield built[0].result, name, one.call.block.loops[-1], None
+                return
+
+
+def _takes_no_step(method: Call) -> bool:
+    return method.does(E.CLEARS_GRADIENTS, E.READS_OPTIMIZER) or method.method == "__init__"
+
+
+def _may_step(program: Program, optimizer: Value, loop: Loop, backward: Call) -> bool:
+    for call in (*program.doing(E.STEPS), *program.calls):
+        is_own = call.receiver and not _takes_no_step(call) and may_be_same(call.receiver, optimizer)
+        is_given = call.does(E.STEPS) and any(may_be_same(one, optimizer) for one in call.arguments)
+        if (is_own or is_given) and not (
+            call.block.within(loop) and order.exclusive_for_good(call, backward, loop.loops[0])
+        ):
+            return True
+    if program.unseen(E.STEPS, within=loop.loops[0]) or lent_out(program, optimizer):
+        return True
+    others = [step for step in steps(program) if not may_be_same(step.optimizer, optimizer)]
+    is_known = bool(constructions(optimizer))
+    return any(
+        not (is_known and constructions(step.optimizer))
+        for step in others
+        if step.call.block.within(loop.loops[0]) or (is_known and step.call.block.detached)
+    )
+
+
+def _step(program: Program, optimizer: Value, last: Backward, clear: Call | None) -> Fix | None:
+    title, backward = "Step the optimizer", last.call
+    if last.scaled_by is not None:
+        update = next(
+            (c for c in program.doing_to(last.scaled_by, E.UPDATES_SCALER) if order.precedes(backward, c)), None
+        )
+        if update is None or not (name := program.name_for(optimizer, update)):
+            return None
+        line = f"{update.receiver_place.code}.step({name})"
+        return edits.fix(title, edits.insert_before(update.source, update.statement, line))
+    if clear is not None and order.precedes(backward, clear):
+        return edits.fix(
+            title, edits.insert_before(clear.source, clear.statement, f"{clear.receiver_place.code}.step()")
+        )
+    clips = [call for call in program.doing(E.CLIPS_GRADIENTS) if order.precedes(backward, call)]
+    final = next((call for call in reversed(clips) if call.block.loops == backward.block.loops), backward)
+    if clear is None:
+        name = program.name_for(optimizer, final) if final.block is backward.block else None
+        return edits.fix(title, edits.insert_after(final.source, final.statement, f"{name}.step()")) if name else None
+    if any(may_be_same(step.optimizer, optimizer) for step in steps(program)):  # another path has its own step
+        line = f"{clear.receiver_place.code}.step()"
+        return (
+            edits.fix(title, edits.insert_after(final.source, final.statement, line))
+            if final.scope is clear.scope
+            else None
+        )
+    pair = order.side_by_side(clear, final)
+    if pair is None or pair[0] is not clear.statement:
+        return None
+    return edits.fix(title, edits.insert_after(pair[2], pair[1], f"{clear.receiver_place.code}.step()"))

@@ -1,0 +1,95 @@
+"""A learning rate scheduler steps before its optimizer has.
+
+Since PyTorch 1.1 the scheduler's step belongs after the optimizer's. The other order skips the first value of the
+schedule and runs every later one a step early, which matters most with warm-up.
+
+It is a warning where that costs a whole epoch at the start of the schedule. It is an info where the scheduler steps
+with every batch, or where the schedule starts flat, as `MultiStepLR` and a cosine do.
+
+A scheduler that is given the epoch or a metric is left alone.
+
+## Wrong
+```python
+import torch
+
+model = torch.nn.Sequential(torch.nn.Linear(8, 2), torch.nn.Dropout())
+optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+scheduler = torch.optim.lr_scheduler.StepLR(optimizer, 30)
+for epoch in range(90):
+    scheduler.step()
+    for x in loader:
+        optimizer.zero_grad()
+        model(x).sum().backward()
+        optimizer.step()
+```
+
+## Right
+```python
+import torch
+
+model = torch.nn.Sequential(torch.nn.Linear(8, 2), torch.nn.Dropout())
+optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+scheduler = torch.optim.lr_scheduler.StepLR(optimizer, 30)
+for epoch in range(90):
+    for x in loader:
+        optimizer.zero_grad()
+        model(x).sum().backward()
+        optimizer.step()
+    scheduler.step()
+```
+
+## Fix
+Move the scheduler's step to after the optimizer's. It is not safe: the learning rates change.
+"""
+
+from collections.abc import Iterator
+
+from trainlint.findings import Fix, Severity
+from trainlint.scripts.effects import E
+from trainlint.scripts.engine.logic import is_const
+from trainlint.scripts.engine.trace import Call
+from trainlint.scripts.engine.values import objects
+from trainlint.scripts.model import order
+from trainlint.scripts.model.optimizers import are_different, lent_out, steps
+from trainlint.scripts.model.program import Program
+from trainlint.scripts.rules import Report
+from trainlint.scripts.syntax import edits
+
+
+def check(program: Program) -> Iterator[Report]:
+    for call in program.doing(E.STEPS):
+        makers = [one.made_by for one in objects(call.receiver)] if call.receiver and not call.arguments else []
+        built = [one for one in makers if one and one.does(E.SCHEDULER)]
+        optimizer = built[0].given("optimizer") if built and len(built) == len(makers) else None
+        if optimizer is None or not call.block.loops or not order.in_every_round(call, call.block.loops[0]):
+            continue
+        taken = [one.call for one in steps(program) if not are_different(program, one.optimizer, optimizer)]
+        later = [one for one in taken if order.precedes(call, one) and one.block.within(call.block.loops[-1])]
+        if not later or any(order.precedes(one, call) for one in (*taken, *lent_out(program, optimizer))):
+            continue
+        if not program.unseen(E.STEPS, within=call.block.loops[0]):
+            yield Report(
+                call,
+                Severity.WARNING if _loses_an_epoch(call, later[0], built) else Severity.INFO,
+                f"{call.receiver_place.quote} steps before its optimizer has, so the first learning rate of the "
+                "schedule is skipped and every later one comes a step early.",
+                [(later[0].place, "the optimizer steps here")],
+                [_move(call, later[-1])],
+            )
+
+
+def _loses_an_epoch(call: Call, step: Call, built: list[Call]) -> bool:
+    is_per_epoch = len(step.block.loops) > len(call.block.loops)
+    return is_per_epoch and not all(map(_starts_flat, built))
+
+
+def _starts_flat(scheduler: Call) -> bool:
+    """Whether the first two learning rates of a schedule are the same, or nearly."""
+    return scheduler.does(E.FLAT_SCHEDULE) and not is_const(scheduler.given("step_size"), 1)
+
+
+def _move(call: Call, step: Call) -> Fix | None:
+    pair = order.side_by_side(call, step)
+    if pair is None or pair[0] is not call.statement or not call.discarded:
+        return None
+    return edits.fix("Step the scheduler after the optimizer", *edits.move(pair[2], [pair[0]], pair[1], after=True))

@@ -1,0 +1,110 @@
+"""The gradients are cleared between `backward()` and `step()`.
+
+The step then finds no gradients and changes nothing, so the model never learns. Under a `GradScaler` it fails with `No
+inf checks were recorded for this optimizer`.
+
+## Wrong
+```python
+import torch
+
+model = torch.nn.Sequential(torch.nn.Linear(8, 2), torch.nn.Dropout())
+optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+for x in loader:
+    model(x).sum().backward()
+    optimizer.zero_grad()
+    optimizer.step()
+```
+
+## Right
+```python
+import torch
+
+model = torch.nn.Sequential(torch.nn.Linear(8, 2), torch.nn.Dropout())
+optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+for x in loader:
+    optimizer.zero_grad()
+    model(x).sum().backward()
+    optimizer.step()
+```
+
+## Fix
+Move the call to after the step. It is not safe: the weights now change.
+"""
+
+import ast
+from collections.abc import Iterator
+
+from trainlint.findings import Fix, Severity
+from trainlint.scripts.effects import E
+from trainlint.scripts.engine.trace import Call
+from trainlint.scripts.engine.values import (
+    objects,
+)
+from trainlint.scripts.model import order
+from trainlint.scripts.model.escapes import is_out_of_sight
+from trainlint.scripts.model.gradients import (
+    backwards_of,
+    gradient_sources,
+)
+from trainlint.scripts.model.modules import (
+    parts,
+)
+from trainlint.scripts.model.optimizers import Step, held_parts, is_off, steps
+from trainlint.scripts.model.program import Program
+from trainlint.scripts.rules import Report
+from trainlint.scripts.syntax import edits
+from trainlint.scripts.syntax.source import FunctionNode
+
+
+def check(program: Program) -> Iterator[Report]:
+    for step in steps(program):
+        if step.scaler is None and step.call.arguments and not step.call.does(E.MINIMIZES):
+            continue  # a closure computes the gradients again
+        for clear in program.doing(E.CLEARS_GRADIENTS):
+            passes = [one.call for one in backwards_of(program, step.call) if order.precedes(one.call, clear)]
+            loops = set(step.call.block.loops)
+            passes = [call for call in passes if loops <= set(call.block.loops)]
+            if not passes or not order.surely_precedes(clear, step.call) or not _clears_all(program, clear, step):
+                continue
+            if _may_refill(program, clear, step.call):
+                continue
+            fails = step.scaler is not None and not is_off(step.scaler, step.call, defaults=True)
+            outcome = "fails with `No inf checks were recorded`" if fails else "changes nothing"
+            yield Report(
+                clear,
+                Severity.ERROR if fails else Severity.WARNING,
+                f"This throws away the gradients that `backward()` has just computed, so the step of `{step.spelled}` "
+                f"{outcome}.",
+                [(passes[-1].place, "computed here"), (step.call.place, "needed here")],
+                [_move(clear, step.call)],
+            )
+
+
+def _clears_all(program: Program, clear: Call, step: Step) -> bool:
+    if clear.receiver is None or clear.followed:
+        return False
+    if objects(clear.receiver) == objects(step.optimizer):
+        return True
+    mine, cleared = held_parts(program, step.optimizer), parts(program, clear.receiver, clear)
+    return bool(mine) and all(any(one.holds(part) for one in cleared) for part in mine or ())
+
+
+def _may_refill(program: Program, clear: Call, step: Call) -> bool:
+    inside = [event for event in program.events[clear.index + 1 : step.index] if order.between(event, clear, step)]
+    computing = gradient_sources(program)
+    by_hand = {*program.reads(E.GRADIENT), *program.stores_to(E.GRADIENT)}
+    return any(
+        (isinstance(event, Call) and (event in computing or is_out_of_sight(event))) or event in by_hand
+        for event in inside
+        if event.statement is not step.statement and not isinstance(event.statement, FunctionNode)
+    )
+
+
+def _move(clear: Call, step: Call) -> Fix | None:
+    pair = order.side_by_side(clear, step)
+    if pair is None or pair[0] is not clear.statement or not clear.discarded:
+        return None
+    anchor = pair[1]
+    if isinstance(anchor, ast.If) and step.block.loops and not order.in_every_round(step, step.block.loops[-1]):
+        anchor = step.statement if step.scope is clear.scope else anchor  # accumulation: clear when it steps
+    return edits.fix("Clear the gradients after the step", *edits.move(pair[2], [pair[0]], anchor, after=True))

@@ -1,0 +1,1 @@
+"""Rules about autocast and gradient scalers."""

@@ -1,0 +1,114 @@
+"""Gradients are clipped while a `GradScaler` still has them scaled.
+
+The threshold is compared with gradients that are 65536 times too large at first, so every step is clipped. The scaler
+then divides the result by the scale, and the update all but vanishes.
+
+## Wrong
+```python
+import torch
+
+model = torch.nn.Sequential(torch.nn.Linear(8, 2), torch.nn.Dropout())
+optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+scaler = torch.amp.GradScaler()
+for x in loader:
+    optimizer.zero_grad()
+    scaler.scale(model(x).sum()).backward()
+    torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+    scaler.step(optimizer)
+    scaler.update()
+```
+
+## Right
+```python
+import torch
+
+model = torch.nn.Sequential(torch.nn.Linear(8, 2), torch.nn.Dropout())
+optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+scaler = torch.amp.GradScaler()
+for x in loader:
+    optimizer.zero_grad()
+    scaler.scale(model(x).sum()).backward()
+    scaler.unscale_(optimizer)
+    torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+    scaler.step(optimizer)
+    scaler.update()
+```
+
+## Fix
+Unscale before clipping. It is not safe: the steps change. There is no fix where the loop clips more often than it
+steps, since a scaler unscales only once for a step.
+"""
+
+from collections.abc import Iterator
+
+from trainlint.findings import Fix, Severity
+from trainlint.scripts.effects import E
+from trainlint.scripts.engine.trace import Call, Store
+from trainlint.scripts.engine.values import sources
+from trainlint.scripts.model import order
+from trainlint.scripts.model.gradients import backwards_of
+from trainlint.scripts.model.optimizers import ScalerStep, is_off, lent_out, scaler_steps, steps
+from trainlint.scripts.model.program import Program
+from trainlint.scripts.rules import Report
+from trainlint.scripts.syntax import edits
+
+
+def check(program: Program) -> Iterator[Report]:
+    for clip in program.doing(E.CLIPS_GRADIENTS):
+        step = next((one for one in scaler_steps(program) if order.precedes(clip, one.call)), None)
+        if step is None or is_off(step.scaler, step.call, defaults=False):
+            continue
+        scaled = [
+            one.call for one in backwards_of(program, step.call) if one.scaled_by and order.precedes(one.call, clip)
+        ]
+        if not scaled or any(order.between(one.call, clip, step.call) for one in steps(program)):
+            continue
+        if any(order.between(call, scaled[-1], clip) for call in program.doing(E.UNSCALES)):
+            continue
+        if any(order.between(call, scaled[-1], clip) for call in lent_out(program, step.scaler)):
+            continue
+        if program.unseen(E.UNSCALES):
+            continue
+        if _allows_for_scale(program, scaled[-1], clip):
+            continue
+        yield Report(
+            clip,
+            Severity.WARNING,
+            "These gradients are still multiplied by the loss scale, so every step is clipped and the update all but "
+            f"vanishes. Call `{step.call.receiver_place.code}.unscale_({_optimizer(step)})` first.",
+            [(scaled[-1].place, "scaled here"), (step.call.place, "unscaled only here")],
+            [_unscale_first(program, clip, step)],
+        )
+
+
+def _allows_for_scale(program: Program, backward: Call, clip: Call) -> bool:
+    """Whether the scale goes into the threshold, or into something that is changed in place before clipping."""
+    scales = program.doing(E.READS_SCALE)
+    used = list(clip.arguments)
+    for event in program.events[backward.index : clip.index] if scales else ():
+        if isinstance(event, Store):
+            used.append(event.value)
+        elif isinstance(event, Call) and (event.method or event.name).endswith("_"):
+            used += event.arguments
+    return any(one.made_by in scales for value in used for one in sources(value))
+
+
+def _optimizer(step: ScalerStep) -> str:
+    written = step.call.written("optimizer")
+    return written.code if written else "optimizer"
+
+
+def _unscale_first(program: Program, clip: Call, step: ScalerStep) -> Fix | None:
+    if clip.scope is not step.call.scope or clip.block.loops != step.call.block.loops:
+        return None
+    written = step.call.written("optimizer")
+    if order.open_arms(step.call, clip.block) or written is None:
+        return None
+    if not edits.is_ready_at(clip.statement, step.call.receiver_place, written):
+        return None
+    late = [call for call in program.doing_to(step.scaler, E.UNSCALES) if order.between(call, clip, step.call)]
+    if any(call.block is not clip.block or not call.discarded for call in late):
+        return None
+    line = f"{step.call.receiver_place.code}.unscale_({_optimizer(step)})"
+    removals = (edits.delete(call.source, call.statement) for call in late)
+    return edits.fix("Unscale before clipping", edits.insert_before(clip.source, clip.statement, line), *removals)

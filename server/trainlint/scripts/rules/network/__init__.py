@@ -1,0 +1,1 @@
+"""Rules about how a network is built and run."""

@@ -1,0 +1,124 @@
+"""A tensor method that returns a new tensor is called, and its result is thrown away.
+
+`model.to(device)` changes the module, but `x.to(device)` leaves the tensor as it is and returns another. So do
+`cuda`, `float`, `view`, `clamp`, `masked_fill`, `detach` and the rest that do not end in `_`. The code goes on with the
+old tensor: it fails later with a mismatch of devices or types, or runs without the clamp or the mask.
+
+The rule speaks only of values that are certainly tensors and that are used afterwards.
+
+A lost reshape is an info: where the shape mattered the program has already failed, so it is mostly a leftover.
+
+## Wrong
+```python
+import torch
+
+x = torch.randn(4, 8)
+x.to("cuda")
+print(x.device)
+```
+
+## Right
+```python
+import torch
+
+x = torch.randn(4, 8)
+x = x.to("cuda")
+print(x.device)
+```
+
+## Fix
+Assign the result. It is not safe: the call now has its effect. Not offered for parameters, which must stay the same
+object for the optimizer.
+"""
+
+import ast
+from collections.abc import Iterator
+
+from trainlint.findings import Fix, Severity
+from trainlint.scripts.effects import E
+from trainlint.scripts.engine.trace import Call
+from trainlint.scripts.engine.values import Attribute, Element, Instance, Value, is_a, objects, sources
+from trainlint.scripts.model.program import Program, made_by, once
+from trainlint.scripts.model.tensors import is_tensor
+from trainlint.scripts.rules import Report
+from trainlint.scripts.syntax import edits
+from trainlint.scripts.syntax.source import FunctionNode, Place, last_line
+
+FIX_SUITS_EVERY_CALLER = True
+
+
+def check(program: Program) -> Iterator[Report]:
+    for call in program.doing(E.NEW_TENSOR):
+        if not call.discarded or call.followed or call.skipped or call.spread or _may_write_in_place(call):
+            continue
+        tensor = call.receiver or call.argument(0)
+        written = call.receiver_place if call.receiver else call.argument_place(0)
+        if tensor is None or written is None or _is_a_probe(call):
+            continue
+        if call.does(E.MOVES) and all(is_a(one, E.PARAMETER) for one in objects(tensor)):
+            continue  # a parameter moves with its module, so nothing is lost
+        if not (call.name or is_tensor(tensor) or _is_given_to_a_loss(program, tensor)):
+            continue
+        if _is_used_later(call, written) and not _is_moved_again(program, call, tensor):
+            message = f"{call.place.quote} returns a new tensor, which is thrown away: {written.quote} stays as it was."
+            severity = Severity.INFO if call.does(E.RESHAPES) else Severity.WARNING
+            yield Report(call, severity, message, fixes=[_assign(call, tensor, written)])
+
+
+def _is_moved_again(program: Program, call: Call, tensor: Value) -> bool:
+    """Whether the next statement that uses the tensor moves it properly, so that the lost move does no harm."""
+    later = (one for one in program.calls if one.index > call.index and tensor in (one.receiver, *one.arguments))
+    use = next(later, None) if call.does(E.MOVES) else None
+    moves = (one for one in program.doing(E.MOVES) if use and one.statement is use.statement and not one.discarded)
+    return any(one.receiver and tensor in sources(one.receiver) for one in moves)
+
+
+def _may_write_in_place(call: Call) -> bool:
+    return bool(call.given("inplace") or call.given("out"))
+
+
+def _is_a_probe(call: Call) -> bool:
+    """Whether the call is made to see if it raises, or to time it."""
+    parent = call.source.parents.get(call.statement)
+    if isinstance(parent, (ast.Try, ast.With, ast.For)) and parent.body == [call.statement]:
+        return not isinstance(parent, ast.For) or any(made_by(one.iterable, E.COUNTS) for one in call.block.loops[-1:])
+    return call.source.path.name.startswith("test_")
+
+
+def _is_used_later(call: Call, written: Place) -> bool:
+    """Whether the variable is read afterwards. An attribute or a parameter outlives the function."""
+    node = written.node
+    if not isinstance(node, ast.Name):
+        return isinstance(node, (ast.Attribute, ast.Subscript))
+    if call.receiver is not None and isinstance(call.receiver, Element):
+        return True
+    around = (one for one in call.source.ancestors(call.statement) if isinstance(one, FunctionNode))
+    names = (one for one in ast.walk(next(around, call.source.tree)) if isinstance(one, ast.Name))
+    return any(one.id == node.id and type(one.ctx) is ast.Load and one.lineno > last_line(call.node) for one in names)
+
+
+def _is_given_to_a_loss(program: Program, value: Value) -> bool:
+    """What a loss of the framework's accepts is a tensor."""
+    return not any(isinstance(one, Instance) for one in objects(value)) and value in _given_to_losses(program)
+
+
+@once
+def _given_to_losses(program: Program) -> set[Value]:
+    found: set[Value] = set()
+    for call in (*program.doing(E.LOSS), *program.object_calls):
+        if (call.does(E.LOSS) or is_a(call.callee, E.LOSS)) and not call.followed:
+            found.update(call.args[:2])
+    return found
+
+
+def _assign(call: Call, tensor: Value, written: Place) -> Fix | None:
+    for one in objects(tensor):
+        is_leaf = is_a(one, E.PARAMETER) or (one.made_by and "requires_grad" in one.made_by.keywords)
+        if is_leaf or isinstance(one, (Attribute, Element)):
+            return None
+    if isinstance(written.node, ast.Subscript):
+        return None
+    start = call.source.start(call.statement)
+    return edits.fix(
+        f"Assign the result to {written.quote}", edits.splice(call.source, start, start, f"{written.code} = ")
+    )

@@ -1,0 +1,155 @@
+"""An assignment that is meant to freeze weights sets an attribute that nothing reads.
+
+Tensors and modules accept any new attribute. So `p.require_grad = False` raises no error and freezes nothing. Neither
+does `p.requires_grad_ = False`, which replaces a method, nor `layer.requires_grad = False` on a module, which has only
+the method `requires_grad_()`. The same goes for Paddle's `stop_gradient`. The weights go on training.
+
+On a plain tensor, which needs no gradient anyway, it is an info.
+The rule is silent where the project reads the attribute itself, and where the module is also frozen properly.
+
+## Names
+The evidence is an attribute that is spelt almost like the real one.
+
+## Wrong
+```python
+import torch
+
+layer = torch.nn.Linear(8, 8)
+for p in layer.parameters():
+    p.require_grad = False
+```
+
+## Right
+```python
+import torch
+
+layer = torch.nn.Linear(8, 8)
+for p in layer.parameters():
+    p.requires_grad = False
+```
+
+## Fix
+Spell the attribute right, or call the module's `requires_grad_()`. It is not safe: the weights are now frozen.
+"""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from trainlint.findings import Fix, Severity
+from trainlint.scripts.effects import E
+from trainlint.scripts.engine.logic import is_const
+from trainlint.scripts.engine.trace import Store
+from trainlint.scripts.engine.values import (
+    Class,
+    Element,
+    External,
+    Instance,
+    Item,
+    Mapping,
+    Value,
+    is_a,
+    is_module,
+    objects,
+)
+from trainlint.scripts.model.freezing import switches
+from trainlint.scripts.model.layers import weights
+from trainlint.scripts.model.modules import parts, selections
+from trainlint.scripts.model.names import reads_attribute, reads_own_attribute
+from trainlint.scripts.model.program import Program, member_does, method_name
+from trainlint.scripts.model.tensors import is_tensor
+from trainlint.scripts.rules import Report
+from trainlint.scripts.syntax import edits
+from trainlint.scripts.syntax.source import Place
+
+FIX_SUITS_EVERY_CALLER = True
+
+_SPELLINGS = {
+    method_name(E.NEEDS_GRADIENT_FLAG): re.compile(r"(?i)re?qu?[ieur]{1,5}[sd]?_?g(?:ra|ar|a|r)d(?:ient|e)?s?_?"),
+    method_name(E.STOPS_GRADIENT_FLAG): re.compile(r"(?i)stops?_?grad(?:i?[ea]i?nt)?s?_?"),
+}
+
+
+def check(program: Program) -> Iterator[Report]:
+    for store in (one for one in program.stores if "g" in one.name or "G" in one.name):
+        meant = next((name for name, pattern in _SPELLINGS.items() if pattern.fullmatch(store.name)), None)
+        targets = objects(store.base)
+        if meant is None or not targets or not isinstance(store.node, ast.Attribute):
+            continue
+        freezes = is_const(store.value, member_does(meant, E.STOPS_GRADIENT_FLAG))
+        owner = Place(store.source, store.node.value)
+        if all(map(_is_module, targets)):
+            if freezes and _stays_trainable(program, store):
+                message = f"{owner.quote} is a module, on which `{store.name}` means nothing. Its weights still train."
+                fix = _call_method(store, owner) if member_does(meant, E.NEEDS_GRADIENT_FLAG) else None
+                yield Report(store, Severity.WARNING, message, fixes=[fix])
+        elif store.name != meant and _is_meant_for_a_tensor(store) and not _is_read(program, store.name, meant):
+            yield _misspelt(store, meant, owner, freezes=freezes)
+
+
+def _misspelt(store: Store, meant: str, owner: Place, *, freezes: bool) -> Report:
+    is_harmless = freezes and _needs_no_gradient(store.base)
+    harm = "needs no gradient anyway" if is_harmless else "is not frozen" if freezes else "stays as it was"
+    message = f"`{store.name}` is not `{meant}`, so this has no effect: {owner.quote} {harm}."
+    end = store.source.end(store.node)
+    fix = edits.fix(f"Write `{meant}`", edits.splice(store.source, end - len(store.name), end, meant))
+    fixes = [fix] if is_tensor(store.base) or _is_picked(store) else []
+    return Report(store, Severity.INFO if is_harmless else Severity.WARNING, message, fixes=fixes)
+
+
+def _needs_no_gradient(value: Value) -> bool:
+    """A plain tensor, as a table of positions is."""
+    while (call := value.made_by) and call.receiver and not call.does(E.SETS_GRADIENT_FLAG):
+        value = call.receiver
+    is_plain = call is not None and not call.does(E.PARAMETER) and call.keywords.keys().isdisjoint(_SPELLINGS)
+    return is_plain and call is not None and call.name != "" and is_tensor(value)
+
+
+def _is_module(value: Value) -> bool:
+    each = value.base if isinstance(value, Item) else value
+    made = each.base.made_by if isinstance(each, Element) else None
+    return is_module(value) or (made is not None and made.does(E.LISTS_SUBMODULES))
+
+
+def _is_picked(store: Store) -> bool:
+    """Whether the target is one of a module's parameters."""
+    return any(one.module is not store.base for one in selections(store.base, store))
+
+
+def _is_meant_for_a_tensor(store: Store) -> bool:
+    if any(isinstance(one, (Instance, Class, Mapping, External)) for one in objects(store.base)):
+        return False
+    return is_tensor(store.base) or _is_picked(store) or is_const(store.value, True, False)
+
+
+def _is_read(program: Program, name: str, meant: str) -> bool:
+    return name != f"{meant}_" and reads_attribute(program, name)
+
+
+def _stays_trainable(program: Program, store: Store) -> bool:
+    """Whether the module has weights that nothing else freezes, and does not read the attribute itself."""
+    for one in objects(store.base):
+        classes = (cls for cls in one.cls.lineage if isinstance(cls, Class)) if isinstance(one, Instance) else ()
+        if any(reads_own_attribute(cls, store.name) for cls in classes):
+            return False
+        if (
+            is_module(one)
+            and not is_a(one, E.READY_MADE_MODEL)
+            and not any(weights(program, one, program.events[-1]))
+            and not (isinstance(one, Instance) and one.created and one.created.skipped)
+        ):
+            return False
+    inside = {part for one in selections(store.base, store) for part in parts(program, one.module, one.at)}
+    proper = (one for one in switches(program) if one.event.node is not store.node and one.freezes)
+    return not any(
+        one.touches(inside) and not (isinstance(one.event, Store) and all(map(_is_module, objects(one.event.base))))
+        for one in proper
+    )
+
+
+def _call_method(store: Store, owner: Place) -> Fix | None:
+    statement = store.statement
+    if not isinstance(statement, ast.Assign) or statement.targets != [store.node]:
+        return None
+    code = f"{owner.code}.requires_grad_({store.source.code(statement.value)})"
+    return edits.fix("Call `requires_grad_()`", edits.replace(Place(store.source, statement), code))

@@ -1,0 +1,56 @@
+"""A loss that takes logits is given the output of a sigmoid, and applies sigmoid a second time.
+
+`BCEWithLogitsLoss` and its kin apply the sigmoid themselves. After two of them every prediction lies between 0.5 and
+0.73, so the loss of a negative example cannot fall below 0.69, and the model learns little. Nothing fails.
+
+The rule is silent where the sigmoid is applied on some paths only, as at inference.
+
+## Wrong
+```python
+from torch import nn
+
+model = nn.Sequential(nn.Linear(8, 1), nn.Sigmoid())
+loss = nn.BCEWithLogitsLoss()(model(x), y)
+```
+
+## Right
+```python
+from torch import nn
+
+model = nn.Sequential(nn.Linear(8, 1))
+loss = nn.BCEWithLogitsLoss()(model(x), y)
+```
+
+## Fix
+Drop the sigmoid, where nothing else uses the probabilities, as a threshold of 0.5 does. Or turn them back into logits
+for the loss; other code then still gets probabilities. Neither is safe: the loss changes.
+"""
+
+from collections.abc import Iterator
+
+from trainlint.findings import Fix, Severity
+from trainlint.scripts.effects import E
+from trainlint.scripts.model.activations import ActivatedLoss, activated_losses, removals, runs_of
+from trainlint.scripts.model.program import Program
+from trainlint.scripts.rules import Report
+from trainlint.scripts.syntax import edits
+
+
+def check(program: Program) -> Iterator[Report]:
+    losses = list(activated_losses(program, E.APPLIES_SIGMOID, E.SIGMOID))
+    for loss in losses:
+        yield Report(
+            loss.call,
+            Severity.WARNING,
+            f"{loss.input_name} has been through a sigmoid, and {loss.call.callee_place.quote} applies it again. "
+            "To the loss, every prediction lies between 0.5 and 0.73.",
+            [(one.place, "the first sigmoid") for one in loss.activations],
+            [edits.fix("Drop the sigmoid", *removals(program, loss, losses, E.SIGMOID)), _pass_logits(loss)],
+            also_fixed_at=runs_of(program, loss, E.SIGMOID),
+        )
+
+
+def _pass_logits(loss: ActivatedLoss) -> Fix | None:
+    """`eps` keeps the result finite. In float16, 1 - eps would be 1, so the input is made float32 first."""
+    written = loss.written_input
+    return edits.fix("Pass logits to the loss", written and edits.append(written, ".float().logit(eps=1e-6)"))

@@ -1,0 +1,175 @@
+"""A module keeps its layers in a plain list or dict, where the framework does not find them.
+
+Such layers run, so nothing fails on the CPU. But they are not in `parameters()` and never train, they are not in
+`state_dict()` and are not saved, and `.to(device)` and `.eval()` pass them by.
+
+The rule is silent where the layers are also registered, have no weights, were made elsewhere, or are managed by hand,
+and for a list of one, which is the usual way to hide a module on purpose.
+
+## Wrong
+```python
+from torch import nn
+
+class Net(nn.Module):
+    def __init__(self, depth):
+        super().__init__()
+        self.layers = [nn.Linear(8, 8) for _ in range(depth)]
+```
+
+## Right
+```python
+from torch import nn
+
+class Net(nn.Module):
+    def __init__(self, depth):
+        super().__init__()
+        self.layers = nn.ModuleList([nn.Linear(8, 8) for _ in range(depth)])
+```
+
+## Fix
+Wrap the container in `ModuleList`, `ModuleDict` or `ParameterList` (in Paddle, `LayerList` or `LayerDict`). It is not
+safe: the layers now train, and older checkpoints lack their keys.
+"""
+
+import ast
+from collections.abc import Iterator
+
+from trainlint.findings import Fix, Severity
+from trainlint.scripts.effects import E
+from trainlint.scripts.engine.trace import Call, Store
+from trainlint.scripts.engine.values import Class, Instance, Mapping, Seq, Value, held, is_a, objects, sources
+from trainlint.scripts.model.layers import creation, is_forward, is_layer, is_module_class, weights
+from trainlint.scripts.model.program import Program, api_name, member_does
+from trainlint.scripts.rules import Report
+from trainlint.scripts.syntax import edits
+from trainlint.scripts.syntax.source import Place
+from trainlint.scripts.syntax.uses import uses_of
+
+FIX_SUITS_EVERY_CALLER = True
+
+_BY_HAND = ("_apply", "__setattr__")
+_LAYER_CONTAINERS = (E.LIST_OF_LAYERS, E.DICT_OF_LAYERS)
+_ONLY_LOOKS = (
+    *(f"builtins.{name}" for name in ("len", "enumerate", "zip", "reversed", "print", "isinstance", "list", "tuple")),
+    *("builtins.dict", "collections.OrderedDict"),
+)
+
+
+def check(program: Program) -> Iterator[Report]:
+    for store in program.stores:
+        owner, container = store.base, store.value
+        if not (store.name and isinstance(owner, Instance) and isinstance(container, (Seq, Mapping))):
+            continue
+        if not is_module_class(owner.cls) or _lists_its_own_parts(owner.cls) or _is_hiding_place(container):
+            continue
+        members = _members(container)
+        lost = [one for one in members if _is_lost(program, one, store)]
+        made = creation(lost[0]) if lost else None
+        if made is None or _may_register(program, owner, store):
+            continue
+        kind = container.kind if isinstance(container, Seq) else "dict"
+        yield Report(
+            store,
+            Severity.WARNING,
+            f"{store.place.quote} is a plain {kind}, so the weights in it are not among `{owner.cls.name}`'s "
+            "parameters: they are not trained, saved or moved with it.",
+            [(made.place, "this is not registered")],
+            [_wrap(store, container, members)],
+        )
+
+
+def _lists_its_own_parts(cls: Class) -> bool:
+    methods = (name for one in cls.lineage if isinstance(one, Class) for name in map(str, one.attrs))
+    return any(name in _BY_HAND or member_does(name, E.LISTS_PARAMETERS, E.TAKES_STATE) for name in methods)
+
+
+def _members(value: Value, depth: int = 3) -> list[Value]:
+    """What a value may be or, if it is a container, may hold."""
+    found = []
+    for one in objects(value):
+        inside = isinstance(one, (Seq, Mapping)) and depth > 0
+        found += [inner for part in held(one) for inner in _members(part, depth - 1)] if inside else [one]
+    return found
+
+
+def _is_hiding_place(container: Seq | Mapping) -> bool:
+    return isinstance(container, Seq) and len(container.added) == 1 and container.added[0][1] is container.block
+
+
+def _is_made_with(layer: Value, store: Store) -> bool:
+    """Whether the layer is made in the call of the method that stores the container."""
+    made = creation(layer)
+    start = next((block for block in store.block.outward() if getattr(block, "function", None)), None)
+    return made is not None and start is not None and made.block.within(start)
+
+
+def _is_lost(program: Program, layer: Value, store: Store, groups: tuple[Call, ...] = ()) -> bool:
+    """Whether a layer has weights that its owner knows in no other way. `groups` made the `Sequential`s around it."""
+    if not is_layer(layer) or not _is_made_with(layer, store):
+        return False
+    last = program.events[-1]
+    inside = set(weights(program, layer, last))
+    if not inside or inside <= set(weights(program, store.base, last)) or _is_managed(program, layer, store, groups):
+        return False
+    group = layer.made_by
+    if group is None or isinstance(layer, Instance) or not group.does(E.HOLDS_LAYERS):
+        return True
+    children = (child for given in group.arguments for child in _members(given))
+    return any(_is_lost(program, child, store, (*groups, group)) for child in children)
+
+
+def _is_managed(program: Program, layer: Value, store: Store, groups: tuple[Call, ...]) -> bool:
+    """Whether a layer is also registered, or is handed to anything that may register, train or freeze it."""
+    for other in program.stores:
+        if layer in objects(other.value) and not isinstance(other.base, (Seq, Mapping)):
+            return True
+        if member_does(other.name, E.NEEDS_GRADIENT_FLAG, E.STOPS_GRADIENT_FLAG) and layer in sources(other.base):
+            return True
+    return any(_takes_over(call, layer, store.value) for call in program.calls if not (call.followed or call in groups))
+
+
+def _takes_over(call: Call, layer: Value, container: Value) -> bool:
+    if call.name in _ONLY_LOOKS or isinstance(call.receiver, (Seq, Mapping)):
+        return False
+    if call.does(E.INITIALISES, E.MOVES, E.FLOAT16, E.OTHER_FLOAT, E.RUNS_MODULE):
+        return False
+    if call.receiver is not None and call is not layer.made_by and layer in objects(call.receiver):
+        return True
+    if is_a(layer, E.PARAMETER) and call.does(E.FRAMEWORK) and call.name.islower():
+        return False  # a computation with it
+    if any(layer in _members(given) for given in call.arguments):
+        return True
+    return is_layer(call.result) and any(container in sources(given) for given in call.arguments)
+
+
+def _may_register(program: Program, owner: Instance, store: Store) -> bool:
+    """Whether the attribute is replaced later, or code that was not walked names it."""
+    if any(one.base is owner and one.name == store.name and one.index > store.index for one in program.stores):
+        return True
+    skipped = (call.skipped for call in program.calls if call.skipped and owner in (call.receiver, *call.arguments))
+    return any(not is_forward(one) and store.name in uses_of(*one.place).attributes for one in skipped)
+
+
+def _wrap(store: Store, container: Seq | Mapping, members: list[Value]) -> Fix | None:
+    statement = store.statement
+    if (
+        not isinstance(statement, ast.Assign)
+        or statement.targets != [store.node]
+        or not isinstance(store.base, Instance)
+    ):
+        return None
+    direct = [one for member in held(container) for one in objects(member)]
+    filled_later = any((made := creation(one)) and made.index > store.index for one in members)
+    if direct != members or not all(map(is_layer, members)) or (filled_later and isinstance(statement.value, ast.Name)):
+        return None
+    if isinstance(container, Mapping) and (container.is_open or not all(type(key) is str for key in container.entries)):
+        return None
+    are_parameters = {is_a(one, E.PARAMETER) for one in members}
+    if len(are_parameters) > 1:
+        return None
+    kinds = (E.LIST_OF_PARAMETERS, E.DICT_OF_PARAMETERS) if True in are_parameters else _LAYER_CONTAINERS
+    wrapper = api_name(kinds[isinstance(container, Mapping)], store.base.made_by)
+    name, imports = edits.spell(store.source, wrapper, statement)
+    written = Place(store.source, statement.value)
+    code = f"[{written.code}]" if isinstance(written.node, ast.Tuple) and written.code[0] != "(" else written.code
+    return edits.fix(f"Wrap it in `{name}`", *imports, edits.replace(written, f"{name}({code})"))

@@ -1,0 +1,1 @@
+"""Rules about Paddle's static programs."""

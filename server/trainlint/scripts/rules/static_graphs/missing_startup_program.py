@@ -1,0 +1,192 @@
+"""A Paddle static program is trained, and its own startup program has not been run.
+
+The startup program creates the parameters, and `minimize()` adds the optimizer's state to it. Where it is never run,
+run too late, run in another scope, or confused with another startup program, the first training step fails with
+`(NotFound) Cannot find fc_0.b_0 in scope`. Where it is run before `minimize()`, the step fails with `holder_ should
+not be null`. A parameter server needs the startup program that the transpiler makes for it.
+
+The rule is silent for inference models, where parameters are loaded, and where the executor is handed to code that
+trainlint cannot see.
+
+## Wrong
+```python
+import paddle
+
+paddle.enable_static()
+loss = paddle.mean(paddle.static.nn.fc(paddle.static.data("x", [None, 4]), 1))
+paddle.optimizer.SGD(0.1).minimize(loss)
+exe = paddle.static.Executor()
+exe.run(feed={"x": batch}, fetch_list=[loss])
+```
+
+## Right
+```python
+import paddle
+
+paddle.enable_static()
+loss = paddle.mean(paddle.static.nn.fc(paddle.static.data("x", [None, 4]), 1))
+paddle.optimizer.SGD(0.1).minimize(loss)
+exe = paddle.static.Executor()
+exe.run(paddle.static.default_startup_program())
+exe.run(feed={"x": batch}, fetch_list=[loss])
+```
+
+## Fix
+Run the right startup program once, after `minimize()` and before the training loop, in the training run's scope. A run
+that comes too early or too late is removed. The fix is safe where it only adds the run, since no such program worked.
+"""
+
+import ast
+from collections.abc import Iterator
+
+from trainlint.findings import Edit, Fix, Severity
+from trainlint.scripts.effects import E
+from trainlint.scripts.engine.trace import Call, Event, With
+from trainlint.scripts.engine.values import Result, is_a
+from trainlint.scripts.libraries.paddle import guarded_program
+from trainlint.scripts.model import order
+from trainlint.scripts.model.escapes import handed_over
+from trainlint.scripts.model.program import Program, made_by
+from trainlint.scripts.model.static_graph import Graph, Need, Run, needs, runs, static_name
+from trainlint.scripts.rules import Report
+from trainlint.scripts.syntax import edits
+from trainlint.scripts.syntax.source import Place
+
+_NOT_FOUND = "so this run fails with `(NotFound) Cannot find … in scope`"
+
+
+def check(program: Program) -> Iterator[Report]:
+    reported: list[Need] = []
+    for need in needs(program):
+        call = need.run.call
+        repeated = any(one.startup == need.startup and order.precedes(one.run.call, call) for one in reported)
+        if repeated or _may_be_initialised(program, need):
+            continue
+        reported.append(need)
+        yield _report(program, need)
+
+
+def _may_be_initialised(program: Program, need: Need) -> bool:
+    train = need.run.call
+    if program.unseen(E.DEFAULT_STARTUP_GRAPH, E.RUNS_GRAPH, E.LOADS_GRAPH_PARAMETERS):
+        return True
+    if train.block.detached and not need.completed_by.block.within(train.block.detached):
+        return True  # the caller, who is not known, may have done it
+    for run in runs(program):
+        if run.call is train or not order.may_precede(run.call, train):
+            continue
+        if run.graph is None or (run.graph == need.startup and _is_in_time(run, need) and _may_share_scope(run, need)):
+            return True
+        if isinstance(run.graph, Result) and run.graph.made_by.does(E.CLONES) and not run.call.keywords:
+            return True  # a copy of a startup program
+    loads = (call for call in program.doing(E.LOADS_GRAPH_PARAMETERS) if not call.followed)
+    executors = [run.executor for run in runs(program)]
+    given = [need.startup] if not isinstance(need.startup, str) else []
+    hidden = (call for value in (*executors, *given) for call in handed_over(program, value))
+    return any(order.may_precede(call, train) for call in (*loads, *hidden))
+
+
+def _is_in_time(run: Run, need: Need) -> bool:
+    if order.precedes(run.call, need.completed_by):
+        return False
+    return not (order.surely_precedes(need.run.call, run.call, defaults=False) and _runs_at_once(need.run.call, run))
+
+
+def _runs_at_once(train: Call, startup: Run) -> bool:
+    """Whether the training run is reached in the first round of the loops that it shares with the startup run."""
+    loops = order.shared_loops(train, startup.call)
+    return not loops or not order.open_arms(train, loops[0])
+
+
+def _may_share_scope(run: Run, need: Need) -> bool:
+    scopes = (run.scope, need.run.scope)
+    known = all(one is None or is_a(one, E.NEW_SCOPE) for one in scopes)
+    return scopes[0] is scopes[1] or not known
+
+
+def _report(program: Program, need: Need) -> Report:
+    train = need.run.call
+    others = [run for run in runs(program) if run.call is not train and not order.exclusive(run.call, train)]
+    own = next((run for run in others if run.graph == need.startup), None)
+    related = [(need.completed_by.place, "the startup program is complete here")]
+    misplaced = None
+    if own is None:
+        wrong = next((run for run in others if _is_startup(run) and order.precedes(run.call, train)), None)
+        if wrong:
+            message = f"The startup program that was run is not this program's own, {_NOT_FOUND}."
+            related.append((wrong.call.place, "another startup program is run here"))
+        else:
+            message = f"This program's startup program is never run. Its parameters do not exist, {_NOT_FOUND}."
+    elif order.precedes(own.call, need.completed_by):
+        message = (
+            "The startup program is run before `minimize()` adds the optimizer's state to it, so this run fails with "
+            "`holder_ should not be null`."
+        )
+        related.append((own.call.place, "run too early here"))
+        misplaced = own
+    elif not _may_share_scope(own, need):
+        message = f"The startup program is run in another scope, {_NOT_FOUND}."
+        related.append((own.call.place, "run in another scope here"))
+    else:
+        message = f"The startup program is run only after this, {_NOT_FOUND}."
+        related.append((own.call.place, "run too late here"))
+        misplaced = own
+    return Report(train, Severity.ERROR, message, related, [_fix(program, need, misplaced)])
+
+
+def _is_startup(run: Run) -> bool:
+    return run.graph == E.DEFAULT_STARTUP_GRAPH or not (run.call.keywords.keys() & {"feed", "fetch_list"})
+
+
+def _fix(program: Program, need: Need, misplaced: Run | None) -> Fix | None:
+    train = need.run.call
+    removal: list[Edit | None] = []
+    if misplaced is not None:
+        stray = misplaced.call
+        removal = [edits.delete(stray.source, stray.statement) if stray.discarded else None]
+    executors = made_by(need.run.executor, E.EXECUTOR)
+    if not executors:
+        return None
+    for source, statement in reversed(list(_places(train, [need.completed_by, *executors]))):
+        if not isinstance(statement, ast.stmt):
+            continue
+        at = program.first_event(statement, train)
+        executor = program.name_for(need.run.executor, at)
+        startup = _spell_startup(program, need, at)
+        scope = train.keywords.get("scope")
+        scope_name = program.name_for(scope, at) if scope else None
+        if executor and startup and (scope_name or not scope):
+            line = f"{executor}.run({startup[0]}{f', scope={scope_name}' if scope else ''})"
+            insertion = edits.insert_before(source, statement, line)
+            title = "Run the startup program before training"
+            return edits.fix(title, *startup[1], insertion, *removal, safe=not removal)
+    return None
+
+
+def _places(train: Call, after: list[Call]) -> Iterator[Place]:
+    """Where one more statement runs once before training, and after these calls. Innermost first."""
+    guards = [block for block in train.block.around(With) if any(made_by(m, E.SCOPE_GUARD) for m in block.managers)]
+    for block, place in order.statements_to(train):
+        if guards and not block.within(guards[0]):
+            return
+        if any(place in (outer for _, outer in order.statements_to(call)) for call in after):
+            return
+        if all(any(loop in call.block.loops for call in after) for loop in block.loops):
+            yield place
+
+
+def _spell_startup(program: Program, need: Need, at: Event) -> tuple[str, tuple[Edit, ...]] | None:
+    startup: Graph = need.startup
+    if not isinstance(startup, str):
+        name = program.name_for(startup, at)
+        return (name, ()) if name else None
+    if startup == E.DEFAULT_STARTUP_GRAPH:
+        if guarded_program(at.block, startup=True):
+            return None
+        name, imports = edits.spell(at.source, static_name(program, E.DEFAULT_STARTUP_GRAPH), at.statement)
+        return f"{name}()", imports
+    made = need.completed_by
+    endpoint, served = made.written("endpoint"), program.name_for(made.result, at)
+    if made.scope is not at.scope or endpoint is None:
+        return None
+    return f"{made.receiver_place.code}.get_startup_program({endpoint.code}{f', {served}' if served else ''})", ()

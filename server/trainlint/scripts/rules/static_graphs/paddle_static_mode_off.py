@@ -1,0 +1,80 @@
+"""A Paddle static graph is built while Paddle is in dynamic mode.
+
+Since Paddle 2.0 dynamic mode is the default. `paddle.static.data` then fails with `'data()' is only supported in static
+graph mode`, also inside a `program_guard`. `paddle.enable_static()` has to come first.
+
+Scripts that use `paddle.fluid` are left alone, as they may be written for Paddle 1, where static mode is the default.
+So is a function whose caller is not known.
+
+## Wrong
+```python
+import paddle
+
+x = paddle.static.data("x", [None, 4])
+```
+
+## Right
+```python
+import paddle
+
+paddle.enable_static()
+x = paddle.static.data("x", [None, 4])
+```
+
+## Fix
+Call `paddle.enable_static()` under the script's imports. Not offered where the script also uses dynamic mode.
+"""
+
+from collections.abc import Iterator
+
+from trainlint.findings import Fix, Severity
+from trainlint.scripts.effects import E
+from trainlint.scripts.engine.trace import Call
+from trainlint.scripts.model import order
+from trainlint.scripts.model.escapes import is_out_of_sight
+from trainlint.scripts.model.program import Program, api_name
+from trainlint.scripts.rules import Report
+from trainlint.scripts.syntax import edits
+
+
+def check(program: Program) -> Iterator[Report]:
+    enables = program.doing(E.ENABLES_STATIC_MODE)
+    for data in program.doing(E.NEEDS_STATIC_MODE):
+        if data.block.detached or program.anywhere(E.MAY_SWITCH_STATIC_MODE) or program.unseen(E.ENABLES_STATIC_MODE):
+            continue
+        off = next(
+            (one for one in reversed(program.doing(E.DISABLES_STATIC_MODE)) if order.surely_precedes(one, data)), None
+        )
+        if any(order.may_precede(one, data) and not (off and order.precedes(one, off)) for one in enables):
+            continue
+        if not off and (
+            (not enables and program.anywhere(E.ENABLES_STATIC_MODE)) or _may_be_enabled_outside(program, data)
+        ):
+            continue
+        late = next((one for one in enables if one.index > data.index), None)
+        if off:
+            why, related = "it was switched off", [(off.place, "switched off here")]
+        elif late:
+            why, related = "it is switched on only later", [(late.place, "switched on here")]
+        else:
+            why, related = "`paddle.enable_static()` is not called before it", []
+        message = f"{data.callee_place.quote} fails outside static graph mode, and {why}."
+        yield Report(data, Severity.ERROR, message, related, [None if off else _enable(program, data)])
+        return
+
+
+def _may_be_enabled_outside(program: Program, data: Call) -> bool:
+    """A library that is built on Paddle may switch the mode itself."""
+    return any(call.name and is_out_of_sight(call) for call in program.calls if call.index < data.index)
+
+
+def _enable(program: Program, data: Call) -> Fix | None:
+    main = program.main
+    outermost = [place for _, place in order.statements_to(data)][-1]
+    if outermost.source is not main or program.doing(E.NEEDS_DYNAMIC_MODE, E.BACKWARD):
+        return None
+    line = edits.line_after_imports(main, outermost.node.lineno)
+    enable = api_name(E.ENABLES_STATIC_MODE)
+    name = edits.imported_name(main, enable, line)
+    lines = ["", f"{name}()"] if name else [f"import {enable.partition('.')[0]}", "", f"{enable}()"]
+    return edits.fix("Call `paddle.enable_static()`", edits.insert_lines(main, line, lines))
