@@ -9,7 +9,7 @@ from trainlint.scripts.effects import E
 from trainlint.scripts.engine.logic import is_const, possible
 from trainlint.scripts.engine.trace import Assign, Call, Event, Invocation, Loop
 from trainlint.scripts.engine.values import Const, Value, sources
-from trainlint.scripts.fixes import set_strategy
+from trainlint.scripts.fixes.data import set_strategy
 from trainlint.scripts.model import order
 from trainlint.scripts.model.gradients import backwards_of
 from trainlint.scripts.model.loaders import given_workers

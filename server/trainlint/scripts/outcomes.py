@@ -11,11 +11,11 @@ from typing import NamedTuple
 from trainlint.findings import Finding, Span
 from trainlint.scripts.engine.trace import Detached
 from trainlint.scripts.engine.walk import walk
+from trainlint.scripts.fixes.shared_code import edited_functions
 from trainlint.scripts.libraries import LIBRARY
 from trainlint.scripts.loads import Load, loads
 from trainlint.scripts.model.program import Options, Program
 from trainlint.scripts.rules import Report, Rule, all_rules, as_related
-from trainlint.scripts.shared_code import edited_functions
 from trainlint.scripts.sources import View
 from trainlint.scripts.syntax.recovery import TOO_DEEP
 from trainlint.scripts.syntax.source import Place, Source

@@ -7,7 +7,7 @@ from trainlint.scripts.engine.values import Const, Value
 from trainlint.scripts.model import order
 from trainlint.scripts.model.program import Program
 from trainlint.scripts.model.ranks import starter_of
-from trainlint.scripts.python_version import python_version
+from trainlint.scripts.versions import python_version
 
 _FRESH = ("spawn", "forkserver")
 

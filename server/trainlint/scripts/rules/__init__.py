@@ -15,8 +15,8 @@ from functools import cache
 
 from trainlint.findings import Fix, Related, RuleInfo, Severity
 from trainlint.scripts.engine.trace import Event
+from trainlint.scripts.fixes.shared_code import suits_every_call
 from trainlint.scripts.model.program import Program
-from trainlint.scripts.shared_code import suits_every_call
 from trainlint.scripts.syntax.source import Place
 
 

@@ -43,7 +43,7 @@ from trainlint.findings import Severity
 from trainlint.scripts.effects import E
 from trainlint.scripts.engine.trace import Call, Try, With
 from trainlint.scripts.engine.values import Value, objects
-from trainlint.scripts.load_fixes import load_fixes
+from trainlint.scripts.fixes.checkpoints import load_fixes
 from trainlint.scripts.model.order import may_precede
 from trainlint.scripts.model.paths import is_stream, same_path
 from trainlint.scripts.model.program import Program, once

@@ -37,7 +37,7 @@ from trainlint.findings import Fix, Severity
 from trainlint.scripts.effects import E
 from trainlint.scripts.engine.trace import Call
 from trainlint.scripts.engine.values import Const, Operation, Value, options
-from trainlint.scripts.fixes import set_strategy
+from trainlint.scripts.fixes.data import set_strategy
 from trainlint.scripts.model.loaders import Workers, given_workers, workers_of
 from trainlint.scripts.model.numbers import follows_cpu_count, provenance
 from trainlint.scripts.model.program import Program

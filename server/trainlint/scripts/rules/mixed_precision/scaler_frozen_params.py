@@ -49,7 +49,7 @@ from trainlint.findings import Fix, Severity
 from trainlint.scripts.effects import E
 from trainlint.scripts.engine.trace import Call, Store
 from trainlint.scripts.engine.values import is_a, is_module, objects
-from trainlint.scripts.fixes import build_after
+from trainlint.scripts.fixes.network import build_after
 from trainlint.scripts.model import order
 from trainlint.scripts.model.escapes import touched_unseen
 from trainlint.scripts.model.freezing import Switch, filters_frozen, parts_of, switches

@@ -41,7 +41,7 @@ from trainlint.scripts.effects import E
 from trainlint.scripts.engine.logic import text_of
 from trainlint.scripts.engine.trace import Call, Event
 from trainlint.scripts.engine.values import Attribute, Value, objects, sources
-from trainlint.scripts.fixes import build_after
+from trainlint.scripts.fixes.network import build_after
 from trainlint.scripts.model import order
 from trainlint.scripts.model.freezing import switches
 from trainlint.scripts.model.layers import creation, is_layer, weights

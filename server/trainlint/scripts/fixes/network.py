@@ -1,25 +1,12 @@
-"""The fixes that more than one rule offers, or a rule and a log's cause."""
+"""Fixes for how a network is built and used."""
 
 import ast
 
 from trainlint.findings import Fix
-from trainlint.scripts.effects import E
 from trainlint.scripts.engine.trace import Call, Store
 from trainlint.scripts.model import order
 from trainlint.scripts.model.optimizers import given_parameters
-from trainlint.scripts.model.program import api_name
 from trainlint.scripts.syntax import edits
-
-
-def set_strategy(loader: Call) -> Fix | None:
-    source = loader.source
-    outermost = [loader.statement, *source.ancestors(loader.statement)][-1]
-    line = edits.line_after_imports(source, outermost.lineno)
-    setter = api_name(E.SETS_SHARING_STRATEGY, loader)
-    name = edits.imported_name(source, setter, line)
-    lines = [] if name else [f"import {setter.rpartition('.')[0]}"]
-    lines += ["", f'{name or setter}("file_system")']
-    return edits.fix('Set the sharing strategy to "file_system"', edits.insert_lines(source, line, lines))
 
 
 def build_after(head: Store, construction: Call) -> Fix | None:
