@@ -149,6 +149,7 @@ def torch_logs(tmp_path_factory: pytest.TempPathFactory) -> Path:
 
 
 @pytest.mark.parametrize("number", range(len(WITH_TORCH)), ids=[cause for cause, _ in WITH_TORCH])
+@pytest.mark.framework
 def test_torch_failures(torch_logs: Path, number: int) -> None:
     cause, source = WITH_TORCH[number]
     assert_blames(root((torch_logs / str(number) / "run.log").read_bytes()), cause, TORCH + source)
@@ -174,6 +175,16 @@ def test_torch_failures(torch_logs: Path, number: int) -> None:
             "    async with asyncio.TaskGroup() as t:\n        t.create_task(f())\nasyncio.run(g())",
         ),
         ("uncaught-exception", "x = 1\ny = (  # here"),
+    ],
+)
+def test_python_failures(tmp_path: Path, cause: str, source: str) -> None:
+    assert_blames(root(run(tmp_path, source + "\n")), cause, source)
+
+
+@pytest.mark.framework
+@pytest.mark.parametrize(
+    ("cause", "source"),
+    [
         ("paddle-fluid-removed", "import paddle.fluid  # here"),
         ("paddle-static-mode", "import paddle\npaddle.static.data('x', [1])  # here"),
         ("shape-mismatch", "import paddle\npaddle.ones([2, 3]).reshape([4])  # here"),
@@ -185,7 +196,7 @@ def test_torch_failures(torch_logs: Path, number: int) -> None:
         ),
     ],
 )
-def test_python_and_paddle_failures(tmp_path: Path, cause: str, source: str) -> None:
+def test_paddle_failures(tmp_path: Path, cause: str, source: str) -> None:
     assert_blames(root(run(tmp_path, source + "\n")), cause, source)
 
 
@@ -245,6 +256,7 @@ ONE_RANK_FAILS = on_two_ranks(
     ],
     ids=["one rank", "killed", "unused", "timeout", "hangup"],
 )
+@pytest.mark.framework
 def test_torchrun(tmp_path: Path, cause: str, source: str) -> None:
     findings = check(run(tmp_path, source, *torchrun()))
     (found,) = with_role(Role.ROOT, findings)
@@ -253,6 +265,7 @@ def test_torchrun(tmp_path: Path, cause: str, source: str) -> None:
     assert len(reports) == (cause != "terminal-hangup")
 
 
+@pytest.mark.framework
 def test_torchruns_log_folder(tmp_path: Path) -> None:
     run(tmp_path, ONE_RANK_FAILS, *torchrun("--log-dir=logs", "--redirects=3"))
     (job,) = group_jobs(tmp_path.glob("logs/**/*.log"))
@@ -261,6 +274,7 @@ def test_torchruns_log_folder(tmp_path: Path) -> None:
     assert (found.path.parent.name, found.log.ranks) == ("1", (1,))
 
 
+@pytest.mark.framework
 def test_port_in_use(tmp_path: Path) -> None:
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
@@ -268,6 +282,7 @@ def test_port_in_use(tmp_path: Path) -> None:
     assert (found.rule, str(port) in found.message) == ("port-in-use", True)
 
 
+@pytest.mark.framework
 def test_spawn(tmp_path: Path) -> None:
     source = (
         TORCH

@@ -92,6 +92,7 @@ def test_no_fix_moves_code_between_cells_or_rewrites_a_magic(shell):
     ],
     ids=["zero_grad", "assignment", "added import", "pickle and helper"],
 )
+@pytest.mark.framework
 def test_cells_that_fail_pass_after_the_fix(shell, cells):
     def status():
         return subprocess.run([sys.executable, "-c", RUN], cwd=shell.folder, capture_output=True).returncode

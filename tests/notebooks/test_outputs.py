@@ -1,5 +1,7 @@
 """A cell's error output is diagnosed, on the line that failed."""
 
+import json
+
 import pytest
 
 from tests.samples import OOM, failed_run, notebook, raised
@@ -61,6 +63,25 @@ def test_an_output_does_not_outlive_the_code(shell):
     assert [(one["line"], one["severity"]) for one in found(shell, STEP, (f"\n\n{CELL}", outputs))] == [(5, "error")]
     (one,) = found(shell, STEP.replace("cuda", "cpu"), (CELL, outputs))
     assert one["severity"] == "info" and "has changed" in one["message"]
+
+
+@pytest.mark.parametrize(
+    ("counts", "severity"),
+    [((3, 4), "info"), ((4, 3), "error"), ((3, None), "error"), ((None, 4), "error"), ((3, "4"), "error")],
+)
+def test_a_saved_error_is_an_info_if_another_cell_ran_later(shell, counts, severity):
+    document = json.loads(notebook("y = 2", (CELL, raised(TOP))))
+    document["cells"][1]["execution_count"], document["cells"][0]["execution_count"] = counts
+    shell.write({"a.ipynb": json.dumps(document)})
+    assert [(one["rule"], one["severity"]) for one in shell.findings("a.ipynb")] == [("cuda-oom", severity)]
+
+
+def test_the_load_helper_is_not_the_line_that_failed(shell):
+    cell = "def load_checked(f):\n    raise RuntimeError(f)\nload_checked('a.pt')"
+    call = "Cell In[1], line 3\n----> 3 load_checked('a.pt')\n"
+    inside = "Cell In[1], line 2, in load_checked(f)\n----> 2     raise RuntimeError(f)\n"
+    (one,) = found(shell, (cell, raised(call, inside, error="RuntimeError: a.pt is empty")))
+    assert (one["rule"], one["line"]) == ("checkpoint-corrupt", 3) and "a.pt is empty" in one["message"]
 
 
 def test_a_chain_is_placed_by_its_last_error(shell):

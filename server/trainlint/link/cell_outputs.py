@@ -44,7 +44,7 @@ class CellOutputs:
             printed = self._printed(index, output) if not raised or output.error == "CalledProcessError" else None
             found = printed or (self._raised(index, output) if raised else None)
             if found is not None and not self._project.ignores(self._path, found.rule, found.span):
-                yield found
+                yield replace(found, severity=Severity.INFO) if output.later_cell_ran else found
 
     def _printed(self, index: int, output: Output) -> Finding | None:
         root = _root_of(output.printed)
@@ -59,10 +59,12 @@ class CellOutputs:
         return self._placed(root, self._cells.first_lines[index] + line, stack)
 
     def _raised(self, index: int, output: Output) -> Finding | None:
+        from trainlint.logs.parsing.frames import is_load_helper
+
         cells = self._cells
         chain = tracebacks.parse(output.traceback, output.error)
         root = _root_of(tracebacks.as_python_prints(chain)) if chain[-1].message else None
-        frames = chain[-1].frames
+        frames = [frame for frame in chain[-1].frames if not is_load_helper(frame.function)]
         top = next((frame for frame in frames if frame.is_cell or frame.is_timed), None)
         if root is None or root.log is None or (top and top.code and line_in(cells, index, top) is None):
             return None  # the cell has been edited since it ran

@@ -17,9 +17,10 @@ class Output:
     error: str = ""  # the exception's name
     traceback: str = ""
     printed: str = ""
+    later_cell_ran: bool = False  # in a saved notebook: another cell has a higher `execution_count`
 
 
-def output_of(source: str, outputs: object) -> Output:
+def output_of(source: str, outputs: object, later_cell_ran: bool = False) -> Output:
     """From the outputs as nbformat 3 and 4 have them. What is malformed among them is passed over."""
     entries = [entry for entry in outputs if isinstance(entry, dict)] if isinstance(outputs, list) else []
     streams = (entry.get("text") for entry in entries if entry.get("output_type") == "stream")
@@ -29,7 +30,7 @@ def output_of(source: str, outputs: object) -> Output:
     )
     name = text_of(error.get("ename")) or ""
     traceback = text_of(error.get("traceback"), "\n") or (name and f"{name}: {text_of(error.get('evalue')) or ''}")
-    return Output(source, name, traceback[:MAX_CHARACTERS], printed[-MAX_CHARACTERS:])
+    return Output(source, name, traceback[:MAX_CHARACTERS], printed[-MAX_CHARACTERS:], later_cell_ran)
 
 
 def text_of(value: object, separator: str = "") -> str | None:

@@ -35,7 +35,9 @@ def read_notebook(text: str) -> NotebookContents:
         return notebook
     document = _parsed(text)
     is_python = _is_python(_language(document))
-    for key, cell in _cells(document):
+    cells = _cells(document)
+    last_count = max((_execution_count(cell) for _, cell in cells), default=0)
+    for key, cell in cells:
         number = len(notebook.sources) + 1
         if not isinstance(cell, dict) or not isinstance(cell.get("cell_type"), str):
             raise InputError(f"is not a valid notebook: cell {number} has no cell_type")
@@ -47,7 +49,8 @@ def read_notebook(text: str) -> NotebookContents:
         source = source if belongs_to_kernel(language, source) else ""
         notebook.sources.append(source)
         notebook.keys.append((*key, field))
-        notebook.outputs.append(output_of(source, cell.get("outputs") if source else None))
+        later_cell_ran = 0 < _execution_count(cell) < last_count
+        notebook.outputs.append(output_of(source, cell.get("outputs") if source else None, later_cell_ran))
     return notebook
 
 
@@ -90,6 +93,12 @@ def _cells(document: object) -> list[tuple[Key, object]]:
             for index, cell in enumerate(sheet["cells"])
         ]
     raise InputError("is not a valid notebook: its JSON has no list of cells")
+
+
+def _execution_count(cell: object) -> int:
+    """0 for a cell that has not run."""
+    count = _at(cell, "execution_count") or _at(cell, "prompt_number")
+    return count if isinstance(count, int) else 0
 
 
 def _language(document: object) -> object:

@@ -5,6 +5,11 @@ from trainlint.logs.causes.model import Cause, Fact, Sign
 
 _LOADING = ("torch/serialization.py", "paddle/framework/io.py")
 _READING = ("serialization.py:load", "serialization.py:_legacy_load", "serialization.py:_load", "framework/io.py:load")
+# The quick fix of release 0.1 wrote `load_checked` into users' scripts. Its errors start with the file's path.
+_HELPER = (":load_checked",)
+_HELPER_FINDS = ("is cut short", "is empty", "is a Git LFS pointer", "is a safetensors file", "is a web page")
+_NOT_LOADED = r"^[\w.]+: (.{1,300}?) cannot be loaded: "
+_FILE_NOT_LOADED = Fact(_NOT_LOADED, "The file is {0}.", within="head")
 
 CAUSES = (
     Cause(
@@ -27,9 +32,12 @@ CAUSES = (
             Sign("[Errno 22] Invalid argument", _READING),
             Sign("paddle.load can not parse the file"),
             Sign("is damaged: * checksum * is wrong"),
+            *(Sign(problem, _HELPER) for problem in _HELPER_FINDS),
         ),
         sample="RuntimeError: PytorchStreamReader failed reading zip archive: failed finding central directory",
         facts=(
+            Fact(rf"^RuntimeError: (.{{1,300}}?) ({'|'.join(_HELPER_FINDS)}|is damaged)", "{0} {1}.", within="head"),
+            _FILE_NOT_LOADED,
             Fact(
                 r"(?:Cannot load|\[Errno 22\] Invalid argument:) (?:\w{0,20}Path\()?'?(.{1,300}?)(?:'|:(?: |$))",
                 "It is {0}.",
@@ -45,7 +53,7 @@ CAUSES = (
             ),
             Fact(r"(.{1,200})", "The load that failed comes from `{0}` at {frame}.", within="call"),
             Fact(
-                r"operand 118|load key, 'v'|git-lfs|HeaderTooLarge|header too large",
+                r"operand 118|load key, 'v'|git-lfs|Git LFS|HeaderTooLarge|header too large",
                 cause="It is a Git LFS pointer: a few lines of text that stand for the real file. "
                 "`weights_only=False` will not help.",
                 step="Run `git lfs install && git lfs pull`, or download the file itself.",
@@ -80,6 +88,8 @@ CAUSES = (
         sample="_pickle.UnpicklingError: Weights only load failed. This file can still be loaded.\n"
         "\tWeightsUnpickler error: Unsupported global: GLOBAL argparse.Namespace was not an allowed global by default.",
         facts=(
+            Fact(_NOT_LOADED + r".*?GLOBAL ([\w.]{1,120})", "The file {0} holds a {1}."),
+            _FILE_NOT_LOADED,
             Fact(
                 r"GLOBAL ([\w.]{1,120})",
                 "It holds a {0}.",
@@ -110,6 +120,7 @@ CAUSES = (
         signs=(Sign("Attempting to deserialize object on"),),
         sample="RuntimeError: Attempting to deserialize object on CUDA device 3 but torch.cuda.device_count() is 1.",
         facts=(
+            _FILE_NOT_LOADED,
             Fact(r"device (\d+) but torch.cuda.device_count\(\) is (\d+)", "It asks for GPU {0}, and there are {1}."),
             Fact(r"is_available\(\) is False", "No GPU is available here."),
         ),

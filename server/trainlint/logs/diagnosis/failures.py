@@ -17,7 +17,7 @@ from trainlint.logs.events import (
     StackFrame,
     Weight,
 )
-from trainlint.logs.parsing.frames import own_frame
+from trainlint.logs.parsing.frames import is_load_helper, own_frame
 from trainlint.logs.parsing.notices import BY_NAME
 from trainlint.logs.patterns import LazyPattern
 
@@ -189,9 +189,12 @@ def _chosen(judged: list[tuple[PrintedError, CauseMatch]]) -> int:
         (earlier, its), (later, verdict) = judged[index], judged[chosen]
         by_cause = judged[index + 1][0].link is ExceptionLink.CAUSE
         named = its.cause is not UNCAUGHT
+        from_load_helper = bool(later.frames) and is_load_helper(later.frames[-1].function)
         if earlier.head.text.strip() == later.head.text.strip():
             # Clean-up often raises the same error again. The first one shows where it began.
             better = (by_cause or its.cause.name not in _EXPECTED) and own_frame(earlier.frames) is not None
+        elif from_load_helper:
+            better = False  # only the helper's error names the file
         elif verdict.wraps or verdict.launcher:
             better = True
         elif its.weight is not None and verdict.weight is not None:

@@ -24,7 +24,13 @@ def is_library(file: str) -> bool:
 
 def own_frame(frames: Sequence[StackFrame]) -> StackFrame | None:
     """The innermost frame of the user's own code."""
-    return next((frame for frame in reversed(frames) if frame.line and not is_library(frame.file)), None)
+    own = (frame for frame in reversed(frames) if frame.line and not is_library(frame.file))
+    return next((frame for frame in own if not is_load_helper(frame.function)), None)
+
+
+def is_load_helper(function: str) -> bool:
+    """Whether this is the wrapper of `torch.load` that the quick fix of release 0.1 wrote into users' scripts."""
+    return function.rstrip("_") == "load_checked"
 
 
 def is_top(frame: StackFrame) -> bool:
