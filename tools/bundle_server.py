@@ -1,6 +1,6 @@
 """Lays the server and its dependencies into the extension, for every Python that the extension may find.
 
-Pure packages go in once. A compiled one goes in for each platform and Python version.
+A package that has a pure Python wheel goes in once. Any other goes in for each platform and Python version.
 `targets.json` tells `launch.py` which folders are for which.
 """
 
@@ -62,10 +62,13 @@ def bundle_server(platforms: list[str], bundle: Path) -> None:
         if wheels is None:
             sys.exit(f"pip found no wheels of {', '.join(requirements)} for this Python")
         for wheel in wheels:
+            pin = "==".join(wheel.name.split("-")[:2])
             if wheel.name.endswith("-none-any.whl"):
                 unpack(wheel, bundle / "pure")
+            elif pure := download([pin], WHEELS / pin / "any", "--no-deps", "--platform=any"):
+                unpack(pure[0], bundle / "pure")
             else:
-                pins.append("==".join(wheel.name.split("-")[:2]))
+                pins.append(pin)
 
     def compiled(target: tuple[str, str]) -> list[Path] | None:
         version, platform = target

@@ -1,13 +1,13 @@
 """Each cause by its own sample, in its other spellings, and where the context decides."""
 
 import pytest
+import regex
 
 from tests.logs.support import MAIN, SITE, STEP, check, covered, frame_of, root, torchrun, traceback
 from trainlint.findings import Severity
 from trainlint.logs import rules
 from trainlint.logs.causes import CAUSES
-from trainlint.logs.causes.model import Cause
-from trainlint.logs.patterns import LazyPattern
+from trainlint.logs.causes.model import Cause, Fact
 
 LOAD = (SITE + "torch/serialization.py", 1040, "load", "return _legacy_load(opened_file)")
 RESUME = ("/proj/train.py", 12, "resume", "state = torch.load(args.resume, map_location='cpu')")
@@ -30,8 +30,43 @@ def test_sample_is_diagnosed_as_its_cause(cause: Cause) -> None:
 @pytest.mark.parametrize("cause", CAUSES, ids=lambda cause: cause.name)
 def test_facts_use_only_groups_that_their_pattern_has(cause: Cause) -> None:
     for fact in cause.facts:
-        values = ["VALUE"] * LazyPattern(fact.pattern).re.groups
+        values = ["VALUE"] * regex.compile(fact.pattern).groups
         assert (fact.says + fact.cause + fact.step).format(*values, frame="a.py:1")
+
+
+def test_a_fact_whose_pattern_runs_out_of_time_is_left_out(monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setattr("trainlint.logs.causes.model.MAX_MATCH_SECONDS", 0.01)
+    fact = Fact(r"(a|aa)+$")
+    assert (fact.values_in("aaa"), fact.values_in("a" * 99 + "b")) == (["a"], None)
+
+
+@pytest.mark.parametrize("helper", ["load_checked", "load_checked__"])
+@pytest.mark.parametrize(
+    ("first", "last", "rule"),
+    [
+        ("RuntimeError: PytorchStreamReader failed reading zip archive", "is cut short", "checkpoint-corrupt"),
+        ("EOFError: Ran out of input", "is empty", "checkpoint-corrupt"),
+        ("UnpicklingError: invalid load key, 'v'.", "is a Git LFS pointer: run `git lfs pull`", "checkpoint-corrupt"),
+        ("UnpicklingError: invalid load key, '<'.", "is a web page, not a checkpoint", "checkpoint-corrupt"),
+        ("UnpicklingError: Weights only load failed.", "is a safetensors file", "checkpoint-corrupt"),
+        ("", "is damaged: the checksum of a/data/0 is wrong", "checkpoint-corrupt"),
+        ("", "cannot be loaded: PytorchStreamReader failed reading file data/0", "checkpoint-corrupt"),
+        ("", "cannot be loaded: Weights only load failed. GLOBAL argparse.Namespace", "checkpoint-weights-only"),
+        ("", "cannot be loaded: Weights only load failed.", "checkpoint-weights-only"),
+        ("", "cannot be loaded: Attempting to deserialize object on a CUDA device", "checkpoint-device-unavailable"),
+    ],
+)
+def test_the_load_helper_names_the_file_and_is_not_the_users_frame(
+    helper: str, first: str, last: str, rule: str
+) -> None:
+    call = ("/proj/train.py", 50, "resume", f"state = {helper}(args.resume)")
+    inside = ("/proj/train.py", 17, helper, "return torch.load(f, *args, **kwargs)")
+    log = traceback(f"RuntimeError: my runs/best.pt {last}", MAIN, call, inside, *[LOAD] * (not first))
+    if first:
+        link = "\nThe above exception was the direct cause of the following exception:\n\n"
+        log = traceback(first, inside, LOAD) + link + log
+    found = root(log)
+    assert (found.rule, frame_of(found)) == (rule, ("train.py", 50)) and "my runs/best.pt" in found.message
 
 
 def test_every_cause_has_a_page_with_its_sample() -> None:

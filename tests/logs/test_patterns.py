@@ -1,4 +1,4 @@
-"""No pattern of the analysers of logs, checkpoints and launch files takes more than linear work."""
+"""No `re` pattern for logs, checkpoints or launch files takes more than linear time. `re` has no time-out."""
 
 import ast
 import importlib
@@ -10,7 +10,6 @@ import pytest
 
 import trainlint
 from tests.logs.backtracking import Pattern
-from trainlint.logs.causes import CAUSES
 from trainlint.logs.parsing.notices import CLUES, NOTICES
 from trainlint.logs.patterns import LazyPattern
 
@@ -36,7 +35,6 @@ def patterns_of(package: str) -> Iterator[tuple[str | bytes, int, bool]]:
                         yield first.value if isinstance(first, ast.Constant) else names[first.id], 0, use in SEARCHES
     if package == "logs":
         yield from ((entry.pattern.source, re.ASCII, True) for entry in (*NOTICES, *CLUES))
-        yield from ((fact.pattern, re.ASCII, True) for cause in CAUSES for fact in cause.facts)
 
 
 @pytest.mark.parametrize("package", ["logs", "checkpoints", "launch"])

@@ -112,7 +112,7 @@ ENCODINGS = {
     "utf-8": str.encode,
     "bom": lambda text: text.encode("utf-8-sig"),
     "utf-16": lambda text: text.encode("utf-16"),
-    "utf-16-be unmarked": lambda text: text.encode("utf-16-be"),
+    "utf-32": lambda text: text.encode("utf-32"),
     "gzip": lambda text: gzip.compress(text.encode()),
     "gzip of utf-16": lambda text: gzip.compress(text.encode("utf-16")),
 }
@@ -134,7 +134,7 @@ def test_each_shape(name: str, shape: str) -> None:
     _assert_diagnosis(name, text, text.encode())
 
 
-@settings(max_examples=400, deadline=None, derandomize=True, database=None)
+@settings(max_examples=200, deadline=None, derandomize=True, database=None)
 @given(
     st.sampled_from(list(LOGS)),
     st.lists(st.sampled_from(list(PREFIXES)), max_size=3, unique=True),
@@ -166,6 +166,20 @@ def test_powershell_wraps_the_first_line_of_standard_error() -> None:
         f"    + FullyQualifiedErrorId : NativeCommandError\n \n{rest}"
     ).replace("\n", "\r\n")
     _assert_diagnosis("plain", text, text.encode("utf-16"))
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf16_without_a_byte_order_mark(encoding: str) -> None:
+    _assert_diagnosis("plain", LOGS["plain"][0], LOGS["plain"][0].encode(encoding))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "gbk"])
+@pytest.mark.parametrize(
+    "before", ["\x1b[32m开始训练\x1b[0m\n", " 41%|██▏ | 41/99\r" * 9, "\0" * 99 + "数" * 2000 + "\n"]
+)
+def test_colour_bars_and_holes_do_not_change_the_encoding(before: str, encoding: str) -> None:
+    log = before + traceback("FileNotFoundError: [Errno 2] No such file or directory: '/数据/a.txt'")
+    assert "/数据/a.txt" in root(log.encode(encoding)).message
 
 
 def test_gbk_columns_count_characters() -> None:

@@ -15,7 +15,9 @@ from trainlint import __version__
 
 
 def rules_found(command, folder, **env):
-    write(folder, {"train.py": LOADER, "run.log": failed_run(), "trainlint.toml": 'exclude = ["old"]'})
+    """The GBK script needs charset-normalizer, and the exclusion needs pathspec and regex."""
+    write(folder, {"train.py": f"# 数据\n{LOADER}".encode("gbk"), "run.log": failed_run()})
+    write(folder, {"trainlint.toml": 'exclude = ["old"]'})
     done = subprocess.run([*command, "check", "--format=json"], cwd=folder, env=os.environ | env, capture_output=True)
     assert (done.returncode, done.stderr) == (1, b"")
     return {finding["rule"] for finding in json.loads(done.stdout)}

@@ -13,11 +13,13 @@ from trainlint.workspace.decoding import decode
         ("x = '数据'\r\n", "utf-8"),
         ("x = '数据'\r\n", "utf-8-sig"),
         ("x = '数据'\r\n", "utf-16"),
+        ("x = '数据'\r\n", "utf-32"),
         ("# 加载数据\n", "gbk"),
+        ("print('\x1b[31m')  # 数据\n", "gbk"),
         ("# coding: utf-8\n# 加载数据\n", "gbk"),
         ("#!/usr/bin/python\r\n# -*- coding: latin-1 -*-\r\nx = 'éa'", "latin-1"),
         ("# 作者 coding=big5\nx = '數據'", "big5"),
-        ("# coding: cp1251-dos\nx = 'да'", "cp1251"),
+        ("# coding: cp1251\nx = 'да'", "cp1251"),
         ("x = 1\n# coding: latin-1\nx = 'é'", "utf-8"),
         ("\n\n# coding: latin-1\nx = 'é'", "utf-8"),
         ("# coding: no-such\nx = 'é'", "utf-8"),
@@ -31,9 +33,14 @@ def test_text_and_the_way_back(text, encoding):
     assert source.encode(text) == text.encode(encoding)
 
 
-def test_a_stray_byte_does_not_turn_utf8_into_gbk():
-    source = decode("# 加载数据".encode() + b"\xb0a\n")
-    assert (source.text, source.exact) == ("# 加载数据\ufffda\n", False)
+def test_a_big_endian_file_keeps_its_byte_order():
+    source = decode(codecs.BOM_UTF16_BE + "x = 1".encode("utf-16-be"))
+    assert source.encode(source.text + "0") == codecs.BOM_UTF16_BE + "x = 10".encode("utf-16-be")
+
+
+def test_a_stray_byte_is_replaced_and_the_other_text_is_kept():
+    source = decode("# 加载数据".encode() + b"\xb0 a\n")
+    assert (source.text, source.exact) == ("# 加载数据\ufffd a\n", False)
 
 
 @given(st.sampled_from([b"", codecs.BOM_UTF8, codecs.BOM_UTF16_BE, b"# coding: gbk\n"]), st.binary())

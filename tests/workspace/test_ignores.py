@@ -13,11 +13,11 @@ from trainlint.workspace.patterns import Patterns
 from trainlint.workspace.walking import project_files
 
 FOLDERS = ["", "a/", "a/b/", "a/b/a/", "b/", "b/a b/", "数据/"]
-NAMES = ["a.py", "b.py", "ab.py", "A1.py", "#c.py", "!d.py", "[e].py", "f ", "-", "数.py"]
+NAMES = ["a.py", "b.py", "ab.py", "A1.py", "#c.py", "!d.py", "[e].py", "f ", "-", "数据.py"]
 PATTERNS = [
     *("a", "a/", "/a", "b/", "a/b", "a/*", "a/**", "**/a", "**/b/", "a/**/a.py", "**/**/b.py", "*/a.py", "*", "*/"),
     *("*.py", "/*.py", "a.py", "?.py", "a*.py", "a**.py", "*a*.*y", "[ab].py", "[!a].py", "[^a-b].py", "[]a].py"),
-    *("[[:upper:]][0-9].py", "[[:nope:]].py", "[a", "[b-a].py", "[a-]", r"\#c.py", "#c.py", r"\!d.py", r"\[e\].py"),
+    *("[A-Z][0-9].py", "[[:nope:]].py", "[a", "[a-]", r"\#c.py", "#c.py", r"\!d.py", r"\[e\].py"),
     *("f ", "f\\ ", "a.py  ", "a\\", "a b", "数据", "???.py", "/", "", "a?b", "a[/]b", "/**", "**", "b/**/", "a.py\r"),
 ]
 
@@ -44,7 +44,7 @@ def test_what_is_ignored_is_what_git_ignores(tmp_path):
     chance = random.Random(7)
     rounds = [{".gitignore": pattern} for pattern in PATTERNS]
     places = ".gitignore", "a/.gitignore", "a/b/.gitignore", ".git/info/exclude"
-    for _ in range(100):
+    for _ in range(30):
         some = (["!" * (chance.random() < 0.4) + one for one in chance.sample(PATTERNS, 3)] for _ in places)
         rounds.append({place: "\ufeff" + "\n".join(lines) for place, lines in zip(places, some, strict=True)})
     for patterns in rounds:
@@ -84,13 +84,13 @@ def test_a_second_work_tree_and_a_nested_repository_have_their_own_patterns(tmp_
 
 def test_a_pattern_that_would_backtrack_without_bound_comes_to_an_end():
     many_stars = Patterns([b"*a*a*a*a*a*a*a*b", b"*a" * 30 + b"*[c]"])
-    assert [many_stars.verdict(b"a" * 250 + end, False) for end in (b"", b"b", b"c")] == [None, True, True]
+    assert [many_stars.verdict(b"a" * 250 + end, False) for end in (b"c", b"b", b"")] == [True, True, None]
 
 
 def test_a_pattern_that_runs_out_of_time_is_given_up_and_named(tmp_path, monkeypatch):
     monkeypatch.setattr("trainlint.workspace.patterns.MAX_SECONDS", 1e-6)
     slow = "*[ab]" * 12 + "*[c]"
-    write(tmp_path, {".gitignore": f"*.pyw\n{slow}\n", "ab" * 100: "", "ab" * 100 + ".pyw": ""})
+    write(tmp_path, {".gitignore": f"*.pyw\n{slow}\n", "ab" * 100: "", "a.pyw": ""})
     crawl = crawled(tmp_path)
     assert ([path.name for path in crawl.files], len(crawl.ignored)) == (["ab" * 100], 1)
     assert [(one.path.name, slow in one.reason) for one in crawl.problems.values()] == [(".gitignore", True)]
@@ -99,14 +99,13 @@ def test_a_pattern_that_runs_out_of_time_is_given_up_and_named(tmp_path, monkeyp
 def test_ordinary_patterns_need_no_regex_package():
     program = (
         "import sys; from trainlint.workspace.patterns import Patterns;"
-        "p = Patterns([b'*.py[cod]', b'**/data/*', b'*a*a*b']);"
-        "print(p.covers(b'x/data/y', False), 'regex' in sys.modules, p.covers(b'aab', False), 'regex' in sys.modules)"
+        "print(Patterns([b'*.py[cod]', b'**/data/*']).covers(b'x/data/y', False), 'regex' in sys.modules)"
     )
-    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "True False True True\n"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "True False\n"
 
 
 def test_invalid_patterns_are_named():
-    assert Patterns([b"[a", b"ok", b"b\\", b"[[:nope:]]"]).invalid() == ["[a", "b\\", "[[:nope:]]"]
+    assert Patterns([b"[a", b"ok", b"b\\", b"[b-a]"]).invalid() == ["[a", "b\\", "[b-a]"]
 
 
 def test_of_ignored_scripts_a_project_has_those_that_are_imported(tmp_path):

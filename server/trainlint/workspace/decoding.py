@@ -1,64 +1,48 @@
-"""Between the bytes of a script or a configuration file and its text."""
+"""Decodes a script, a notebook or a settings file, and remembers how to encode it again."""
 
 import codecs
-import re
+import io
+import tokenize
 from dataclasses import dataclass
 
-_MARKS = ((codecs.BOM_UTF8, "utf-8"), (codecs.BOM_UTF16_LE, "utf-16-le"), (codecs.BOM_UTF16_BE, "utf-16-be"))
-# PEP 263: on the first line, or on the second after a blank line or a comment.
-_CODING = re.compile(rb"(?:[ \t\f]*(?:#[^\r\n]*)?(?:\r\n?|\n))??[ \t\f]*#[^\r\n]*?coding[:=][ \t]*([-\w.]+)")
-_EMACS_SUFFIX = re.compile(r"-(unix|dos|mac)$")
+from trainlint.encoding import ASCII_BASED, WITH_BYTE_ORDER_MARK, detect_encoding
+
+# Python's codecs of these names write a byte order mark of their own choice. A fix must keep the file's mark.
+_MARKS = {
+    "utf-8-sig": {codecs.BOM_UTF8: "utf-8"},
+    "utf-16": {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"},
+    "utf-32": {codecs.BOM_UTF32_LE: "utf-32-le", codecs.BOM_UTF32_BE: "utf-32-be"},
+}
 
 
 @dataclass(frozen=True, slots=True)
 class DecodedFile:
-    """`exact` says that encoding the text gives the file's bytes back, so that it can be edited without loss."""
-
     text: str
     encoding: str = "utf-8"
-    mark: bytes = b""
-    exact: bool = True
+    mark: bytes = b""  # the byte order mark
+    exact: bool = True  # encoding the text gives the same bytes again, so a fix loses nothing
 
     def encode(self, text: str) -> bytes:
         return self.mark + text.encode(self.encoding)
 
 
 def decode(data: bytes) -> DecodedFile:
-    """Go by the byte order mark, then the coding line, then UTF-8, then GBK. Line ends stay as they are."""
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return _decode_as(data[len(mark) :], encoding, mark)
-    if (declared := _as_declared(data)) is not None:
-        return declared
-    source = _decode_as(data, "utf-8")
-    if source.exact or _has_only_strays(source.text):
-        return source
-    chinese = _decode_as(data, "gb18030")
-    return chinese if chinese.exact else source
+    """Decodes the bytes as Python would. If Python would refuse them, the encoding is detected. Line ends are kept."""
+    encoding = _python_encoding(data) or detect_encoding(data, ASCII_BASED + WITH_BYTE_ORDER_MARK)
+    marks = _MARKS.get(encoding, {}) | _MARKS["utf-8-sig"]
+    mark = next(filter(data.startswith, marks), b"")
+    encoding, body = marks.get(mark, encoding), data[len(mark) :]
+    text = body.decode(encoding, "replace")
+    return DecodedFile(text, encoding, mark, exact=text.encode(encoding, "replace") == body)
 
 
-def _decode_as(data: bytes, encoding: str, mark: bytes = b"") -> DecodedFile:
-    text = data.decode(encoding, "replace")
-    return DecodedFile(text, encoding, mark, exact=text.encode(encoding, "replace") == data)
-
-
-def _as_declared(data: bytes) -> DecodedFile | None:
-    """None where the coding line is missing or wrong: editors save GBK under a line that says UTF-8."""
-    match = _CODING.match(data[:4096])
-    if match is None:
-        return None
-    encoding = _EMACS_SUFFIX.sub("", match[1].decode("ascii"))
+def _python_encoding(data: bytes) -> str | None:
+    """The encoding that the coding line declares, or else UTF-8. None if the bytes are not valid in it."""
+    # `tokenize` refuses a coding line that is not UTF-8, although Python itself accepts it.
+    head = data[:4096].decode("utf-8", "replace").encode()
     try:
-        if match[1].decode(encoding) != match[1].decode("ascii"):  # Python reads only supersets of ASCII
-            return None
+        encoding, _ = tokenize.detect_encoding(io.BytesIO(head).readline)
         data.decode(encoding)
-        return _decode_as(data, encoding)
-    except (LookupError, ValueError):
+        return encoding if b"coding".decode(encoding) == "coding" else None  # Python needs a superset of ASCII
+    except (SyntaxError, LookupError, ValueError):
         return None
-
-
-def _has_only_strays(text: str) -> bool:
-    """Whether this is UTF-8 with a few bad bytes. GBK read as UTF-8 has more bad characters than good."""
-    bad = text.count("\ufffd")
-    good = len(text) - len(text.encode("ascii", "ignore")) - bad
-    return good > 2 * bad

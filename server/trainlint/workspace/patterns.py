@@ -1,65 +1,50 @@
-"""Patterns as `.gitignore` has them. As in git, they match the bytes of a path."""
+"""Matches paths against `.gitignore` patterns. pathspec translates each pattern into a regular expression."""
 
 import os
 import re
-import time
+import warnings
 from collections.abc import Callable, Iterable
-from functools import cached_property
+from functools import partial
+from typing import Any, NamedTuple
 
 MAX_PATTERN_BYTES = 4_096
-MAX_PLAIN_STARS = 2  # up to here `re` takes at worst the square of a path's length
-MAX_SECONDS = 0.5  # that a pattern with more stars may have in hand
-SECONDS_FOR_A_PATH = 0.001  # that it gains with each path
+MAX_SECONDS = 0.1  # to match one pattern against one path
 
-_TOKEN = re.compile(rb"\\.|\*++|\[[!^]?+\]?+(?:\[:[a-z]++:\]|\\.|[^\]\\])*+\]|.", re.DOTALL)
-_MEMBER = re.compile(rb"\[:([a-z]+):\]|\\?(.)(?:-\\?(.))?", re.DOTALL)
-_WILD = re.compile(rb"[*?\[\\].*[*?\]\\]|[*?\[\\]", re.DOTALL)
-_CLASSES = {
-    b"alnum": rb"0-9A-Za-z",
-    b"alpha": rb"A-Za-z",
-    b"blank": rb" \t",
-    b"cntrl": rb"\x00-\x1f\x7f",
-    b"digit": rb"0-9",
-    b"graph": rb"!-~",
-    b"lower": rb"a-z",
-    b"print": rb" -~",
-    b"punct": rb"!-/:-@\[-`{-~",
-    b"space": rb" \t\n\r",
-    b"upper": rb"A-Z",
-    b"xdigit": rb"0-9A-Fa-f",
-}
+
+class _IgnorePattern(NamedTuple):
+    line: str
+    search: Callable[[str], Any]
+    ignores: bool  # False for a pattern that starts with `!`
+    only_folders: bool
 
 
 class Patterns:
-    """Of those that match, the last decides. One that runs out of time joins `too_slow`, and matches no more."""
+    """A list of patterns. The last one that matches a path decides whether the path is ignored."""
 
     def __init__(self, lines: Iterable[bytes]) -> None:
-        self.too_slow: list[str] = []
-        self._all = [_Pattern(line, number) for number, line in enumerate(map(_trimmed, lines)) if line]
-        self._by_name: dict[bytes, list[_Pattern]] = {}
-        self._others: list[_Pattern] = []
-        for pattern in self._all:
-            if pattern.is_literal and not pattern.anchored:
-                self._by_name.setdefault(pattern.glob, []).append(pattern)
-            else:
-                self._others.append(pattern)
+        self.too_slow: list[str] = []  # patterns that ran out of time, and are not used any more
+        written = [os.fsdecode(line) for line in lines if line.strip() and not line.startswith(b"#")]
+        self._patterns = [pattern for pattern in map(_compiled, reversed(written)) if pattern]
+        valid = {pattern.line for pattern in self._patterns}
+        self._invalid = [line for line in written if line not in valid and line.strip("!/ ")]
 
     def invalid(self) -> list[str]:
-        """Those that can match nothing, such as `[a`."""
-        return [os.fsdecode(pattern.line) for pattern in self._all if _translated(pattern.glob) is None]
+        """The patterns with a syntax error, such as `[a`. They match nothing."""
+        return self._invalid
 
     def verdict(self, path: bytes, is_folder: bool) -> bool | None:
-        """Whether the relative path is ignored, its folders aside. None where no pattern speaks of it."""
-        name = path.rpartition(b"/")[2]
-        likely = [one for one in self._others if (path if one.anchored else name).startswith(one.start)]
-        likely = [one for one in likely if path.endswith(one.end)] + self._by_name.get(name, [])
-        for pattern in sorted(likely, key=lambda pattern: -pattern.number):
+        """Whether the relative path itself is ignored, or None if no pattern matches it. Its parents do not count."""
+        name = os.fsdecode(path)
+        for pattern in self._patterns:
             try:
-                if (is_folder or not pattern.only_folders) and pattern.matches(path if pattern.anchored else name):
-                    return not pattern.negated
+                found = pattern.search(name)
             except TimeoutError:
-                self._others = [other for other in self._others if other is not pattern]
-                self.too_slow.append(os.fsdecode(pattern.line))
+                self._patterns = [other for other in self._patterns if other is not pattern]
+                self.too_slow.append(pattern.line)
+                continue
+            # The only group in pathspec's expressions marks a match of a parent folder.
+            if found and found.lastgroup is None and (is_folder or not pattern.only_folders):
+                return pattern.ignores
         return None
 
     def covers(self, path: bytes, is_folder: bool) -> bool:
@@ -69,92 +54,25 @@ class Patterns:
 
 
 def slowness(pattern: str) -> str:
+    """The message for a pattern that ran out of time."""
     return f"the pattern {pattern[:80]!r} takes too long to match; give it fewer stars"
 
 
-class _Pattern:
-    """It is compiled only when a path has its literal `start` and `end`."""
+def _compiled(line: str) -> _IgnorePattern | None:
+    """None for a pattern that is not valid. The libraries are imported late: many checks need no pattern."""
+    from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
-    def __init__(self, line: bytes, number: int) -> None:
-        self.line = line
-        self.number = number
-        self.negated = line.startswith(b"!")
-        self.only_folders = line.endswith(b"/")
-        glob = line.removeprefix(b"!").removesuffix(b"/")
-        self.anchored = b"/" in glob
-        self.glob = glob = glob.removeprefix(b"/")
-        wild = _WILD.search(glob[:MAX_PATTERN_BYTES])
-        self.is_literal = wild is None
-        self.start, self.end = (glob[: wild.start()], glob[wild.end() :].lstrip(b"/")) if wild else (glob, glob)
-        self._seconds = MAX_SECONDS
-
-    def matches(self, path: bytes) -> bool:
-        """Raises TimeoutError."""
-        return path == self.glob if self.is_literal else bool(self._match(path))
-
-    @cached_property
-    def _match(self) -> Callable[[bytes], object]:
-        expression = _translated(self.glob)
-        if expression is None:
-            return lambda path: False
-        if len(re.findall(rb"\*+", self.glob)) <= MAX_PLAIN_STARS:
-            return re.compile(expression).fullmatch
+    only_folders = line.rstrip().endswith("/")
+    try:
+        expression, ignores = GitIgnoreSpecPattern.pattern_to_regex(line.rstrip()[:-1] if only_folders else line)
+        if expression is None or len(line) > MAX_PATTERN_BYTES:
+            return None
+        with warnings.catch_warnings(action="ignore"):  # `re` warns about `[[`
+            search: Callable[[str], Any] = re.compile(expression).search
+    except (ValueError, re.error):
+        return None
+    if line.count("*") > 3:  # matching may take very long, and only `regex` has a time-out
         import regex
 
-        compiled = regex.compile(expression)
-
-        def match_in_time(path: bytes) -> object:
-            self._seconds = min(self._seconds + SECONDS_FOR_A_PATH, MAX_SECONDS)
-            if self._seconds <= 0:
-                raise TimeoutError
-            started = time.thread_time()
-            found = compiled.fullmatch(path, timeout=self._seconds)
-            self._seconds -= time.thread_time() - started
-            return found
-
-        return match_in_time
-
-
-def _trimmed(line: bytes) -> bytes:
-    """Empty for a comment. A space at the end counts only behind a backslash."""
-    if line.startswith(b"#"):
-        return b""
-    bare = line.rstrip(b" ")
-    is_escaped = (len(bare) - len(bare.rstrip(b"\\"))) % 2
-    return line[: len(bare) + is_escaped]
-
-
-def _translated(glob: bytes) -> bytes | None:
-    """The regular expression, or None for a pattern that is not valid."""
-    if len(glob) > MAX_PATTERN_BYTES:
-        return None
-    tokens: list[bytes] = _TOKEN.findall(glob)
-    pieces = [b"(?s)"]
-    for before, token, after in zip([b"/", *tokens], tokens, [*tokens[1:], b""], strict=False):
-        if token in (b"[", b"\\"):
-            return None
-        if token.startswith(b"**") and before == b"/" and after in (b"/", b""):
-            pieces.append(b"(?:.*/)?" if after else b".*")
-        elif token == b"/" and before.startswith(b"**") and pieces[-1] == b"(?:.*/)?":
-            continue
-        elif token.startswith(b"["):
-            if (members := _set(token[1:-1])) is None:
-                return None
-            pieces.append(members)
-        else:
-            pieces.append(b"[^/]*" if token.startswith(b"*") else b"[^/]" if token == b"?" else _literal(token[-1:]))
-    return b"".join(pieces)
-
-
-def _set(inside: bytes) -> bytes | None:
-    negated = inside.startswith((b"!", b"^"))
-    members = b""
-    for name, first, last in _MEMBER.findall(inside[negated:]):
-        if name and name not in _CLASSES:
-            return None
-        members += _CLASSES[name] if name else _literal(first) + (b"-" + _literal(last) if last > first else b"")
-    return b"(?!/)[" + b"^" * negated + members + b"]"
-
-
-def _literal(byte: bytes) -> bytes:
-    return b"\\x%02x" % byte[0]
+        search = partial(regex.compile(expression).search, timeout=MAX_SECONDS, concurrent=False)
+    return _IgnorePattern(line, search, bool(ignores), only_folders)

@@ -1,12 +1,12 @@
 """The shape of a cause: how it is recognised, what is said about it, and what to try."""
 
 from dataclasses import dataclass
-from functools import cache
 from typing import Literal, NamedTuple
 
 from trainlint.findings import Advice, Frame, Severity
 from trainlint.logs.events import Weight
-from trainlint.logs.patterns import LazyPattern
+
+MAX_MATCH_SECONDS = 0.5  # for one pattern in one error
 
 # A fact's group for a path that may stand bare in a sentence: it is in quotes, or has a slash or an extension, so that
 # no word of the sentence is taken for it. Quotes and the punctuation after it are left out.
@@ -68,6 +68,16 @@ class Fact(NamedTuple):
     step: str = ""
     within: Literal["error", "head", "call", "stack", "clues"] = "error"
 
+    def values_in(self, text: str) -> list[str] | None:
+        """The pattern's groups, or None if it does not match in time."""
+        import regex  # imported late: only a root cause needs it
+
+        try:
+            found = regex.search(self.pattern, text, regex.ASCII, timeout=MAX_MATCH_SECONDS, concurrent=False)
+        except TimeoutError:
+            return None
+        return None if found is None else [plain(value or "") for value in found.groups()]
+
 
 @dataclass(frozen=True, eq=False)
 class Cause:
@@ -101,8 +111,7 @@ class Cause:
         place = plain(f"{frame.file.replace(chr(92), '/').rpartition('/')[2]}:{frame.line}") if frame else ""
         said, causes, steps = [], [], []
         for fact in self.facts:
-            if found := _pattern(fact.pattern).re.search(texts[fact.within]):
-                values = [plain(value or "", 200) for value in found.groups()]
+            if (values := fact.values_in(texts[fact.within])) is not None:
                 said.append(fact.says.format(*values, frame=place))
                 causes.append(fact.cause.format(*values, frame=place))
                 steps.append(fact.step.format(*values, frame=place))
@@ -124,11 +133,6 @@ def plain(text: str, limit: int = 200) -> str:
     """Text from a log, fit to stand in a message: one line, printable, and short."""
     text = " ".join("".join(c if c.isprintable() else " " for c in text[: 4 * limit]).split())
     return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
-
-
-@cache
-def _pattern(source: str) -> LazyPattern[str]:
-    return LazyPattern(source)
 
 
 def _distinct(*texts: str) -> tuple[str, ...]:

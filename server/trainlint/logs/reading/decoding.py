@@ -1,7 +1,7 @@
-"""From the bytes of a log as stored to a stream of bytes in which ASCII stands for itself.
+"""Turns the stored bytes of a log into bytes in UTF-8 or GBK, without compression.
 
-UTF-8 and GBK pass through untouched, so that the scan for error words never pays for decoding; only the few lines
-around a hit are decoded, by `Charset`. UTF-16 and UTF-32 become UTF-8.
+In both encodings an ASCII character is one byte, so error words can be found without decoding. Only the passages
+around those words are decoded, by `decode_passage`.
 """
 
 import codecs
@@ -9,15 +9,9 @@ import re
 from collections.abc import Callable, Iterator
 from itertools import chain
 
+from trainlint.encoding import ASCII_BASED, WITH_BYTE_ORDER_MARK, WITHOUT_BYTE_ORDER_MARK, detect_encoding
 from trainlint.logs.reading.decompression import UnreadableLogError, compression_of, unpacked
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-    (codecs.BOM_UTF8, "utf-8"),
-)
 _HEAD = 4096
 _HOLE = bytes(16)  # the shortest run of zero bytes that is taken for lost text
 _CONTROLS = bytes([*range(1, 7), *range(14, 27), *range(28, 32)])
@@ -32,8 +26,7 @@ def looks_like_text(head: bytes) -> bool:
             return name != "zip"  # Reading it says what is wrong.
     # A log that was emptied while a process wrote to it starts with a hole of zero bytes.
     head = (head.lstrip(b"\0") if head.startswith(_HOLE) else head)[:_HEAD] or head[:1]
-    encoding, _ = _wide_encoding(head)
-    if encoding != "utf-8":
+    if encoding := _wide_encoding(head):
         head = head.decode(encoding, "replace").encode()
     # Writers on several nodes leave holes further on. Binary formats have them too, but not amid clean text.
     body = re.sub(_HOLE + b"+", b"", head.lstrip(b"\0"))
@@ -49,9 +42,9 @@ def ascii_compatible(chunks: Iterator[bytes], on_damage: Callable[[str], None]) 
         head, chunks = _peek(unpacked(name, chain([head], chunks), on_damage))
     if name := compression_of(head):
         raise UnreadableLogError(f"it holds a {name} archive; unpack it first")
-    encoding, mark = _wide_encoding(head[:_HEAD])
-    chunks = chain([head[mark:]], chunks)
-    if encoding == "utf-8":
+    encoding = _wide_encoding(head[:_HEAD])
+    chunks = chain([head.removeprefix(codecs.BOM_UTF8)], chunks)
+    if encoding is None:
         yield from _checked_for_holes(chunks, on_damage)
         return
     decoder = codecs.getincrementaldecoder(encoding)("replace")
@@ -60,45 +53,19 @@ def ascii_compatible(chunks: Iterator[bytes], on_damage: Callable[[str], None]) 
     yield decoder.decode(b"", True).encode()
 
 
-class Charset:
-    """Decodes pieces of one log: as UTF-8, or as GBK once a piece has shown that the log is Chinese in that code."""
-
-    def __init__(self) -> None:
-        self._name: str | None = None
-
-    def decode(self, piece: bytes) -> str:
-        if piece.isascii():
-            return piece.decode("ascii")
-        if self._name is None:
-            self._name = _narrow_encoding(piece)
-        return piece.decode(self._name or "utf-8", "replace")
+def decode_passage(data: bytes) -> str:
+    """Each passage has its own encoding: a shell may write GBK into a log in which Python writes UTF-8."""
+    return data.decode("ascii" if data.isascii() else detect_encoding(data, ASCII_BASED), "replace")
 
 
-def _narrow_encoding(piece: bytes) -> str | None:
-    """None where the piece has too little outside ASCII to tell."""
-    text = piece.decode("utf-8", "replace")
-    stray = text.count("\N{REPLACEMENT CHARACTER}")
-    whole = len(text) - len(text.encode("ascii", "ignore")) - stray
-    if whole > stray:
-        return "utf-8"
-    # GB2312 is the common part of GBK. Stray bytes and Latin-1 seldom pair up within it.
-    text = piece.decode("gb2312", "replace")
-    stray = text.count("\N{REPLACEMENT CHARACTER}")
-    whole = len(text) - len(text.encode("ascii", "ignore")) - stray
-    return "gb18030" if whole >= 2 and whole > 3 * stray else None
-
-
-def _wide_encoding(head: bytes) -> tuple[str, int]:
-    """The encoding and the length of its byte order mark."""
-    for mark, name in _MARKS:
-        if head.startswith(mark):
-            return name, len(mark)
-    even, odd, pairs = head[::2].count(0), head[1::2].count(0), len(head) // 2
-    if pairs >= 4 and odd > pairs * 0.6 and even < pairs * 0.05:
-        return "utf-16-le", 0
-    if pairs >= 4 and even > pairs * 0.6 and odd < pairs * 0.05:
-        return "utf-16-be", 0
-    return "utf-8", 0
+def _wide_encoding(head: bytes) -> str | None:
+    """UTF-16 or UTF-32 if the log is in one of them. Both have zero bytes in every ASCII character."""
+    if 0 not in head:
+        return None
+    whole_characters = head[: len(head) // 4 * 4]
+    candidates = ["utf_8", *WITH_BYTE_ORDER_MARK, *WITHOUT_BYTE_ORDER_MARK]
+    encoding = detect_encoding(whole_characters, candidates, reject_noise=True)
+    return None if encoding == "utf-8" else encoding
 
 
 def _peek(chunks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:

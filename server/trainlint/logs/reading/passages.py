@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from trainlint.logs.parsing.progress import NAN_LOSS_BYTES
-from trainlint.logs.reading.decoding import Charset
+from trainlint.logs.reading.decoding import decode_passage
 
 _MOST_UNCOUNTED = 1 << 20
 _BEFORE_NAN, _AFTER_NAN = 2048, 200  # bytes of its line
@@ -32,14 +32,13 @@ class PassageCursor:
     """Every byte of a log is either taken or skipped, in order."""
 
     def __init__(self) -> None:
-        self._charset = Charset()
         self._line = self._column = 1
         self._uncounted = b""  # of the line in hand: most lines end before their columns are asked for
         self._skipped = self._nan_losses = 0
 
     def take(self, data: bytes) -> Passage:
         self._count_columns()
-        text, ends = self._charset.decode(data), _count(b"\n", data)
+        text, ends = decode_passage(data), _count(b"\n", data)
         passage = Passage(text, self._line, self._column, self._skipped, self._nan_losses, line_ends=ends)
         self._skipped = self._nan_losses = 0
         self._advance(ends, len(text) - text.rfind("\n") - 1)
@@ -68,7 +67,7 @@ class PassageCursor:
             self._count_columns()
 
     def _count_columns(self) -> None:
-        self._column += len(self._charset.decode(self._uncounted))
+        self._column += len(decode_passage(self._uncounted))
         self._uncounted = b""
 
     def _advance(self, lines: int, columns: int) -> None:
