@@ -9,7 +9,7 @@ const SETTINGS_FILE = /\/(trainlint|pyproject)\.toml$/;
 const offers: vscode.Disposable[] = [];
 let offered = 0;
 
-/** For each file that a fix edits, the digest of the text that the server saw. */
+/** For each file that a fix edits, the digest of the text that the server saw. A file that it creates has none. */
 type Digests = Record<string, string>;
 
 export const guardFixes: Middleware = {
@@ -45,8 +45,10 @@ export function withdrawFixes(): void {
 
 /** `home` is the file in which the fix was chosen. */
 async function applyFix(edit: vscode.WorkspaceEdit, digests: Digests, home: vscode.Uri): Promise<void> {
+  const existing = Object.keys(digests).map((uri) => vscode.Uri.parse(uri).toString());
+  const isNew = (uri: vscode.Uri): boolean => !existing.includes(uri.toString());
   // First, since VS Code keeps a text open for minutes if an extension is the first to open it.
-  await showTarget(edit, home);
+  await showTarget(edit, home, isNew);
   const files = await Promise.all(
     Object.entries(digests).map(async ([uri, expected]) => ({
       document: await vscode.workspace.openTextDocument(vscode.Uri.parse(uri)),
@@ -60,15 +62,15 @@ async function applyFix(edit: vscode.WorkspaceEdit, digests: Digests, home: vsco
     );
     return;
   }
-  // The server reads settings from disk. Such a file had no unsaved changes, or its digest would have differed.
-  for (const [uri] of edit.entries().filter(([{ path }]) => SETTINGS_FILE.test(path))) {
+  // The server reads settings from disk, and a new file stays empty on disk until it is saved.
+  for (const [uri] of edit.entries().filter(([one]) => SETTINGS_FILE.test(one.path) || isNew(one))) {
     await (await vscode.workspace.openTextDocument(uri)).save();
   }
 }
 
 /** A fix that changes only other files, as one from a log does, would else seem to have done nothing. */
-async function showTarget(edit: vscode.WorkspaceEdit, home: vscode.Uri): Promise<void> {
-  const [first] = edit.entries().filter(([{ scheme, path }]) => scheme === "file" && !SETTINGS_FILE.test(path));
+async function showTarget(edit: vscode.WorkspaceEdit, home: vscode.Uri, isNew: (uri: vscode.Uri) => boolean): Promise<void> {
+  const [first] = edit.entries().filter(([uri]) => uri.scheme === "file" && !SETTINGS_FILE.test(uri.path) && !isNew(uri));
   if (first !== undefined && !edit.has(home)) {
     const [start] = first[1].map(({ range }) => range.start).sort((a, b) => a.compareTo(b));
     await vscode.commands.executeCommand("vscode.open", first[0], { selection: start && new vscode.Range(start, start), preview: false });

@@ -171,6 +171,17 @@ describe("a failure in VS Code", () => {
     rmSync(file("train.log"));
   });
 
+  it("is prevented by a fix that creates a file, and saves it", async () => {
+    await editor.open("probe.py");
+    await editor.firstFix(editor.problem("unvalidated-load"));
+    await editor.choose("Verify the checksums");
+    await shown("from checkpoint_checks import").waitFor();
+    await editor.until(() => Promise.resolve(readFileSync(file("checkpoint_checks.py"), "utf8").includes("def checksums_match")), "the new file");
+    await editor.command("File: Revert File");
+    rmSync(file("checkpoint_checks.py"));
+    await editor.command("View: Close All Editors");
+  });
+
   it("from Check workspace stays while the results are clicked through", async () => {
     mkdirSync(file("job"));
     writeFileSync(file("job/workerlog.0"), failure("RuntimeError: Connection closed by peer [10.0.0.2]:4000", "other.py"));

@@ -115,6 +115,11 @@ class Finding:
     related: tuple[Related, ...] = ()
     fixes: tuple[Fix, ...] = ()
     log: LogDetails | None = None
+    marks_failure: bool = False  # it is at the source line where a run failed; its first related place is the error
+
+    @property
+    def is_from_log(self) -> bool:
+        return self.log is not None or self.marks_failure
 
 
 @dataclass(frozen=True, slots=True)

@@ -76,7 +76,7 @@ def test_another_format_under_the_name(real, sample, name, words):
 def test_what_paddle_saves_and_loads_under_a_name_is_in_order(real, sample, name):
     assert verdict(name, real[sample]).rule is None and "is a whole" in verdict(name, real[sample]).words
     assert verdict(name, real[sample][:-1]).rule == "checkpoint-truncated"
-    assert verdict(name, real[sample], loaded_by_torch=True).rule == "checkpoint-wrong-format"
+    assert verdict(name, real[sample], loaded_by="torch").rule == "checkpoint-wrong-format"
 
 
 def test_what_is_no_checkpoint_gets_nothing(real):
@@ -84,7 +84,7 @@ def test_what_is_no_checkpoint_gets_nothing(real):
         assert verdict("train.bin", data).rule is None
     assert verdict("easy-install.pth", b"./src\n").rule is None
     assert verdict("train.bin", real["zip.pt"][:900]).rule == "checkpoint-truncated"
-    assert verdict("train.bin", b"", loaded_by_torch=True).rule == "checkpoint-empty"
+    assert verdict("train.bin", b"", loaded_by="torch").rule == "checkpoint-empty"
 
 
 def test_shards(real):

@@ -103,3 +103,12 @@ def test_places_are_in_the_stored_file_and_a_fix_does_what_fix_does(shell, name,
 def test_a_file_in_another_encoding_is_declared(shell):
     shell.write({"a.py": (LOADER + "# 数据\n").encode("gbk")})
     assert [(one["location"]["uri"], one["encoding"]) for one in run_of(shell)["artifacts"]] == [("a.py", "gb18030")]
+
+
+def test_a_fix_that_creates_a_file_is_an_insertion_at_its_start(shell):
+    shell.write({"train.py": LOADS})
+    edit = shell.findings()[0]["fixes"][1]["edits"][0]
+    assert (edit["path"], edit["line"], edit["end_line"], edit["end_column"]) == ("checkpoint_checks.py", 1, 1, 1)
+    change = run_of(shell)["results"][0]["fixes"][1]["artifactChanges"][0]
+    assert change["artifactLocation"]["uri"] == edit["path"]
+    assert change["replacements"][0]["insertedContent"]["text"] == edit["text"]

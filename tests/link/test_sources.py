@@ -239,3 +239,45 @@ torch.load("empty.pt")
         (7, LOAD, "info"),
     ]
     assert findings[0]["message"].startswith("lfs.pt is a Git LFS pointer")
+
+
+@pytest.mark.parametrize(
+    ("comment", "arguments", "shown"),
+    [
+        ("", [], [LOAD]),
+        ("", ["--ignore", LOAD], ["checkpoint-corrupt"]),
+        (f"  # trainlint: ignore[{LOAD}]", [], ["checkpoint-corrupt"]),
+        ("  # trainlint: ignore[checkpoint-corrupt]", [], []),
+        ("  # trainlint: ignore", [], []),
+    ],
+)
+def test_only_its_cause_silences_a_failure_at_the_source_line(tmp_path, comment, arguments, shown):
+    log = traceback(("train.py", 2, "<module>", "torch.load(path)" + comment), error=CORRUPT)
+    files = {"train.py": f"import torch\ntorch.load(path){comment}\n", "run.log": log}
+    findings = check(tmp_path, files, "run.log", *arguments)
+    assert [finding["rule"] for finding in findings if finding["path"] == "train.py"] == shown
+
+
+def test_failures_that_are_not_followed_to_the_source_are_mentioned(tmp_path):
+    runs = (
+        traceback(("engine.py", 2, "step", "return model(x)"), error=f"KeyError: '{key}'") for key in "abcdefghijkl"
+    )
+    opening = "Namespace(epochs=3, lr=0.1)\nLoading the data set\nBuilding the model\nStarting to train\n"
+    write(tmp_path, {".git/HEAD": "", "engine.py": ENGINE, "run.log": "".join(opening + run for run in runs)})
+    said = subprocess.run([TRAINLINT, "check", "run.log"], cwd=tmp_path, capture_output=True, text=True).stderr
+    assert "run.log has 12 failures; only the last 10 were followed to their source lines." in said
+
+
+def test_a_load_is_judged_by_its_library_and_not_by_the_name_of_the_file(tmp_path):
+    header = b'{"w":{"dtype":"U8","shape":[1],"data_offsets":[0,1]}}'
+    script = """\
+import paddle, torch
+from safetensors.torch import load_file
+load_file("tensors.pt")
+paddle.load("pickle.pt")
+torch.load("tensors.pt")
+load_file("pickle.pt")
+"""
+    files = {"tensors.pt": len(header).to_bytes(8, "little") + header + b"1", "pickle.pt": b"\x80\x02}q\x00."}
+    findings = check(tmp_path, files | {"train.py": script})
+    assert [(f["path"], f["line"]) for f in findings if f["severity"] == "error"] == [("train.py", 5), ("train.py", 6)]

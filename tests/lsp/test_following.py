@@ -1,5 +1,11 @@
 """A log that grows while it is open."""
 
+import bz2
+import gzip
+import io
+import lzma
+
+import pytest
 from lsprotocol import types
 
 from tests.samples import failed_run
@@ -9,6 +15,7 @@ from trainlint.link.jobs import check_job
 from trainlint.logs.reader import LogReader
 from trainlint.lsp import positions
 from trainlint.lsp.documents import Document
+from trainlint.lsp.stored_logs import ranges_in
 from trainlint.settings import Settings
 from trainlint.workspace.files import Workspace
 
@@ -88,3 +95,9 @@ def test_positions_in_the_old_text_are_not_counted_again(monkeypatch):
     grown = document.changed(2, [types.TextDocumentContentChangePartial(types.Range(end, end), failed_run())])
     assert grown.ranges.of(Span(LINES + 5, 1, LINES + 5, 2)).start == types.Position(LINES + 4, 0)
     assert sum(counted) < 4 * positions.BLOCK
+
+
+@pytest.mark.parametrize("library", [gzip, bz2, lzma])
+def test_lines_are_not_counted_in_compressed_bytes(library):
+    stored, span = io.BytesIO(library.compress(b"text") + b"\r \n" * 9), Span(5, 1, 5, 2)
+    assert ranges_in(stored, [span], [positions.START], lambda: None)[span].start.line == 4

@@ -47,7 +47,7 @@ async def test_a_log_links_to_a_closed_script_and_offers_its_fix(editor):
     editor.open("run.log", LOG, "log")
     (root,) = await until(editor, "run.log", lambda found: "train.py" in found[0].related_information[0].location.uri)
     assert root.related_information[0].location.range.start.line == 2
-    (action,) = await editor.actions("run.log", 3)
+    action = (await editor.actions("run.log", 3))[0]
     assert [change.text_document.uri for change in action.edit.document_changes] == [editor.uri("train.py")]
 
 

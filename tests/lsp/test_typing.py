@@ -7,7 +7,8 @@ import pytest
 from lsprotocol import types
 
 from tests.lsp.books import Book
-from tests.samples import LOADER, WORKERS
+from tests.lsp.test_linking import LOG, SCRIPT
+from tests.samples import LOAD, LOADER, WORKERS
 from trainlint.lsp.hold_back import TextChange
 
 NO_STEP = "missing-optimizer-step"
@@ -219,3 +220,22 @@ def test_what_counts_as_a_keystroke(old, new, is_keystroke):
     change = TextChange.between(old, new)
     assert old[: change.start] + change.added + old[change.start + len(change.removed) :] == new
     assert change.is_keystroke == is_keystroke
+
+
+async def test_a_finding_that_waits_has_no_hover(editor):
+    await type_the_fault(editor)
+    position = types.Position((SETUP + FAULTY).count("\n") - 1, len("    loss.back"))
+    params = types.HoverParams(types.TextDocumentIdentifier(editor.uri("train.py")), position)
+    assert await editor.client.text_document_hover_async(params) is None
+    editor.save("train.py")
+    assert NO_STEP in (await editor.client.text_document_hover_async(params)).contents.value
+
+
+async def test_a_failure_is_underlined_at_its_source_during_typing(editor):
+    editor.write({"trainlint.toml": f'ignore = ["{LOAD}"]'})
+    await editor.start(PATIENT)
+    editor.open("train.py", SCRIPT)
+    assert await editor.diagnostics("train.py") == []
+    await typed(editor, "train.py", "pass", 3)
+    await editor.command("checkText", text=LOG)
+    assert await rules(editor, "train.py") == ["checkpoint-corrupt"]

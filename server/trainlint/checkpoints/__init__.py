@@ -12,8 +12,8 @@ from trainlint.checkpoints.verdict import Reading, Verdict
 __all__ = ["Reading", "Verdict", "is_checkpoint_name", "judge", "looks_like_checkpoint", "rules"]
 
 
-def judge(path: Path, reading: Reading, *, loaded_by_torch: bool = False) -> Verdict:
-    """With `loaded_by_torch` the file has to be one that `torch.load` reads, whatever its name. Raises OSError."""
+def judge(path: Path, reading: Reading, *, loaded_by: str = "") -> Verdict:
+    """`loaded_by` names a library that has to be able to read the file, whatever its name. Raises OSError."""
     from trainlint.checkpoints.formats import judge_file
 
-    return judge_file(path, reading, loaded_by_torch)
+    return judge_file(path, reading, loaded_by)

@@ -16,16 +16,17 @@ from trainlint.findings import Severity
 HEAD_BYTES = 512
 PADDLE_TABLE_BYTES = 1 << 20
 
+_READ_BY = {"torch": Promise.TORCH, "paddle": Promise.PADDLE, "safetensors": Promise.SAFETENSORS}
 _PACKED = {b"\x1f\x8b": "gzip", b"BZh": "bzip2", b"\xfd7zXZ": "xz", b"7z\xbc\xaf": "7z", b"Rar!": "RAR"}
 _FOREIGN = {b"\x89HDF": "an HDF5 file", b"GGUF": "a GGUF model", b"\x93NUMPY": "a NumPy array"}
 _WEB_PAGE = re.compile(rb"(?i)(?:\xef\xbb\xbf)?\s*<(?:!doctype|html|head|body|\?xml|script|meta|!--|error)")
 _SERVER_ERROR = re.compile(rb'(?i)\s*(?:\{\s*"(?:error|message|detail|errno|code)|(?:40[0-9]\W+)?(?:\w+ )?not found)')
 
 
-def judge_file(path: Path, reading: Reading, loaded_by_torch: bool = False) -> Verdict:
+def judge_file(path: Path, reading: Reading, loaded_by: str = "") -> Verdict:
     promise = names.promise_of(path)
-    if loaded_by_torch and promise is not Promise.SAFETENSORS:
-        promise = Promise.TORCH
+    if not (loaded_by == "torch" and promise is Promise.SAFETENSORS):  # `torch.load` passes such a name to safetensors
+        promise = _READ_BY.get(loaded_by, promise)
     with reading.opener(path) as file:
         size = file.seek(0, 2)
         file.seek(0)
@@ -35,7 +36,7 @@ def judge_file(path: Path, reading: Reading, loaded_by_torch: bool = False) -> V
             return placeholder
         if promise is Promise.INDEX:
             return judge_index(path, file, reading, judge_file)
-        if promise is Promise.TORCH and not loaded_by_torch and _is_saved_by_paddle(file, head, size):
+        if promise is Promise.TORCH and not loaded_by and _is_saved_by_paddle(file, head, size):
             promise = Promise.PADDLE  # a project that was ported from PyTorch keeps its file names
         return _judge_content(file, head, size, promise, reading)
 
@@ -75,7 +76,8 @@ def _judge_content(file: IO[bytes], head: bytes, size: int, promise: Promise, re
     if names.is_safetensors(head):
         verdict = judge_safetensors(file, size)
         if verdict.rule is None and promise is Promise.TORCH:  # `paddle.save` writes it under Paddle's names
-            return wrong_format("is a safetensors file. Rename it to `.safetensors`, and load it with that library.")
+            words = "is a safetensors file. Rename it to `.safetensors`, and load it with that library."
+            return wrong_format(words, Severity.WARNING)
         return UNKNOWN if verdict.rule == "checkpoint-wrong-format" and not is_strict else verdict
     is_zip = names.is_torch_zip(head) or (promise is Promise.TORCH and b"PK\x03\x04".startswith(head[:4]))
     if is_zip or names.is_old_torch(head):

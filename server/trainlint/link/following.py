@@ -1,6 +1,7 @@
 """Diagnoses the logs of a job again and again as they grow, and reads each part of them once."""
 
 import copy
+from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -20,7 +21,10 @@ if TYPE_CHECKING:
 BLOCK = 1 << 18  # characters or bytes; the unfinished last block is read each time
 SAMPLE = 1 << 12
 
-_BYTE_ORDER_MARKS = (b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff")
+
+def is_transcoded(head: bytes) -> bool:
+    """Whether a log is compressed or in UTF-16, so that offsets in the file are not offsets in its text."""
+    return head.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) or compression_of(head) is not None
 
 
 class _LogOfJob(GrowingLog):
@@ -86,7 +90,7 @@ def _can_be_followed(workspace: Workspace, paths: Sequence[Path], buffered: Coll
         heads = [workspace.head(path, SAMPLE) for path in stored]
     except OSError:
         return False
-    return not any(b"\0" in head or head.startswith(_BYTE_ORDER_MARKS) or compression_of(head) for head in heads)
+    return not any(b"\0" in head or head.startswith(BOM_UTF8) or is_transcoded(head) for head in heads)
 
 
 class _BufferFollower:

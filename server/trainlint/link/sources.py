@@ -26,8 +26,12 @@ def link_job(
     That finding's first related place is its root. `stack_of` takes the place of `located_stack`.
     """
     stack_of = stack_of or partial(located_stack, checker, settings)
-    roots = [one for one in findings if one.log and one.log.role is Role.ROOT and one.log.stack][-MAX_LINKED_ROOTS:]
-    report = Report([one for one in findings if one not in roots])
+    roots = [one for one in findings if one.log and one.log.role is Role.ROOT and one.log.stack]
+    notes = []
+    if len(roots) > MAX_LINKED_ROOTS:
+        words = f"has {len(roots):,} failures; only the last {MAX_LINKED_ROOTS} were followed to their source lines."
+        notes, roots = [(roots[0].path, words)], roots[-MAX_LINKED_ROOTS:]
+    report = Report([one for one in findings if one not in roots], notes=notes)
     for root in roots:
         linked = guarded(partial(_link, checker, root, settings, stack_of), [root.path], settings)
         report.findings += linked.findings or [root]
@@ -66,11 +70,14 @@ def _link(
     message = f"{root.message} {blame.message}".rstrip()
     details = replace(log, source=source, advice=_put_last(log.advice, blame.cleared))
     found = [replace(root, message=message, related=(here, *related, *root.related), fixes=fixes, log=details)]
-    rule, span = blame.rule or root.rule, blame.span or line
-    if not project.ignores(source.path, rule, span) and not settings.excludes(source.path):
+    rule, span = root.rule, blame.span or line
+    is_ignored = any(project.ignores(source.path, root.rule, place) for place in (span, line))
+    if blame.rule and blame.rule in settings and not project.ignores(source.path, blame.rule, span):
+        rule = blame.rule  # so that the failure replaces that rule's finding on the same call
+    if not is_ignored and not settings.excludes(source.path):
         related = (Related(root.path, root.span, "the error in the log"), *(r for r in related if r.span != span))
         message = f"The run in {_name_of(root.path)} failed here. {message}"
-        found.append(Finding(source.path, rule, Severity.ERROR, message, span, related, fixes))
+        found.append(Finding(source.path, rule, Severity.ERROR, message, span, related, fixes, marks_failure=True))
     return found
 
 

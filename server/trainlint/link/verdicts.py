@@ -63,7 +63,7 @@ def _verdict(workspace: Workspace, load: "Load") -> Finding | None:
     for file in load.files:
         workspace.watch(file)
         try:
-            verdict = judge(file, Reading(workspace.open_stored), loaded_by_torch=load.by_torch)
+            verdict = judge(file, Reading(workspace.open_stored), loaded_by=load.library)
         except OSError:
             continue
         return next(iter(verdict.findings(file)), None)

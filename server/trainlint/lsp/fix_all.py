@@ -12,7 +12,7 @@ from trainlint.link.fixing import first_fix, fix_scripts
 from trainlint.link.kinds import Kind
 from trainlint.link.reports import Report
 from trainlint.lsp.documents import Document
-from trainlint.lsp.results import Offer, Result, as_shown, code_action
+from trainlint.lsp.results import EditSupport, Offer, Result, as_shown, code_action
 from trainlint.notebooks.cells import Cells, cells_of
 from trainlint.settings import Settings
 from trainlint.workspace.decoding import DecodedFile, decode
@@ -24,7 +24,7 @@ FIX_NOTEBOOK = f"notebook.{FIX_ALL}"
 
 
 def fix_all(
-    result: Result, cell: str | None, settings: Settings, documents: Mapping[Path, Document], versioned: bool
+    result: Result, cell: str | None, settings: Settings, documents: Mapping[Path, Document], support: EditSupport
 ) -> list[types.CodeAction]:
     """With the URI of a `cell`, for the findings in that one only: on saving, an editor asks for each cell."""
     document = result.document
@@ -36,7 +36,7 @@ def fix_all(
         return []
     edits, texts = {document.path: list(_differences(document, fixed))}, {document.path: document.text}
     offer = Offer(fixable[0], "Apply all safe trainlint fixes", False, edits, texts)
-    action = code_action(offer, document, documents, versioned)
+    action = code_action(offer, document, documents, support)
     action.kind = FIX_NOTEBOOK if document.cells and cell is None else FIX_ALL
     action.diagnostics = [as_shown(one, document) for one in fixable] if action.kind == FIX_ALL else None
     return [action]

@@ -154,14 +154,14 @@ class HoldBack:
         """Without the new findings, and with those that only a syntax error hides. A log's findings never wait."""
         document = result.document
         standing = {_first_line(one, document) for one in before.standing}
-        kept = [one for one in found if one.finding.log is not None or not standing.isdisjoint(_lines(one))]
+        kept = [one for one in found if one.finding.is_from_log or not standing.isdisjoint(_lines(one))]
         diagnostics = [one.diagnostic for one in kept]
         offers = tuple(offer for offer in result.offers if offer.diagnostic in diagnostics)
         covered = {line for one in kept for line in _lines(one)}
         gone = [
             one
             for one in before.visible
-            if one.finding.log is None and one.start < one.end and _first_line(one, document) not in covered
+            if not one.finding.is_from_log and one.start < one.end and _first_line(one, document) not in covered
         ]
         if gone and (typed := self._documents.get(typed_path)) and _has_syntax_error(typed, typed_offset):
             kept += _in_present_text(gone, document)

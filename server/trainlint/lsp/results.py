@@ -1,5 +1,6 @@
 """Findings in LSP's terms: diagnostics and their quick fixes."""
 
+import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
@@ -40,13 +41,27 @@ class MeasuredFile:
 
 @dataclass(frozen=True, slots=True)
 class Offer:
-    """A fix, with the text of each file that its edits were made for."""
+    """A fix, with the text of each file that its edits were made for. That is None for a file that it creates."""
 
     diagnostic: types.Diagnostic
     title: str
     preferred: bool
     edits: Mapping[Path, list[types.TextEdit]]
-    texts: Mapping[Path, str]
+    texts: Mapping[Path, str | None]
+
+
+@dataclass(frozen=True, slots=True)
+class EditSupport:
+    """Which kinds of edit the client can apply."""
+
+    versions: bool
+    new_files: bool
+
+    @classmethod
+    def of(cls, client: types.ClientCapabilities) -> "EditSupport":
+        edits = (client.workspace and client.workspace.workspace_edit) or types.WorkspaceEditClientCapabilities()
+        versions = bool(edits.document_changes)
+        return cls(versions, versions and types.ResourceOperationKind.Create in (edits.resource_operations or ()))
 
 
 @dataclass(frozen=True, slots=True)
@@ -128,7 +143,8 @@ class Translator:
         edits: dict[Path, list[types.TextEdit]] = {}
         for edit in fix.edits:
             edits.setdefault(edit.path, []).append(types.TextEdit(self._range(edit.path, edit.span), edit.text))
-        return Offer(diagnostic, printable(fix.title), preferred, edits, {path: self._text(path) for path in edits})
+        texts = {path: self._text(path) if _exists(path, self._documents) else None for path in edits}
+        return Offer(diagnostic, printable(fix.title), preferred, edits, texts)
 
     def _range(self, path: Path, span: Span) -> types.Range:
         if path in self._measured:
@@ -167,25 +183,33 @@ class Translator:
         return self._documents[path].text if path in self._documents else self._workspace.read_text(path) or ""
 
 
+def _exists(path: Path, documents: Mapping[Path, Document]) -> bool:
+    return path in documents or os.path.lexists(path)
+
+
 def quick_fixes(
-    result: Result, wanted: types.Range, documents: Mapping[Path, Document], versioned: bool
+    result: Result, wanted: types.Range, documents: Mapping[Path, Document], support: EditSupport
 ) -> list[types.CodeAction]:
-    """The fixes for the findings on these lines, less those made for a text that has changed since."""
+    """The fixes for the findings on these lines, except those for a text that has changed since."""
     disk = Workspace()
 
-    def unchanged(path: Path, text: str) -> bool:
+    def can_edit(path: Path, text: str | None) -> bool:
+        if text is None:
+            return support.new_files and not _exists(path, documents)
         return text == (documents[path].text if path in documents else disk.read_text(path))
 
     return [
-        code_action(offer, result.document, documents, versioned)
+        code_action(offer, result.document, documents, support)
         for offer in result.offers
         if offer.diagnostic.range.start.line <= wanted.end.line
         and wanted.start.line <= offer.diagnostic.range.end.line
-        and all(unchanged(path, text) for path, text in offer.texts.items())
+        and all(can_edit(path, text) for path, text in offer.texts.items())
     ]
 
 
-def code_action(offer: Offer, home: Document, documents: Mapping[Path, Document], versioned: bool) -> types.CodeAction:
+def code_action(
+    offer: Offer, home: Document, documents: Mapping[Path, Document], support: EditSupport
+) -> types.CodeAction:
     """`home` has the finding."""
     edits: dict[str, list[types.TextEdit]] = {}
     versions: dict[str, int] = {}
@@ -198,7 +222,10 @@ def code_action(offer: Offer, home: Document, documents: Mapping[Path, Document]
                 uri, text = part.uri, text if part is documents[path] else part.text
                 versions[uri] = part.version
             edits.setdefault(uri, []).append(types.TextEdit(place, one.new_text))
-            digests[uri] = digests.get(uri) or _digest(text)
+            if text is not None:
+                digests[uri] = digests.get(uri) or _digest(text)
+    # If such a file has appeared since, creating it fails, and the client applies none of the edits.
+    creations = [types.CreateFile(uri) for uri in edits if uri not in digests]
     changes = [
         types.TextDocumentEdit(types.OptionalVersionedTextDocumentIdentifier(uri=uri, version=versions.get(uri)), own)
         for uri, own in edits.items()
@@ -208,7 +235,9 @@ def code_action(offer: Offer, home: Document, documents: Mapping[Path, Document]
         kind=types.CodeActionKind.QuickFix,
         diagnostics=[as_shown(offer.diagnostic, home)],
         is_preferred=offer.preferred,
-        edit=types.WorkspaceEdit(document_changes=changes) if versioned else types.WorkspaceEdit(changes=edits),
+        edit=types.WorkspaceEdit(document_changes=[*creations, *changes])
+        if support.versions
+        else types.WorkspaceEdit(changes=edits),
         # VS Code drops the versions of a code action's edits, and a closed file has none: our client checks these.
         data={"digests": digests},
     )

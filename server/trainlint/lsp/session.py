@@ -15,7 +15,7 @@ from trainlint.lsp.hold_back import HoldBack
 from trainlint.lsp.log_lane import LogLane
 from trainlint.lsp.notebooks import CELL_SCHEME, Notebook
 from trainlint.lsp.polling import Poller
-from trainlint.lsp.results import Result, Translator, quick_fixes
+from trainlint.lsp.results import EditSupport, Result, Translator, quick_fixes
 from trainlint.lsp.script_lane import ScriptLane
 from trainlint.lsp.silencing import ResultWithContext
 from trainlint.lsp.store import FindingStore
@@ -184,7 +184,7 @@ class Session:
             return None
         return ResultWithContext.of(result, self._hold_back.shown(path) or result, self._configuration)
 
-    async def fixes(self, uri: str, wanted: types.Range, versioned: bool) -> list[types.CodeAction]:
+    async def fixes(self, uri: str, wanted: types.Range, support: EditSupport) -> list[types.CodeAction]:
         if (asked_for := self.document(uri)) is None:
             return []
         path = asked_for.path
@@ -193,7 +193,7 @@ class Session:
         result = self._hold_back.shown(path)
         if result is None or result.document is not asked_for:
             return []
-        return quick_fixes(result, asked_for.joined(uri, wanted), self._documents, versioned)
+        return quick_fixes(result, asked_for.joined(uri, wanted), self._documents, support)
 
     def _apply_settings(self) -> None:
         """Check each document whose settings are new or have changed."""

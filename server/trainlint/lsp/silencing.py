@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lsprotocol import types
@@ -14,7 +14,7 @@ from trainlint.link.kinds import Kind
 from trainlint.lsp.configuration import Configuration
 from trainlint.lsp.documents import Document
 from trainlint.lsp.positions import BYTE_ORDER_MARK, Ranges
-from trainlint.lsp.results import Offer, Result, as_shown, code_action
+from trainlint.lsp.results import EditSupport, Offer, Result, as_shown, code_action
 from trainlint.text import LineIndex
 from trainlint.wording import printable
 from trainlint.workspace.files import Workspace
@@ -39,8 +39,7 @@ def silencing_actions(
     result: ResultWithContext,
     wanted: types.Range,
     documents: Mapping[Path, Document],
-    versioned: bool,
-    can_create: bool,
+    support: EditSupport,
 ) -> list[types.CodeAction]:
     """For the first finding of each rule on these lines."""
     firsts: dict[str, tuple[Finding, types.Diagnostic]] = {}
@@ -50,9 +49,9 @@ def silencing_actions(
     actions = []
     for finding, diagnostic in list(firsts.values())[:MAX_RULES]:
         comments = _comments(result.document, finding, diagnostic) if finding.log is None else ()
-        actions += [code_action(one, result.document, documents, versioned) for one in comments]
+        actions += [code_action(one, result.document, documents, support) for one in comments]
         if result.document.uri.startswith("file:") and all_rules()[finding.rule].kind != "log":
-            actions += _for_project(result, finding, diagnostic, documents, versioned, can_create)
+            actions += _for_project(result, finding, diagnostic, documents, support)
     return actions
 
 
@@ -72,8 +71,7 @@ def _for_project(
     finding: Finding,
     diagnostic: types.Diagnostic,
     documents: Mapping[Path, Document],
-    versioned: bool,
-    can_create: bool,
+    support: EditSupport,
 ) -> Iterator[types.CodeAction]:
     home, configuration, disk = result.document, result.configuration, Workspace()
     able = configuration.client.experimental
@@ -85,7 +83,7 @@ def _for_project(
     path = disabling.settings_file(finding.path, root, disk)
     is_new = not os.path.lexists(path)
     text = "" if is_new else documents[path].text if path in documents else disk.read_text(path)
-    if text is None or (is_new and not (versioned and can_create and path not in documents)):
+    if text is None or (is_new and not (support.new_files and path not in documents)):
         return
     insertion = disabling.turned_off(path, text.removeprefix(BYTE_ORDER_MARK), finding.rule)
     if insertion is None:
@@ -94,12 +92,7 @@ def _for_project(
     if not is_new and _lines(text) != _lines(disk.read_text(path) or ""):
         scope += f" (saves your changes to {path.name})" if is_our_extension else f" (then save {path.name})"
     offer = _offer(diagnostic, f"Turn off {finding.rule} {scope}", path, text, insertion)
-    action = code_action(offer, home, documents, versioned)
-    if is_new and action.edit is not None:  # creating fails, and with it the edit, where the file has come since
-        changes = action.edit.document_changes or []
-        action.edit.document_changes = [*map(types.CreateFile, action.data["digests"] if action.data else ()), *changes]
-        action.data = {"digests": {}}
-    yield action
+    yield code_action(replace(offer, texts={path: None}) if is_new else offer, home, documents, support)
 
 
 def _in_editor_settings(rule: str, diagnostic: types.Diagnostic, can_open: bool) -> types.CodeAction:

@@ -7,6 +7,7 @@ from typing import IO
 from lsprotocol import types
 
 from trainlint.findings import Span
+from trainlint.link.following import SAMPLE, is_transcoded
 from trainlint.lsp.positions import Landmark, Ranges
 from trainlint.workspace.files import CHUNK_BYTES
 
@@ -20,7 +21,7 @@ def ranges_in(
 
     `marks` are the landmarks that are known in the file, in bytes. Those that are found are added.
     """
-    is_encoded = file.read(2) in (b"\x1f\x8b", b"\xff\xfe", b"\xfe\xff")  # gzip or UTF-16
+    is_encoded = is_transcoded(file.read(SAMPLE))
     lines = sorted({line for span in spans for line in (span.line, span.end_line)})
     starts = {} if is_encoded else {line: _start_of(line, file, marks, checkpoint) for line in lines}
 

@@ -11,7 +11,7 @@ from trainlint.link.kinds import Kind
 from trainlint.lsp.commands import CLEAR_FINDINGS
 from trainlint.lsp.fix_all import FIX_ALL, FIX_NOTEBOOK, fix_all
 from trainlint.lsp.hovers import hover_at
-from trainlint.lsp.results import Result
+from trainlint.lsp.results import EditSupport, Result
 from trainlint.lsp.session import Session
 from trainlint.lsp.silencing import silencing_actions
 
@@ -43,7 +43,7 @@ class Writing:
             if result is None:
                 return None
             place = result.document.joined(params.text_document.uri, types.Range(params.position, params.position))
-            return hover_at(result, place.start, markdown, _shows_diagnostics(server.client_capabilities))
+            return hover_at(result.shown, place.start, markdown, _shows_diagnostics(server.client_capabilities))
 
         @server.feature(types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions(ACTION_KINDS))
         async def code_actions(params: types.CodeActionParams) -> list[types.CodeAction]:
@@ -52,13 +52,8 @@ class Writing:
             asked_for = session.document(uri)
             actions = await self._other_actions(params)
             if _asks_for(params, types.CodeActionKind.QuickFix.value):
-                actions[:0] = await session.fixes(uri, params.range, bool(self._able.document_changes))
+                actions[:0] = await session.fixes(uri, params.range, EditSupport.of(server.client_capabilities))
             return actions if session.document(uri) is asked_for else []
-
-    @property
-    def _able(self) -> types.WorkspaceEditClientCapabilities:
-        workspace = self._server.client_capabilities.workspace
-        return (workspace and workspace.workspace_edit) or types.WorkspaceEditClientCapabilities()
 
     def _clearing(self, result: Result, wanted: types.Range) -> list[types.CodeAction]:
         """For the first stored failure on these lines."""
@@ -80,18 +75,17 @@ class Writing:
         result = await session.current(document.uri)
         if result is None or not result.findings:
             return []
-        versioned = bool(self._able.document_changes)
-        can_create = types.ResourceOperationKind.Create in (self._able.resource_operations or ())
+        support = EditSupport.of(self._server.client_capabilities)
         documents = dict(session.documents)
         run = partial(asyncio.get_running_loop().run_in_executor, self._thread)
         actions: list[types.CodeAction] = []
         if _asks_for(params, types.CodeActionKind.QuickFix.value):
             wanted = document.joined(uri, params.range)
             actions += self._clearing(result, wanted)
-            actions += await run(partial(silencing_actions, result, wanted, documents, versioned, can_create))
+            actions += await run(partial(silencing_actions, result, wanted, documents, support))
         scopes: list[str | None] = [uri] if _asks_for(params, FIX_ALL) else []
         scopes += [None] if document.cells and _asks_for(params, FIX_NOTEBOOK) else []
         for cell in scopes:
             settings = (await session.configuration()).for_file(document.path)
-            actions += await run(partial(fix_all, result, cell, settings, documents, versioned))
+            actions += await run(partial(fix_all, result, cell, settings, documents, support))
         return actions

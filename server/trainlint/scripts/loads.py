@@ -20,7 +20,7 @@ class Load(NamedTuple):
     script: Path
     span: Span
     files: tuple[Path, ...]
-    by_torch: bool
+    library: str  # the package of the function that loads
     refuses_objects: bool
 
 
@@ -37,5 +37,5 @@ def loads(program: Program, root: Path) -> Iterator[Load]:
         files = dict.fromkeys(Path(os.path.normpath(folder / name)) for folder in (program.main.path.parent, root))
         only_weights = call.keywords.get("weights_only")
         allows = program.anywhere(E.ALLOWS_CLASSES) or (only_weights and truth(only_weights, {}) is not True)
-        by_torch = call.does(E.LOADS_WEIGHTS_ONLY)
-        yield Load(call.source.path, call.source.span(call.node), tuple(files), by_torch, by_torch and not allows)
+        library, refuses_objects = call.name.partition(".")[0], call.does(E.LOADS_WEIGHTS_ONLY) and not allows
+        yield Load(call.source.path, call.source.span(call.node), tuple(files), library, refuses_objects)
