@@ -15,6 +15,7 @@ def main() -> None:
     parser.add_argument("--repositories", type=Path, metavar="FOLDER", help="holds one checkout in each subfolder")
     parser.add_argument("--torchfix", default="torchfix", metavar="PROGRAM")
     parser.add_argument("--script", type=Path, metavar="FILE", help="a long script in a large project, to type in")
+    parser.add_argument("--clipping-script", type=Path, metavar="FILE", help="a script that unscales and then clips")
     parser.add_argument("--logs", type=Path, metavar="FOLDER", help="real logs; without it the text is made up")
     parser.add_argument("--megabytes", type=int, default=500, help="the size of the large logs")
     parser.add_argument("--only", action="append", metavar="MEASURE")
@@ -32,6 +33,8 @@ def main() -> None:
     if given.script:
         measures["keystrokes"] = lambda: editor.keystrokes(given.script)
         measures["memory"] = lambda: editor.memory(given.script)
+    if given.clipping_script:
+        measures["finding"] = lambda: editor.edits_with_finding(given.clipping_script)
     chosen = given.only or list(measures)
     if unknown := set(chosen) - measures.keys():
         parser.error(f"--only {min(unknown)}: with these inputs the measures are {', '.join(measures)}")

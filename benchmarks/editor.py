@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 import statistics
 import subprocess
 import sys
@@ -17,6 +18,7 @@ from trainlint.lsp.session import DEBOUNCE_SECONDS
 
 TYPED = "state = torch.load(args.resume, map_location='cpu')"
 KEYSTROKES = 300
+EDITS = 60
 BURST = 10  # edits that follow each other faster than a check ends
 MAX_MEGABYTES = 300
 SERVER = "from trainlint import cli; from trainlint.lsp import session; session.DEBOUNCE_SECONDS = {}; cli.main()"
@@ -25,7 +27,9 @@ Change = dict[str, object]
 
 
 class Editor:
-    def __init__(self, script: Path, debounce: float = DEBOUNCE_SECONDS) -> None:
+    def __init__(self, script: Path, debounce: float = DEBOUNCE_SECONDS, text: str | None = None) -> None:
+        """`text` is what the editor shows, where that is not what the file has."""
+        self.rules: set[str] = set()  # of the last diagnostics
         self.uri, self.version = script.absolute().as_uri(), 0
         command = [sys.executable, "-c", SERVER.format(debounce), "server"]
         self._server = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
@@ -33,7 +37,7 @@ class Editor:
         self._send("initialize", {"processId": None, "rootUri": None, "capabilities": capabilities}, id=1)
         self._receive()
         self._send("initialized", {})
-        opened = {"uri": self.uri, "languageId": "python", "version": 0, "text": script.read_text("utf-8")}
+        opened = {"uri": self.uri, "languageId": "python", "version": 0, "text": text or script.read_text("utf-8")}
         self._send("textDocument/didOpen", {"textDocument": opened})
         self.wait()
 
@@ -56,6 +60,7 @@ class Editor:
             if message.get("method") == "textDocument/publishDiagnostics":
                 published = message["params"]
                 if published["uri"] == self.uri and published.get("version") == self.version:
+                    self.rules = {diagnostic["code"] for diagnostic in published["diagnostics"]}
                     return
 
     def megabytes(self) -> int:
@@ -85,6 +90,28 @@ def keystrokes(script: Path) -> list[Figure]:
         Figure(f"the same, less the debounce of {DEBOUNCE_SECONDS} s", slow - DEBOUNCE_SECONDS, "ast.parse", parse, 6),
         Figure("the same, in a server with no debounce", alone, "ast.parse", its_parse, None),
     ]
+
+
+def edits_with_finding(script: Path) -> list[Figure]:
+    """A script that clips under a scaler has its `unscale_` taken out. Each edit adds a statement."""
+    text = re.sub(r"[\w.]+\.unscale_\(.*", "pass", script.read_text("utf-8"))
+    waits, parses = [], []
+    with Editor(script, 0, text) as editor:
+        for line, indent in islice(cycle(_assignments(text)), EDITS):
+            place = {"line": line, "character": indent}
+            change: Change = {"range": {"start": place, "end": place}, "text": "_ = 1; "}
+            waits.append(wall_seconds(partial(editor.edit, change)) + wall_seconds(editor.wait))
+            parses.append(wall_seconds(partial(ast.parse, text)))
+            if "clip-before-unscale" not in editor.rules:
+                raise SystemExit(f"{script} gets no clip-before-unscale without its unscale_")
+    median, parse = statistics.median(waits), statistics.median(parses)
+    return [Figure("an edit in a script with a finding, median", median, "ast.parse", parse, 30)]
+
+
+def _assignments(text: str) -> list[tuple[int, int]]:
+    """The line, counted from 0, and the column of six assignments, spread over a file."""
+    found = sorted((one.lineno - 1, one.col_offset) for one in ast.walk(ast.parse(text)) if type(one) is ast.Assign)
+    return found[:: max(len(found) // 6, 1)]
 
 
 def _typed(script: Path, debounce: float) -> tuple[float, float]:
@@ -117,15 +144,12 @@ def memory(script: Path, edits: int = 10_000) -> list[str]:
 
 def _typing(text: str) -> Iterator[Change]:
     """A line is typed above one assignment after another, all through the file, and deleted again."""
-    assignments = sorted(
-        (one.lineno - 1, one.col_offset) for one in ast.walk(ast.parse(text)) if type(one) is ast.Assign
-    )
 
     def change(line: int, column: int, end_line: int, new: str) -> Change:
         start, end = {"line": line, "character": column}, {"line": end_line, "character": column}
         return {"range": {"start": start, "end": end}, "text": new}
 
-    for line, indent in cycle(assignments[:: max(len(assignments) // 6, 1)]):
+    for line, indent in cycle(_assignments(text)):
         yield change(line, 0, line, " " * indent + "\n")
         for column, character in enumerate(TYPED, indent):
             yield change(line, column, line, character)

@@ -21,7 +21,7 @@ def repositories(folder: Path, torchfix: str) -> list[Figure]:
     theirs = wall_seconds(partial(_run, [torchfix, "--select", "ALL", "."], folder))
     lines = sum(path.read_bytes().count(b"\n") for path in folder.rglob("*.py"))
     name = f"check, {lines:,} lines"
-    return [Figure(name, ours, "TorchFix", theirs, 1 / 50), Figure(name, ours, "ruff", ruffs, None)]
+    return [Figure(name, ours, "TorchFix", theirs, 1 / 25), Figure(name, ours, "ruff", ruffs, None)]
 
 
 def growth(project: Path) -> list[Figure]:

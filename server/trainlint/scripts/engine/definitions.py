@@ -64,6 +64,8 @@ def _can_wait(source: Source, node: ast.stmt, bindings: Counter[str]) -> bool:
         return all(_can_wait(source, one, bindings) for one in statements_in(node.body) if targets(one))
     if isinstance(node, (ast.Assign, ast.AnnAssign)):
         uses = uses_of(source, node)
-        is_table = uses.called <= {("dict",)} and not uses.methods and not uses.changes_objects
+        callee = node.value.func if isinstance(node.value, ast.Call) else None
+        is_table = not uses.called or isinstance(node.value, ast.Dict) or getattr(callee, "id", "") == "dict"
+        is_table = is_table and not uses.changes_objects
         return is_table and all(bindings[name[0]] <= 1 for name in uses.names)
     return isinstance(node, (ast.Import, ast.ImportFrom, FunctionNode))

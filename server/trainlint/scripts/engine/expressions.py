@@ -4,16 +4,13 @@ import ast
 from collections.abc import Callable
 from typing import Any
 
-from trainlint.scripts.effects import Effect
 from trainlint.scripts.engine import access, calls, iteration, statements
-from trainlint.scripts.engine.library import NO_API
 from trainlint.scripts.engine.machine import MAX_MEMBERS, Machine
 from trainlint.scripts.engine.operators import operate
 from trainlint.scripts.engine.trace import Loop, Read
 from trainlint.scripts.engine.values import Const, Function, Mapping, Scope, Seq, Unknown, Value
 
 MAX_UNROLLED_MEMBERS = 8
-_RECORDED_ATTRIBUTES = (Effect.GRADIENT, Effect.MODE_FLAG, Effect.PARAMETER_GROUPS)
 
 Comprehension = ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
 
@@ -26,9 +23,9 @@ def evaluate(m: Machine, node: ast.expr) -> Value:
         return Const(node.value, (m.scope.source, node))
     if type(node) is ast.Attribute:
         base = evaluate(m, node.value)
-        if (api := m.library.member(node.attr)) is not NO_API and api.does(*_RECORDED_ATTRIBUTES):
+        if node.attr in m.recorded_attributes:
             event = m.record(Read, node)
-            event.base, event.api = base, api
+            event.base, event.api = base, m.library.member(node.attr)
         return access.read_attribute(m, base, node.attr)
     if type(node) is ast.Call:
         return calls.evaluate_call(m, node)

@@ -6,18 +6,18 @@ docs/scripts.md states these rules and limits.
 from collections.abc import Sequence
 
 from trainlint.scripts import effects
+from trainlint.scripts.effects import Effect
 from trainlint.scripts.engine.machine import Machine
-from trainlint.scripts.engine.trace import Call, Invocation
-from trainlint.scripts.engine.values import Bound, Function, Value, held, is_module, options
+from trainlint.scripts.engine.trace import Call
+from trainlint.scripts.engine.values import Bound, Function, Value, held, is_a, is_module, options
 from trainlint.scripts.syntax.uses import uses_of
 
 MAX_CALL_DEPTH = 20
 MAX_BLOCK_DEPTH = 80
-MAX_DEPTH_FROM_UNCALLED = 1  # calls into other files, from a function that nothing calls
 MAX_STATEMENTS = 30_000  # in one program; after that only the script's own functions are entered, once each
-# A function is entered twice, and then again until its calls add up to this many statements.
-REPEATED_STATEMENTS = 400  # where it is the script's own, or has to do with training
-REPEATED_HELPER_STATEMENTS = 40
+# A function is entered again until its calls add up to this many statements.
+REPEATED_LOOP_STATEMENTS = 300  # where it can reach a part of the training loop; such a one is always entered twice
+REPEATED_STATEMENTS = 50
 
 
 def enters(m: Machine, function: Function, arguments: Sequence[Value], call: Call | None) -> bool:
@@ -28,39 +28,32 @@ def enters(m: Machine, function: Function, arguments: Sequence[Value], call: Cal
     if m.statements > MAX_STATEMENTS:
         m.is_cut_short = True
         return source is m.main and not earlier
-    uses = uses_of(source, node)
-    walked = earlier * max(uses.statements, 1) if earlier > 1 else 0
-    if source is m.main or m.enters_all:
-        return walked < REPEATED_STATEMENTS
-    summary = m.summary(function)
-    if not summary.effects.isdisjoint(effects.TRAINING_LOOP):
-        return walked < REPEATED_STATEMENTS
-    if m.is_past_script and _depth_outside(m) >= MAX_DEPTH_FROM_UNCALLED:
+    uses, summary = uses_of(source, node), m.summary(function)
+    walked = earlier * max(uses.statements, 1)
+    if m.enters_all or summary.does(*effects.TRAINING_LOOP):
+        return earlier < 2 or walked < REPEATED_LOOP_STATEMENTS
+    if source is m.main:
+        return walked < (REPEATED_LOOP_STATEMENTS if summary.does(*effects.TRAINING) else REPEATED_STATEMENTS)
+    if walked >= REPEATED_STATEMENTS:
         return False
-    if not summary.effects.isdisjoint(effects.TRAINING):
-        return walked < REPEATED_STATEMENTS
-    if walked >= REPEATED_HELPER_STATEMENTS:
+    is_near = m.scope.source is m.main
+    if m.is_past_script and not (is_near and uses.statements <= REPEATED_STATEMENTS):
         return False
-    if not summary.effects.isdisjoint(effects.NETWORK):
+    if summary.does(*effects.TRAINING):
         return True
-    matters = uses.changes_objects or (uses.returns and not (call and call.discarded))
-    is_handed = any(_is_followed(m, one) for given in arguments for one in (given, *held(given)))
-    return (matters and summary.is_plain) or is_handed
-
-
-def _depth_outside(m: Machine) -> int:
-    """How many of the calls that are being walked are of functions in other files."""
-    return sum(call.function.scope.source is not m.main for call in m.block.around(Invocation))
+    follows_network = is_near or m.has_training_loop
+    if follows_network and summary.does(*effects.NETWORK):
+        return True
+    handed = [one for given in arguments for value in (given, *held(given)) for one in options(value)]
+    if any(_is_followed(m, one) or (follows_network and is_module(one)) for one in handed):
+        return True
+    has_effect = uses.changes_objects or (uses.returns and not (call and call.discarded))
+    return has_effect and (summary.is_plain or (is_near and summary.does(Effect.DOWNLOADS)))
 
 
 def _is_followed(m: Machine, value: Value) -> bool:
     """Whether the rules ask what happens to a value, or it is a function that does something that they ask about."""
-    for one in options(value):
-        target = one.target if type(one) is Bound else one
-        if type(target) is Function and not m.summary(target).effects.isdisjoint(effects.TRAINING):
-            return True
-        if one.made_by and not one.made_by.api.effects.isdisjoint(effects.TRAINING_OBJECTS):
-            return True
-        if is_module(one):
-            return True
-    return False
+    target = value.target if type(value) is Bound else value
+    if type(target) is Function:
+        return m.summary(target).does(*effects.TRAINING)
+    return is_a(value, *effects.TRAINING_OBJECTS)

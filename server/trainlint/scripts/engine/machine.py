@@ -8,6 +8,7 @@ from itertools import repeat
 from pathlib import Path
 from typing import Protocol, TypeVar
 
+from trainlint.scripts.effects import Effect
 from trainlint.scripts.engine import logic
 from trainlint.scripts.engine.library import Library
 from trainlint.scripts.engine.runs import Run
@@ -37,6 +38,8 @@ MAX_MEMBERS = 64  # of a list that is tracked member by member
 # How a run of statements can end, as bits. None of them: it raises or exits.
 FALLS, RETURNS, BREAKS, CONTINUES = 1, 2, 4, 8
 
+_RECORDED_ATTRIBUTES = (Effect.GRADIENT, Effect.PARAMETER_GROUPS)  # reading one is an event
+
 E = TypeVar("E", bound=Event)
 V = TypeVar("V", bound=Value)
 Writes = dict[tuple[int, object], tuple[Cells, object, Value]]
@@ -64,6 +67,7 @@ class Machine:
         self.main = main
         self.world = world
         self.library = library
+        self.recorded_attributes = {name[1:] for effect in _RECORDED_ATTRIBUTES for name in library.names(effect)}
         self.root = Block(None)
         self.block = self.root
         self.scope = Scope(main)
@@ -74,6 +78,7 @@ class Machine:
         self.functions: dict[ast.AST, Function] = {}  # the latest value of each `def`
         self.stack: list[ast.AST] = []
         self.calls: dict[ast.AST, int] = {}
+        self.has_training_loop = False  # whether the script can reach a part of one
         self.is_past_script = False  # whether the walk has come to the functions that nothing calls
         self.enters_all = False  # set by a library that has to see all that a function does
         self.is_cut_short = False

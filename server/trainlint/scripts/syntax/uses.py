@@ -27,6 +27,8 @@ class Uses:
     own_methods: set[str] = field(default_factory=set)  # attributes of the first parameter
     attributes: set[str] = field(default_factory=set)  # that are read or set
     stored: set[str] = field(default_factory=set)  # the attributes and the written-out keys that are set
+    discarded: set[str] = field(default_factory=set)  # the last names of calls whose result is not used
+    sets_flag: bool = False  # whether it stores True or False into an object other than `self`
     changes_objects: bool = False  # whether it stores into an object or a global, or calls a method for its effect
     returns: bool = False  # a value
     statements: int = 0
@@ -105,8 +107,12 @@ class _Reader:
             uses.statements += 1
             if type(node) is ast.Return:
                 uses.returns |= node.value is not None
-            elif type(node) is ast.Expr:
-                uses.changes_objects |= type(node.value) is ast.Call
+            elif type(node) is ast.Expr and type(node.value) is ast.Call:
+                uses.changes_objects = True
+                uses.discarded.add(getattr(node.value.func, "attr", None) or getattr(node.value.func, "id", ""))
+            elif type(node) is ast.Assign and type(getattr(node.value, "value", None)) is bool:
+                owners = (one.value for one in node.targets if type(one) is ast.Attribute)
+                uses.sets_flag |= any(getattr(owner, "id", "") != "self" for owner in owners)
             elif type(node) is ast.Global:
                 self._global.update(node.names)
                 uses.changes_objects = True
