@@ -85,8 +85,10 @@ def training_forwards(program: Program) -> list[Forward]:
 
 def _gives_no_gradient(program: Program, run: Call) -> bool:
     """As for a teacher, whose output is only a target."""
-    uses = [api_of(one).does(E.DETACHES) for one in readers(program, run.result)]
-    return grad_enabled(run) is False or (bool(uses) and all(uses))
+    if grad_enabled(run) is False:
+        return True
+    is_detached = any(member_does(str(name), E.DETACHES) for name in run.result.attrs)
+    return is_detached and all(api_of(one).does(E.DETACHES) for one in readers(program, run.result))
 
 
 def evaluation_loop(program: Program, forward: Forward) -> Loop | None:

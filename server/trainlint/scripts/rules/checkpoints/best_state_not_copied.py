@@ -38,6 +38,7 @@ from trainlint.findings import Severity
 from trainlint.scripts.effects import E
 from trainlint.scripts.engine.trace import Arm, Call, Event, Loop
 from trainlint.scripts.engine.values import (
+    Carried,
     Const,
     Either,
     Element,
@@ -77,7 +78,8 @@ def check(program: Program) -> Iterator[Report]:
         statement = one.statement
         if not one.block.loops or not isinstance(statement, ast.Assign) or statement.targets != [one.node]:
             continue
-        if isinstance(statement.value, (ast.Name, ast.Attribute)) and _is_trained(program, one.value):
+        is_alias = isinstance(statement.value, (ast.Name, ast.Attribute)) and _follows_a_better_score(one)
+        if is_alias and any(map(_may_be_network, objects(one.value))) and _is_trained(program, one.value):
             loop = _choosing_loop(one, _updates(program, one.value))
             if loop and (use := _read_after(one, loop)):
                 yield _report(one, Place(one.source, statement.value), "is the model itself", use)
@@ -97,9 +99,18 @@ def _report(event: Event, kept: Place, what: str, use: Place) -> Report:
 
 def _may_be_kept(program: Program, taken: Call) -> bool:
     """Whether a state is taken when a score is beaten, or is put back."""
-    return any(arm.loops and _compares_scores(arm.condition) for arm in taken.block.around(Arm)) or any(
+    return _follows_a_better_score(taken) or any(
         use.args and _shares(use.args[0], taken.result) for use in program.doing(E.RESTORES_STATE)
     )
+
+
+def _follows_a_better_score(event: Event) -> bool:
+    return any(arm.loops and _compares_scores(arm.condition) for arm in event.block.around(Arm))
+
+
+def _may_be_network(value: Value) -> bool:
+    """A score is kept in the same way, and is most often the result of arithmetic or a part of a tuple."""
+    return not isinstance(value, (Operation, Seq, Mapping, Carried, Element))
 
 
 def _is_trained(program: Program, value: Value) -> bool:

@@ -93,7 +93,8 @@ def _may_be_cleared(program: Program, optimizer: Value, loop: Loop) -> bool:
         clears = call.does(E.CLEARS_GRADIENTS) or (not call.skipped and _CLEARING.search(call.method or call.name))
         if clears and not _clears_others(program, call, optimizer):
             return True
-        if call.method.endswith(("zero_", "fill_", "copy_")) and call.receiver and _reads_gradient(call.receiver):
+        overwrites = call.method.endswith(("zero_", "fill_", "copy_")) and not any(map(_reads_gradient, call.args))
+        if overwrites and call.receiver and _reads_gradient(call.receiver):
             return True
     if program.unseen(E.CLEARS_GRADIENTS, E.GRADIENT, within=loop):
         return True
