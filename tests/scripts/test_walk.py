@@ -216,3 +216,18 @@ def test_the_function_that_fills_a_cache_is_looked_into_however_long(made, count
         "lib.py": f"class Features: ...\ndef convert():\n{FILLER}    return [{made}]\n",
     }
     assert ["`Features`" in one.message for one in check(files, "load-needs-pickle")] == [True] * count
+
+
+def test_a_loop_that_steps_through_a_wrapper_gets_one_finding_in_its_own_file():
+    library = (
+        "class Averaging:\n    def __init__(self, inner):\n        self.inner = inner\n"
+        "    def step(self):\n        self.inner.step()\n"
+        "def update(scaler, optimizer):\n    scaler.step(optimizer)\n    scaler.update()\n"
+    )
+    script = (
+        f"import torch, lib\n{NETWORK}if average:\n    optimizer = lib.Averaging(optimizer)\n"
+        "scaler = torch.amp.GradScaler()\nfor x in data:\n    model(x).sum().backward()\n"
+        "    if mixed:\n        lib.update(scaler, optimizer)\n    else:\n        optimizer.step()\n"
+    )
+    findings = check({"train.py": script, "lib.py": library}, "missing-zero-grad")
+    assert [name_of(finding.path) for finding in findings] == ["train.py"]

@@ -98,6 +98,11 @@ def are_different(program: Program, one: Value, other: Value) -> bool:
     return one in stepped and other in stepped
 
 
+def is_wrapped_by(optimizer: Value, wrapper: Value) -> bool:
+    """Whether an object of the project's own keeps the optimizer, and steps it in its own step."""
+    return any(isinstance(one, Instance) and optimizer in one.attrs.values() for one in objects(wrapper))
+
+
 def lent_out(program: Program, value: Value) -> list[Call]:
     """The calls out of sight that may step, clear or update an optimizer or a scaler that they can get at."""
     return [call for call in handed_over(program, value) if _may_drive(program, call)]

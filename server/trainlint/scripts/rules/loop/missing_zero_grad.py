@@ -53,6 +53,7 @@ from trainlint.scripts.model.optimizers import (
     constructions,
     held_parts,
     is_optimizer,
+    is_wrapped_by,
     lent_out,
     steps,
 )
@@ -70,7 +71,9 @@ def check(program: Program) -> Iterator[Report]:
             known = next((key for key in rounds if key[0] is loop and may_be_same(key[1], step.optimizer)), None)
             rounds.setdefault(known or (loop, step.optimizer), []).append(step)
     for (loop, optimizer), taken in rounds.items():
-        step = taken[0]
+        if any(key[0] is loop and is_wrapped_by(optimizer, key[1]) for key in rounds):
+            continue
+        step = min(taken, key=lambda one: one.call.source is not loop.place.source)
         # A step that only some rounds take may be the last one of its loop, so an outer loop may clear for it.
         region = loop if order.in_every_round(step.call, loop) and not loop.breaks else loop.loops[0]
         if _may_be_cleared(program, optimizer, region):
