@@ -13,7 +13,7 @@ from trainlint.notebooks import tracebacks
 from trainlint.notebooks.cells import Cells
 from trainlint.notebooks.locating import line_anywhere, line_in
 from trainlint.notebooks.magics import program_lines, python_cell
-from trainlint.notebooks.outputs import Output, still_standing
+from trainlint.notebooks.outputs import Output, current_outputs
 from trainlint.notebooks.tracebacks import QuotedFrame
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ _TRAINS = re.compile(r"\b(?:python[\d.]*|torchrun|accelerate|deepspeed|fleetrun|
 
 
 class CellOutputs:
-    """`project` has checked the notebook. `scripts` gives those of the project at `root`."""
+    """`project` must already have checked the notebook. `scripts` returns the scripts of the project at `root`."""
 
     def __init__(
         self, path: Path, cells: Cells, project: "Project", root: Path, scripts: Callable[[], Sequence[Path]]
@@ -36,7 +36,7 @@ class CellOutputs:
         self._scripts = scripts
 
     def findings(self, outputs: Sequence[Output]) -> Iterator[Finding]:
-        for index, output in still_standing(outputs, self._cells.sources):
+        for index, output in current_outputs(outputs, self._cells.sources):
             if output.error == "KeyboardInterrupt":
                 continue
             raised = output.error not in _NO_FAILURES
@@ -116,7 +116,7 @@ class CellOutputs:
 
 
 def _for_a_cell(root: Finding) -> Finding:
-    """An error that no cause names is told in the words for a script, and with a number that is not the cell's."""
+    """Rewords the message of an unknown error for a cell. The original speaks of a run, and has a wrong line number."""
     if root.rule != "uncaught-exception" or root.log is None:
         return root
     message = re.sub(r"^The run ended(?: at .*?, in \S+,)? with ", "The cell failed with ", root.message)

@@ -1,4 +1,4 @@
-"""The shape of a log, for the editor."""
+"""Passes the frames and folds of a log to the language server, which may not import an analyser."""
 
 from trainlint.logs import MAX_LAYOUT_LINES as MAX_LINES
 from trainlint.logs import Layout, PrintedFrame

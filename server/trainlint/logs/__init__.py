@@ -1,19 +1,14 @@
 """Finds the root cause in the logs of one job.
 
-    bytes  ->  passages  ->  lines  ->  tokens  ->  events  ->  failures  ->  runs  ->  findings
-        unpacking     lines      tokens      parsing     failures      runs       joining
-        decoding      prefixes   notices     streams     causes/       survival   report
-        own_lines                progress    timeline    frames        roots
-        scanning                                                       gaps
-        sieve, error_kinds
-        passages
-        echoes, rows
-        backlog
+    reading/     stored bytes -> passages of text that may hold errors
+    parsing/     passages -> lines -> tokens -> error events
+    diagnosis/   error events -> failures -> runs -> root causes -> findings
+    causes/      the table of known causes, with their advice
 
-`reader` drives the stages up to the runs, `events` has what they pass on, and `jobs` says which files belong together.
-`growing` and `layout` serve an editor.
+`reader` runs the stages, and `events` has the data that they pass on. `file_names` says which files belong to one job.
+`growing_log` and `layout` are for the editor.
 
-The analyser reads no file itself. Its stages are imported only when a log is read.
+This package opens no file. Most of it is imported only when a log is read.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -69,4 +64,4 @@ def diagnose(files: Sequence[LogFile]) -> list[Finding]:
 def rules() -> list[RuleInfo]:
     from trainlint.logs.causes import CAUSES
 
-    return [RuleInfo(cause.name, "log", cause.summary, False, cause.page()) for cause in CAUSES]
+    return [RuleInfo(cause.name, "log", cause.says, False, cause.page()) for cause in CAUSES]

@@ -1,4 +1,4 @@
-"""What the parser finds in a log, and what the reasoning about runs works on."""
+"""The data that the parsing stage passes to the diagnosis stage."""
 
 from dataclasses import dataclass, field
 from enum import Enum, IntEnum, auto
@@ -9,21 +9,21 @@ from trainlint.logs.parsing.lines import LocatedText
 
 
 class Weight(IntEnum):
-    """How well an event explains the end of a run. The lowest in a run is its root; of equals, the first."""
+    """How well an error explains the end of a run. The first error with the lowest weight is the root cause."""
 
     ERROR = auto()  # the program's own error, and nothing caught it
     LOGGED = auto()  # its own error, printed by a handler, a thread or a child process
     STOP = auto()  # a crash, a timeout or a kill, which an error elsewhere would explain
     LOST_PEER = auto()  # the other end of a connection went away
-    SIGNAL = auto()  # what a launcher does to the survivors, and the abort after an error
+    SIGNAL = auto()  # a launcher stops the remaining ranks, or a process aborts after an error
     EXIT = auto()  # says only that something failed
     HARMLESS = auto()
 
 
 class Origin(Enum):
-    """Who printed an error, which says whether its process died of it."""
+    """Who printed an error. This tells whether the process died of it."""
 
-    FATAL = auto()  # the interpreter, the system or a launcher, beyond doubt
+    FATAL = auto()  # certainly fatal: printed by the interpreter, the system or a launcher
     TOP = auto()  # a traceback from the top of the script: the interpreter, or a handler at module level
     HANDLER = auto()  # a traceback that starts inside a function, so it was caught there
     CHILD = auto()
@@ -38,10 +38,12 @@ class ExceptionLink(Enum):
     NONE = auto()
     CAUSE = auto()  # raised `from` it
     CONTEXT = auto()  # raised while it was handled
-    NESTED = auto()  # quoted by it: the error of a worker, a replica or a task
+    NESTED = auto()  # the earlier one quotes it: the error of a worker, a replica or a task
 
 
 class LogPlace(NamedTuple):
+    """A range in the log, with the part of its line that is shown to the user."""
+
     span: Span
     excerpt: str
     excerpt_column: int
@@ -62,7 +64,7 @@ class StackFrame:
 
 @dataclass(slots=True)
 class PrintedError:
-    """One exception, or one line in which something else than Python reports a failure."""
+    """One Python exception, or one line in which another program reports a failure."""
 
     head: LocatedText
     name: str = ""  # of the exception's class
@@ -77,50 +79,50 @@ class PrintedError:
 
 
 class LineCounts(NamedTuple):
-    """Counts of a log's ordinary lines from its start. The difference of two says what came between two events."""
+    """Counts of a log's ordinary lines from its start. Subtract two of them to see what lies between two errors."""
 
     steps: int = 0
     lines: int = 0
-    restarts: int = 0  # the log's opening lines again
+    restarts: int = 0  # how often one of the log's first lines was printed again
     banners: int = 0
-    guessed: int = 0  # those of the steps that stand for quiet text which was passed over
-    blind: int = 0  # gaps that may hide anything
+    guessed: int = 0  # the steps that are only estimated, from the length of unparsed text without errors
+    hiding_gaps: int = 0  # gaps that may contain whole runs or unknown errors
 
     def since(self, earlier: "LineCounts") -> "LineCounts":
         return LineCounts(*(max(0, now - then) for now, then in zip(self, earlier, strict=True)))
 
 
 class UnparsedLines(NamedTuple):
-    """Lines with error text that is not parsed, as the log has too much of it."""
+    """A range of lines with errors that is not parsed, because the log has too many errors."""
 
     first: int
     last: int
-    skipped: int  # quiet lines before and among them
+    skipped: int  # lines without errors, before the range and inside it
     nan_losses: int
     is_flood: bool  # the passages on both sides have the same kinds of error
-    has_news: bool  # it has a kind of error that does not stand earlier in the log
+    has_new_kind: bool  # it has a kind of error that does not occur earlier in the log
 
     def joined(self, later: "UnparsedLines") -> "UnparsedLines":
         skipped, nan_losses = self.skipped + later.skipped, self.nan_losses + later.nan_losses
-        is_flood, has_news = self.is_flood and later.is_flood, self.has_news or later.has_news
-        return UnparsedLines(self.first, later.last, skipped, nan_losses, is_flood, has_news)
+        is_flood, has_new_kind = self.is_flood and later.is_flood, self.has_new_kind or later.has_new_kind
+        return UnparsedLines(self.first, later.last, skipped, nan_losses, is_flood, has_new_kind)
 
 
 class Gap(NamedTuple):
-    """Lines whose failures are missing from a timeline. Unless it is blind, they are only more of those around it."""
+    """A range of lines whose failures are missing from the timeline."""
 
     first: int
     last: int
-    tally: LineCounts  # at its end
-    is_blind: bool
-    has_news: bool = False  # as in `UnparsedLines`
+    counts: LineCounts  # the counts at the end of the gap
+    may_hide_runs: bool  # False if it only repeats the errors before and after it
+    has_new_kind: bool = False  # as in `UnparsedLines`
 
 
 class SkippedCopies(NamedTuple):
-    """Copies of a text that other processes printed, and that are not read."""
+    """The copies of a traceback that other processes printed. They are counted but not parsed."""
 
     copies: int = 0
-    ranks: tuple[int, ...] = ()  # where they are labelled
+    ranks: tuple[int, ...] = ()  # empty if the copies have no rank labels
 
 
 NO_COPIES = SkippedCopies()
@@ -128,7 +130,7 @@ NO_COPIES = SkippedCopies()
 
 @dataclass(slots=True)
 class ErrorEvent:
-    """Errors that one process printed together: a chain of exceptions with those nested in them."""
+    """The errors that one process printed together: a chain of exceptions, with any nested ones."""
 
     errors: list[PrintedError]
     origin: Origin
@@ -136,18 +138,18 @@ class ErrorEvent:
     after: LineCounts
     rank: int | None = None
     time: str = ""
-    echo: SkippedCopies = NO_COPIES
-    fatal_by_label: bool = False  # it starts inside a function, and only its rank's label says that it is fatal
+    skipped_copies: SkippedCopies = NO_COPIES
+    fatal_by_label: bool = False  # the traceback looks caught, and only its `[rankN]:` label shows that it is fatal
     in_notebook: bool = False  # IPython printed it
-    tangled: bool = False  # other processes printed their frames among its own
-    carries_on: bool = False  # the lines next to it speak of retrying or skipping
-    resumed: bool = False  # the next step follows the one before it
-    restarted: bool = False  # a run starts after it, before any step
+    interleaved: bool = False  # other processes printed their frames among its own
+    announces_recovery: bool = False  # nearby lines say that the program retries or skips
+    resumed: bool = False  # training continues after it, with a higher step number
+    restarted: bool = False  # a new run starts after it, before any further step
     open: bool = True  # the parser may still add to it
 
 
 class NotableLine(NamedTuple):
-    """An ordinary line that matters to a diagnosis."""
+    """A line that is not an error but helps the diagnosis, such as a NaN loss or the start of a run."""
 
     kind: str  # "nan", "success", "finished", "start", or the name of a clue
     text: str

@@ -1,4 +1,4 @@
-"""What a file's name says: whether it is a log, which job it belongs to, and which rank wrote it."""
+"""Tells from a file's name whether it is a log, which job it belongs to, and which rank wrote it."""
 
 import re
 from collections.abc import Iterable
@@ -18,7 +18,7 @@ def is_log_name(path: Path) -> bool:
 
 
 def group_jobs(paths: Iterable[Path]) -> list[list[Path]]:
-    """The files of each job, by rank, with standard output before standard error."""
+    """Groups the files by job. Each group is sorted by rank, with standard output before standard error."""
     jobs: dict[tuple[Path, str], list[Path]] = {}
     for path in paths:
         jobs.setdefault(_job_of(path), []).append(path)

@@ -1,4 +1,4 @@
-"""A log that is diagnosed again and again while it is written."""
+"""Diagnoses a log repeatedly while it is written, without reading its start again."""
 
 import copy
 from collections.abc import Iterable
@@ -8,7 +8,7 @@ from trainlint.findings import Finding
 
 
 class GrowingLog:
-    """A log in UTF-8 or GBK that has been read up to some point."""
+    """The state after the first part of a log has been read. The log must be in UTF-8 or GBK."""
 
     def __init__(self) -> None:
         from trainlint.logs.reader import LogReader
@@ -19,7 +19,7 @@ class GrowingLog:
         self._reader.feed(block)
 
     def findings(self, path: Path, rest: Iterable[bytes]) -> list[Finding]:
-        """As if the log ended after `rest`, which does not count as read."""
+        """The findings if the log ended after `rest`. The state does not change, so `rest` can be fed later."""
         from trainlint.logs.diagnosis.report import findings_of
 
         reader = copy.deepcopy(self._reader)

@@ -1,6 +1,6 @@
-"""The shape of a log as an editor shows it: where its frames stand, and which lines can fold away.
+"""Finds the traceback frames and the foldable ranges of a log, for the editor.
 
-Lines count from 0 and end at a lone `\\r` too. Only the end of a large log is looked at.
+Line numbers start at 0, and a carriage return also ends a line. Only the end of a large log is used.
 """
 
 import re
@@ -25,8 +25,8 @@ class PrintedFrame(NamedTuple):
     frame: Frame
     code: str
     line: int
-    last_line: int  # of its code and the marks beneath
-    before: str  # what stands on the line ahead of the file's name
+    last_line: int  # the last line of its source code and of the carets below that
+    before: str  # the text on the line before the file name
     is_library: bool
 
 
@@ -73,7 +73,7 @@ class Layout:
             )
 
     def _folds(self) -> Iterator[Fold]:
-        """They never overlap, and each holds lines of one sort only, so none hides the user's frame or an error."""
+        """Ranges of library frames, progress lines or repeated lines. None hides an error or a user's frame."""
         from trainlint.logs.parsing.progress import STEP
 
         library = {n for one in self.frames if one.is_library for n in range(one.line, one.last_line + 1)}

@@ -1,4 +1,4 @@
-"""Makes matching cheap: a pattern is compiled when it is first used, and lines of one shape can share a result."""
+"""Helpers for fast matching with regular expressions."""
 
 import re
 from functools import cached_property
@@ -8,19 +8,22 @@ _ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 
 
 class LazyPattern(Generic[AnyStr]):
-    """A group is never repeated possessively, which Python gets wrong before 3.11.5: `(?>...)` does the same."""
+    """A regular expression that is compiled on first use, so that start-up is fast.
+
+    Do not repeat a group possessively: Python before 3.11.5 has a bug there. Use `(?>...)` instead.
+    """
 
     def __init__(self, source: AnyStr) -> None:
         self.source: AnyStr = source
 
     @cached_property
     def re(self) -> re.Pattern[AnyStr]:
-        # ASCII, because Chinese prose runs into an error's name with no space between them.
+        # With ASCII rules, a word ends where Chinese text follows it without a space.
         return re.compile(self.source, re.ASCII)
 
 
 def start_of(found: re.Match[str]) -> int:
-    """Where a match starts without its lead-in, which the empty group `at` may mark the end of."""
+    """The start of the match, or the position of its empty group `at` if the pattern has one."""
     return max(found.start(), found.start("at")) if "at" in found.re.groupindex else found.start()
 
 
@@ -29,5 +32,5 @@ def without_digits(text: str) -> str:
 
 
 def shape_of(text: str) -> str:
-    """With every digit a zero."""
+    """The text with each digit replaced by 0. Lines that differ only in digits can then share a cached result."""
     return text.encode(errors="replace").translate(_ZEROS).decode()

@@ -1,4 +1,4 @@
-"""Reads one log from start to end in a single pass."""
+"""Runs the stages of the log analyser on one log, in a single pass."""
 
 from collections.abc import Iterator
 
@@ -16,14 +16,17 @@ from trainlint.logs.reading.word_scan import WordScan
 
 
 class LogReader:
-    """Its state is plain data of bounded size: to look at a log that still grows, finish a deep copy."""
+    """Takes a log block by block and returns its runs.
+
+    Its state has a bounded size. To look at a log that still grows, call `finish` on a deep copy.
+    """
 
     def __init__(self) -> None:
-        sieve = WordScan(WORDS)
+        word_scan = WordScan(WORDS)
         self._own_lines = OwnLines()
-        self._scanner = PassageScanner(sieve)
-        self._echoes = RepeatedTracebacks()
-        self._backlog = FloodFilter(sieve)
+        self._scanner = PassageScanner(word_scan)
+        self._repeats = RepeatedTracebacks()
+        self._flood_filter = FloodFilter(word_scan)
         self._timeline = Timeline()
         self._parser = LogParser(self._timeline)
 
@@ -33,24 +36,24 @@ class LogReader:
     def finish(self) -> list[LogRun]:
         self._scanned(self._scanner.feed(self._own_lines.finish()))
         self._scanned(self._scanner.finish())
-        self._queue(self._echoes.finish())
-        self._parse(self._backlog.finish())
+        self._queue(self._repeats.finish())
+        self._parse(self._flood_filter.finish())
         self._parser.finish()
         self._timeline.finish()
         return runs_of(self._timeline)
 
     def _scanned(self, passages: Iterator[Passage]) -> None:
         for passage in passages:
-            self._queue(self._echoes.add(passage))
+            self._queue(self._repeats.add(passage))
 
     def _queue(self, parts: Iterator[tuple[Passage, SkippedCopies]]) -> None:
         for part in parts:
-            self._parse(self._backlog.add(*part))
+            self._parse(self._flood_filter.add(*part))
 
     def _parse(self, parts: Iterator[PassageOrGap]) -> None:
         for part in parts:
             if isinstance(part, UnparsedLines):
                 self._parser.leave_out(part)
             else:
-                passage, self._timeline.echo = part
+                passage, self._timeline.skipped_copies = part
                 self._parser.read(passage)

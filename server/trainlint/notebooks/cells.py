@@ -1,4 +1,4 @@
-"""A notebook's cells as one text, in which a line that no file can hold stands above each."""
+"""Joins a notebook's cells into one text. A marker line, which no real file contains, comes before each cell."""
 
 from bisect import bisect_right
 from collections.abc import Iterable
@@ -11,7 +11,7 @@ MARK = "#\0\n"
 
 
 def joined(sources: Iterable[str]) -> str:
-    """A cell that holds no Python is given as an empty one, so that it still counts."""
+    """Pass an empty string for a cell without Python code, so that the cell numbers stay right."""
     return "".join(MARK + source.replace("\0", "\ufffd") + "\n" for source in sources) or joined([""])
 
 
@@ -26,7 +26,7 @@ class Cells:
         self.starts = list(accumulate((len(source) + 1 + len(MARK) for source in self.sources), initial=len(MARK)))
 
     def index_at(self, line: int) -> int:
-        """The line with a mark goes with the cell above it."""
+        """The index of the cell that contains a line. A marker line belongs to the cell above it."""
         return min(max(bisect_right(self.first_lines, line) - 1, 0), len(self.sources) - 1)
 
     def place(self, span: Span) -> tuple[int, Span]:
@@ -50,7 +50,7 @@ class Cells:
 
 
 def cells_of(text: str) -> Cells | None:
-    """None for any text but a notebook's."""
+    """The cells of a joined text, or None if the text is not from a notebook."""
     return _cells(text) if text.startswith(MARK) else None
 
 

@@ -43,7 +43,7 @@ def _confined(edit: Edit, cells: Cells) -> Edit | None:
 
 
 def _has_magic(edit: Edit, cells: Cells) -> bool:
-    """Whether what the edit replaces is other than what the analyser saw there."""
+    """Whether the edit touches IPython syntax, which the analyser saw only as replacement text."""
     index, span = cells.place(edit.span)
     source = cells.sources[index]
     if edit.span[:2] == edit.span[2:] and span.line == 1 and source.lstrip().startswith("%%"):

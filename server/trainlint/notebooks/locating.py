@@ -30,7 +30,7 @@ def line_in(cells: Cells, index: int, frame: QuotedFrame) -> int | None:
 
 
 def line_anywhere(cells: Cells, home: int, frame: QuotedFrame) -> int | None:
-    """Of several cells that fit, the nearest above the one that failed."""
+    """The frame's line in any cell. If several cells match, the nearest one above the failed cell is used."""
     order = [home] if frame.is_timed else [*range(home, -1, -1), *range(home + 1, len(cells.sources))]
     return next(filter(None, (line_in(cells, index, frame) for index in order)), None)
 

@@ -11,7 +11,7 @@ MAX_CHARACTERS = 500_000
 
 @dataclass(frozen=True, slots=True)
 class Output:
-    """`source` is the text of the cell that it stood under."""
+    """The output of one cell. `source` is the cell's text when the output was made."""
 
     source: str
     error: str = ""  # the exception's name
@@ -21,7 +21,7 @@ class Output:
 
 
 def output_of(source: str, outputs: object, later_cell_ran: bool = False) -> Output:
-    """From the outputs as nbformat 3 and 4 have them. What is malformed among them is passed over."""
+    """Reads a cell's outputs in nbformat 3 or 4. Malformed entries are skipped."""
     entries = [entry for entry in outputs if isinstance(entry, dict)] if isinstance(outputs, list) else []
     streams = (entry.get("text") for entry in entries if entry.get("output_type") == "stream")
     printed = "".join(text_of(text) or "" for text in streams) if program_lines(source) else ""
@@ -40,8 +40,8 @@ def text_of(value: object, separator: str = "") -> str | None:
     return value if isinstance(value, str) else None
 
 
-def still_standing(outputs: Sequence[Output], sources: Sequence[str]) -> Iterator[tuple[int, Output]]:
-    """Each output that tells of something, with the index of the cell that still has its text."""
+def current_outputs(outputs: Sequence[Output], sources: Sequence[str]) -> Iterator[tuple[int, Output]]:
+    """Yields each output with an error or printed text whose cell is unchanged, with the index of that cell."""
     waiting: dict[str, list[Output]] = {}
     for output in reversed(outputs):
         waiting.setdefault(output.source, []).append(output)

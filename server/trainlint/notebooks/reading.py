@@ -20,7 +20,7 @@ class NotebookContents(NamedTuple):
     """Each list has an entry for every cell."""
 
     sources: list[str]  # empty where a cell is not the Python kernel's
-    keys: list[Key]  # the way to the source in the JSON
+    keys: list[Key]  # the keys and indexes that lead to the source in the JSON
     outputs: list[Output]
 
 

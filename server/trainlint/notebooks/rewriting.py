@@ -22,7 +22,8 @@ def rewritten(text: str, sources: Mapping[Key, str]) -> str:
 
 
 def _found(text: str, start: int, wanted: Mapping[Key, str]) -> Iterator[tuple[int, int, str]]:
-    members = {name: (first, last) for name, first, last in _members(text, start)}  # of two alike, the last counts
+    # For a duplicate key, the last one counts.
+    members = {name: (first, last) for name, first, last in _members(text, start)}
     for name in {key[0] for key in wanted}:
         inner = {key[1:]: source for key, source in wanted.items() if key[0] == name}
         yield from [(*members[name], inner[()])] if () in inner else _found(text, members[name][0], inner)
@@ -47,7 +48,7 @@ def _skip(text: str, at: int) -> int:
 
 
 def _spelled(source: str, old: str, in_ascii: bool) -> str:
-    """In the form and the layout of the old value. A line that stays keeps its escapes."""
+    """Writes the source as JSON in the same layout as the old value. Unchanged lines keep their escapes."""
     items = [(start, end) for _, start, end in _members(old, 0)] if old.startswith("[") else []
     if not items:
         return json.dumps(source, ensure_ascii=in_ascii)

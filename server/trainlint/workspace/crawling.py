@@ -1,4 +1,4 @@
-"""The files that a folder check covers."""
+"""Finds the files to check in a folder."""
 
 import os
 from collections.abc import Callable
@@ -7,7 +7,7 @@ from pathlib import Path
 
 from trainlint.errors import InputError
 from trainlint.workspace import datasets
-from trainlint.workspace.gitignore import MARKS, GitIgnoreRules
+from trainlint.workspace.gitignore import GIT_FILES, GitIgnoreRules
 from trainlint.workspace.walking import FOREIGN_FOLDERS, is_environment
 
 MAX_DEPTH = 200
@@ -20,9 +20,10 @@ class Want(Enum):
 
 
 class Crawl:
-    """`want` goes by a file's name, whichever digits it has. `excluded` is told whether the path is a folder.
+    """One search of a folder tree. After `run`, the results are in the public attributes.
 
-    `tick` is called at each folder, and may raise.
+    `want` says from a file's name whether to check it; digits in the name must not matter. `excluded` gets a path and
+    whether it is a folder. `tick` is called for each folder, and may raise to cancel the search.
     """
 
     def __init__(
@@ -32,14 +33,14 @@ class Crawl:
         self._excluded = excluded
         self._tick = tick
         self._cost = 0
-        self._unwanted: set[str] = set()  # shapes of names
+        self._unwanted: set[str] = set()  # unwanted file names, with each digit replaced by 0
         self.files: list[Path] = []
         self.problems: dict[str, InputError] = {}
-        # What was passed over.
+        # What was skipped, by reason.
         self.ignored: list[Path] = []
         self.environments: list[Path] = []
         self.datasets: list[Path] = []
-        self.links: list[Path] = []  # to folders
+        self.links: list[Path] = []  # symbolic links to folders
         self.too_deep: list[Path] = []
 
     def run(self, root: Path) -> None:
@@ -49,28 +50,28 @@ class Crawl:
         self._tick()
         self._cost += datasets.FOLDER_COST
         try:
-            files, folders, marks = self._list(folder, is_named=depth == 0)
+            files, folders, git_files = self._list(folder, is_named=depth == 0)
         except OSError as error:
-            self._complain(InputError.from_os(error, folder))
+            self._add_problem(InputError.from_os(error, folder))
             return
         if depth:
-            ignores = ignores.with_files(str(folder), marks)
+            ignores = ignores.with_files(str(folder), git_files)
         for path, want in files:
             if not self._excluded(path, False):
                 is_ignored = want is Want.UNLESS_IGNORED and ignores.covers(path.name)
                 (self.ignored if is_ignored else self.files).append(path)
         if depth < MAX_DEPTH:
-            for family in datasets.families(folders):
-                self._visit_family(folder, family, ignores, depth + 1)
+            for group in datasets.similar_groups(folders):
+                self._visit_group(folder, group, ignores, depth + 1)
         elif folders:
             self.too_deep.append(folder)
         for problem in ignores.problems():
-            self._complain(problem)
+            self._add_problem(problem)
 
-    def _visit_family(self, parent: Path, names: list[str], ignores: GitIgnoreRules, depth: int) -> None:
-        patience = datasets.SearchBudget(len(names))
+    def _visit_group(self, parent: Path, names: list[str], ignores: GitIgnoreRules, depth: int) -> None:
+        budget = datasets.SearchBudget(len(names))
         for name in names:
-            if patience.is_spent:
+            if budget.is_spent:
                 self.datasets.append(parent)
                 return
             folder = parent / name
@@ -81,20 +82,22 @@ class Crawl:
                 continue
             found, cost = len(self.files), self._cost
             self._visit(folder, ignores.below(name), depth)
-            patience.note(len(self.files) - found, self._cost - cost)
+            budget.note(len(self.files) - found, self._cost - cost)
 
     def _list(self, folder: Path, is_named: bool) -> tuple[list[tuple[Path, Want]], list[str], list[str]]:
-        """Wanted regular files, the user's folders, and git's marks. Links to folders are not followed."""
+        """Returns the wanted files, the subfolders to search, and which of `GIT_FILES` exist. Links to folders are
+        skipped.
+        """
         files: list[tuple[Path, Want]] = []
         folders: list[str] = []
-        marks: list[str] = []
+        git_files: list[str] = []
         tensors: list[os.DirEntry[str]] = []
         others = 0
         with os.scandir(folder) as entries:
             for entry in entries:
                 name = entry.name
                 if name[0] == "." or name in FOREIGN_FOLDERS:
-                    marks += [name] * (name in MARKS)
+                    git_files += [name] * (name in GIT_FILES)
                 elif entry.is_dir(follow_symlinks=False):
                     folders.append(name)
                 elif name.lower().endswith(datasets.SAMPLE_SUFFIXES):
@@ -117,7 +120,7 @@ class Crawl:
         else:
             self.datasets.append(folder)
         self._cost += others
-        return files, sorted(folders), marks
+        return files, sorted(folders), git_files
 
     def _wanted(self, folder: Path, entry: os.DirEntry[str]) -> tuple[Path, Want] | None:
         if (shape := datasets.shape_of(entry.name)) in self._unwanted:
@@ -128,8 +131,8 @@ class Crawl:
             return None
         try:
             return (path, want) if entry.is_file() else None
-        except OSError:  # a link that leads in a circle, or where we may not look
+        except OSError:  # a circular link, or no permission
             return None
 
-    def _complain(self, problem: InputError) -> None:
+    def _add_problem(self, problem: InputError) -> None:
         self.problems.setdefault(str(problem), problem)

@@ -1,4 +1,4 @@
-"""How a dataset is told from a project's own folders, with a look at only a part of it."""
+"""Recognizes a dataset folder from a sample of its content, so that a search does not read all of it."""
 
 import os
 import re
@@ -8,60 +8,63 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 SAMPLE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff", ".dcm", ".wav", ".flac", ".mp4", ".npy")
-MAX_OTHER_FILES = 100_000  # of one folder: its listing ends there
-MAX_TENSOR_FILES = 500  # of one folder: more are samples, not checkpoints
-CROWD = 100  # folders side by side
-FOLDER_COST = 10  # in files
-# How many folders of a family, at what cost in all, must be barren in a row before the rest is passed over.
-BARREN_IN_CROWD = 20, 5_000
-BARREN_AMONG_FEW = 3, 50_000
+MAX_OTHER_FILES = 100_000  # in one folder; the listing stops there
+MAX_TENSOR_FILES = 500  # in one folder; more than this are data samples, not checkpoints
+MANY_FOLDERS = 100  # subfolders of one folder
+FOLDER_COST = 10  # opening a folder costs as much as listing this many files
+# Limits for a group of similar folders: (folders in a row with nothing to check, their total cost). When both are
+# reached, the rest of the group is skipped.
+EMPTY_LIMITS_FOR_MANY = 20, 5_000
+EMPTY_LIMITS_FOR_FEW = 3, 50_000
 
 _NO_DIGITS = str.maketrans("", "", "0123456789")
 _ZEROS = str.maketrans("123456789", "0" * 9)
 _HASH_LETTERS = "abcdef-_"
-_TELLING = r"(?i)(?<![a-z])(?:log|script|run|out|output|src|code|tool|util|exp|train|job|slurm|ckpt|model)s?(?![a-z])"
+_PROJECT_WORDS = (
+    r"(?i)(?<![a-z])(?:log|script|run|out|output|src|code|tool|util|exp|train|job|slurm|ckpt|model)s?(?![a-z])"
+)
 _WEIGHTS = r"(?i)model|weight|ckpt|checkpoint|optim|state|rank|epoch|step|iter"
 
 
 def shape_of(name: str) -> str:
-    """What numbered files have in common."""
+    """The name with each digit replaced by 0, so that numbered files get the same result."""
     return name.translate(_ZEROS)
 
 
 def is_tensor_file(name: str) -> bool:
-    """Named as a checkpoint is, but with nothing that speaks of training."""
+    """Whether the name has a checkpoint's extension but no word such as "model" or "epoch"."""
     return name.endswith((".pt", ".pth", ".bin")) and re.search(_WEIGHTS, name) is None
 
 
-def families(names: Sequence[str]) -> list[list[str]]:
-    """Subfolders that are named alike, such as a dataset's classes. Each family is in an order that samples it."""
+def similar_groups(names: Sequence[str]) -> list[list[str]]:
+    """Groups folders with similar names, such as a dataset's classes. Each group is shuffled in a repeatable way."""
     by_shape: defaultdict[str, list[str]] = defaultdict(list)
     for name in names:
         by_shape[name.translate(_NO_DIGITS).strip(_HASH_LETTERS)].append(name)
-    alike = [family for family in by_shape.values() if len(family) > BARREN_AMONG_FEW[0]]
-    lone = [name for family in by_shape.values() if len(family) <= BARREN_AMONG_FEW[0] for name in family]
-    if len(lone) > CROWD:  # classes that are named in words
-        alike.append([name for name in lone if not re.search(_TELLING, name)])
-        lone = [name for name in lone if re.search(_TELLING, name)]
-    return [[name] for name in lone] + [sorted(one, key=lambda name: zlib.crc32(os.fsencode(name))) for one in alike]
+    alike = [group for group in by_shape.values() if len(group) > EMPTY_LIMITS_FOR_FEW[0]]
+    single = [name for group in by_shape.values() if len(group) <= EMPTY_LIMITS_FOR_FEW[0] for name in group]
+    if len(single) > MANY_FOLDERS:  # probably classes with words as names
+        alike.append([name for name in single if not re.search(_PROJECT_WORDS, name)])
+        single = [name for name in single if re.search(_PROJECT_WORDS, name)]
+    return [[name] for name in single] + [sorted(one, key=lambda name: zlib.crc32(os.fsencode(name))) for one in alike]
 
 
 @dataclass(slots=True)
 class SearchBudget:
-    """With one family. Each member that has something to check adds to it."""
+    """Decides when to stop searching a group of similar folders. Each folder with files to check raises the limits."""
 
     size: int
-    _fruitful: int = 0
-    _barren: int = 0
+    _with_files: int = 0
+    _empty_in_a_row: int = 0
     _cost: int = 0
 
     def note(self, found: int, cost: int) -> None:
         if found:
-            self._fruitful, self._barren, self._cost = self._fruitful + 1, 0, 0
+            self._with_files, self._empty_in_a_row, self._cost = self._with_files + 1, 0, 0
         else:
-            self._barren, self._cost = self._barren + 1, self._cost + cost
+            self._empty_in_a_row, self._cost = self._empty_in_a_row + 1, self._cost + cost
 
     @property
     def is_spent(self) -> bool:
-        folders, cost = BARREN_IN_CROWD if self.size > CROWD else BARREN_AMONG_FEW
-        return self._barren >= folders * (1 + self._fruitful) and self._cost >= cost * (1 + self._fruitful)
+        folders, cost = EMPTY_LIMITS_FOR_MANY if self.size > MANY_FOLDERS else EMPTY_LIMITS_FOR_FEW
+        return self._empty_in_a_row >= folders * (1 + self._with_files) and self._cost >= cost * (1 + self._with_files)

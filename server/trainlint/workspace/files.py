@@ -1,4 +1,4 @@
-"""The user's files as the analysers see them: open buffers laid over the disk."""
+"""Gives access to the user's files. The text of an open editor buffer replaces the file on disk."""
 
 import os
 import stat
@@ -18,16 +18,16 @@ from trainlint.workspace.project_scripts import ProjectScripts
 from trainlint.workspace.walking import SCRIPT_SUFFIXES, SHELL_SUFFIXES
 
 CHUNK_BYTES = 1 << 20
-HEAD_BYTES = 1 << 16  # what tells the kind of a file
+HEAD_BYTES = 1 << 16  # bytes that are read to detect the kind of a file
 MAX_SOURCE_BYTES = 10 << 20
 
 _Stamp = tuple[int, int, int] | None
 
 
 class Workspace:
-    """Remembers each text that it has read, so that findings, fixes and output all rest on the same one.
+    """Caches each text that it reads, so that findings, fixes and output all use the same version of a file.
 
-    A notebook's text is that of its joined cells. Paths are absolute. One thread at a time may use it.
+    The text of a notebook is its cells, joined. Paths are absolute. It is not thread-safe.
     """
 
     def __init__(self) -> None:
@@ -37,34 +37,35 @@ class Workspace:
         self._outputs: dict[Path, Sequence[Output]] = {}
         self._stamps: dict[Path, _Stamp] = {}
         self._listings: dict[Path, ProjectScripts] = {}
-        self._outdated: set[Path] = set()  # roots whose listings go with the next of their files that is forgotten
-        self._scripts_met: dict[Path, None] = {}  # in order; a listing lacks the ignored ones, and notebooks
-        self._followed: dict[Path, int] = {}  # how many of those each listing knows of
+        self._outdated: set[Path] = set()  # roots whose listing is dropped at the next `forget` below them
+        # In order; includes ignored scripts and notebooks, which listings lack.
+        self._seen_scripts: dict[Path, None] = {}
+        self._followed: dict[Path, int] = {}  # for each root, how many of `_seen_scripts` its listing has processed
 
     def set_buffer(self, path: Path, text: str | None) -> None:
-        """Lay a text over the file, or with None take it away again."""
+        """Use this text instead of the file on disk. None removes it."""
         if text is None:
             self._buffers.pop(path, None)
         else:
             self._buffers[path] = text
-            self._meet(path)
+            self._note_script(path)
 
     def set_outputs(self, path: Path, outputs: Sequence[Output] | None) -> None:
-        """Lay an editor's outputs over those that are stored in a notebook, or with None take them away again."""
+        """Use an editor's outputs instead of those saved in the notebook. None removes them."""
         if outputs is None:
             self._outputs.pop(path, None)
         else:
             self._outputs[path] = outputs
 
     def set_stream(self, path: Path, stream: IO[bytes]) -> None:
-        """Let a seekable stream stand in for the file, as for standard input."""
+        """Use a seekable stream instead of the file, as for standard input."""
         self._streams[path] = stream
 
     def is_stream(self, path: Path) -> bool:
         return path in self._streams
 
     def forget(self, path: Path) -> bool:
-        """The file may have changed on disk. Returns whether a script has thereby come or gone."""
+        """Drops the cached text of a file that may have changed. Returns whether a script was added or removed."""
         self._sources.pop(path, None)
         self._stamps.pop(path, None)
         if not path.name.lower().endswith(SCRIPT_SUFFIXES + SHELL_SUFFIXES):
@@ -85,30 +86,30 @@ class Workspace:
         changed = {path for path, stamp in self._stamps.items() if _stamp(path) != stamp}
         for root, listing in self._listings.items():
             fresh = ProjectScripts(root, self.read_text)
-            fresh.follow(self._scripts_met)
+            fresh.follow(self._seen_scripts)
             if difference := listing.paths ^ fresh.paths:
                 changed |= difference
                 self._outdated.add(root)
         return changed
 
     def watch(self, path: Path) -> None:
-        """Have `changed_on_disk` cover a file that is not read as text."""
+        """Makes `changed_on_disk` also check this file, which is not read as text."""
         self._stamps[path] = _stamp(path)
 
     def stored(self, path: Path) -> DecodedFile | NotebookSource:
-        """The file beneath any buffer. Raises InputError."""
+        """The file on disk, even if it has a buffer. Raises InputError."""
         if path not in self._sources:
             self._stamps[path] = _stamp(path)
             self._sources[path] = self._read(path)
-            self._meet(path)
+            self._note_script(path)
         source = self._sources[path]
         if isinstance(source, InputError):
             raise source.with_traceback(None)
         return source
 
-    def _meet(self, path: Path) -> None:
+    def _note_script(self, path: Path) -> None:
         if path.name.lower().endswith((*SCRIPT_SUFFIXES, SUFFIX)):
-            self._scripts_met[path] = None
+            self._seen_scripts[path] = None
 
     def _read(self, path: Path) -> DecodedFile | NotebookSource | InputError:
         is_notebook = path.suffix.lower() == SUFFIX
@@ -136,13 +137,13 @@ class Workspace:
             return None
 
     def cells(self, path: Path) -> Cells | None:
-        """Of a notebook that has been read. This reads nothing, so the path may be a log's."""
+        """The cells of a notebook that was already read, or None. It reads no file, so it is safe to call for a log."""
         source = self._sources.get(path)
         stored = source.text if isinstance(source, NotebookSource) else ""
         return cells_of(self._buffers.get(path, stored))
 
     def outputs(self, path: Path) -> Sequence[Output]:
-        """Of a notebook: the editor's, or else the stored ones."""
+        """The outputs of a notebook's cells: from the editor if it sent them, else from the file."""
         if path in self._outputs:
             return self._outputs[path]
         try:
@@ -152,18 +153,18 @@ class Workspace:
         return source.outputs if isinstance(source, NotebookSource) else ()
 
     def scripts_under(self, root: Path) -> Sequence[Path]:
-        """Of those that git ignores, only the ones that are imported."""
+        """The project's Python scripts. A script that git ignores is included only if another script imports it."""
         listing = self._listing(root)
-        if (followed := self._followed[root]) < len(self._scripts_met):
-            self._followed[root] = len(self._scripts_met)
-            listing.follow(islice(self._scripts_met, followed, None))
+        if (followed := self._followed[root]) < len(self._seen_scripts):
+            self._followed[root] = len(self._seen_scripts)
+            listing.follow(islice(self._seen_scripts, followed, None))
         return listing.python
 
     def shell_scripts_under(self, root: Path) -> Sequence[Path]:
         return self._listing(root).shell
 
     def search_notes(self) -> list[tuple[Path, str]]:
-        """The projects whose search for scripts has ended at a limit, each with words that go on from its name."""
+        """Each project whose search for scripts stopped at a limit, with a message to print after its path."""
         return [
             (
                 root,
@@ -179,23 +180,23 @@ class Workspace:
         return self._listings[root]
 
     def head(self, path: Path, size: int) -> bytes:
-        """The first stored bytes. Raises OSError."""
+        """The first `size` bytes on disk. Raises OSError."""
         if (stream := self._streams.get(path)) is not None:
             stream.seek(0)
             return stream.read(size)
         with _open_regular(path) as file:
-            stored = os.fstat(file.fileno()).st_size  # `read` sets aside as much memory as it is asked for
+            stored = os.fstat(file.fileno()).st_size  # `read` allocates as much memory as it is asked for
             return file.read(min(size, max(stored, CHUNK_BYTES)))
 
     def size(self, path: Path) -> int:
-        """Of the stored bytes, or 0 where that cannot be told."""
+        """The size on disk in bytes, or 0 if it is unknown."""
         if (stream := self._streams.get(path)) is not None:
             return stream.seek(0, os.SEEK_END)
         stamp = _stamp(path)
         return stamp[1] if stamp else 0
 
     def open_stored(self, path: Path) -> IO[bytes]:
-        """The stored bytes, to seek in. Standard input can be opened once. Raises OSError."""
+        """Opens the file on disk as a seekable stream. Standard input can be opened only once. Raises OSError."""
         return self._streams.get(path) or _open_regular(path)
 
     def chunks(self, path: Path, checkpoint: Callable[[], None] = lambda: None) -> Iterator[bytes]:
@@ -219,7 +220,7 @@ class Workspace:
 
 
 def _stored_chunks(path: Path) -> Iterator[bytes]:
-    """What the file held when it was opened, for a job may write faster than this reads. Raises OSError."""
+    """Reads only up to the size at opening, because a job may write faster than this reads. Raises OSError."""
     with _open_regular(path) as file:
         opened = os.fstat(file.fileno())
         left = opened.st_size or MAX_SOURCE_BYTES  # the files of /proc have no size
@@ -228,7 +229,7 @@ def _stored_chunks(path: Path) -> Iterator[bytes]:
             start = start or chunk[:HEAD_BYTES]
             left -= len(chunk)
             yield chunk
-        os.lseek(file.fileno(), 0, os.SEEK_SET)  # past the file object, whose buffer may hold the old bytes
+        os.lseek(file.fileno(), 0, os.SEEK_SET)  # bypass the file object, whose buffer may hold old bytes
         if opened.st_size and (left or os.read(file.fileno(), len(start)) != start):
             raise OSError("it was truncated while it was being read; check it again")
         if not os.path.exists(path) or not os.path.samestat(opened, os.stat(path)):
@@ -236,7 +237,7 @@ def _stored_chunks(path: Path) -> Iterator[bytes]:
 
 
 def _open_regular(path: Path) -> IO[bytes]:
-    """Opening a pipe that nobody writes to would wait for ever."""
+    """Opens a regular file, and raises OSError for any other. Opening a pipe without a writer would block forever."""
     try:
         mode = os.stat(path).st_mode
     except ValueError as error:  # a name from the user's code, with a null character in it

@@ -1,4 +1,8 @@
-"""The paths that git tracks, read from its index: git ignores none of those, whatever the patterns say."""
+"""Reads the tracked paths from git's index file.
+
+Git never ignores a tracked file, even if a pattern matches it, so a folder check must not skip it. trainlint starts no
+other program, so it cannot ask git.
+"""
 
 import re
 from collections.abc import Iterator
@@ -8,7 +12,7 @@ _EXTENDED = 0x40
 
 
 def tracked_paths(index: bytes, configuration: bytes) -> frozenset[bytes]:
-    """Files, and the folders above them. Of an index that is damaged, those that can be read."""
+    """The tracked files and their parent folders. For a damaged index, the entries that can be read."""
     is_sha256 = re.search(rb"(?i)objectformat *= *sha256", configuration)
     paths: set[bytes] = set()
     for path in _entries(index, 32 if is_sha256 else 20):
@@ -28,7 +32,7 @@ def _entries(index: bytes, hash_bytes: int) -> Iterator[bytes]:
             flags = entry + _STATUS_BYTES + hash_bytes
             start = flags + (4 if index[flags] & _EXTENDED else 2)
             dropped = len(path)
-            if version == 4:  # a path is the last one, less so many bytes, and then its own
+            if version == 4:  # a path is stored as the number of bytes to drop from the previous path, and a suffix
                 dropped, start = _number(index, start)
             end = index.index(b"\0", start)
             path = path[: len(path) - dropped] + index[start:end]
@@ -39,7 +43,7 @@ def _entries(index: bytes, hash_bytes: int) -> Iterator[bytes]:
 
 
 def _number(index: bytes, start: int) -> tuple[int, int]:
-    """Git's number of variable width, and where it ends."""
+    """Reads one of git's variable-length integers. Returns its value and the offset after it."""
     value = -1
     for at in range(start, start + 4):
         value = (value + 1) << 7 | index[at] & 0x7F

@@ -1,4 +1,4 @@
-"""What git ignores, told from its files alone."""
+"""Finds out what git ignores by reading its files, without running git."""
 
 import codecs
 import os
@@ -11,7 +11,7 @@ from trainlint.errors import InputError
 from trainlint.workspace.git_index import tracked_paths
 from trainlint.workspace.patterns import Patterns, slowness
 
-MARKS = (".git", ".gitignore")
+GIT_FILES = (".git", ".gitignore")
 MAX_PATTERN_FILE_BYTES = 1 << 20
 MAX_INDEX_BYTES = 100 << 20
 
@@ -31,41 +31,41 @@ class _Repository:
 
 class _IgnoreFile(NamedTuple):
     file: str
-    offset: int  # where, in a path from the repository's top, the part below the file's folder starts
+    offset: int  # the length of its folder's path from the repository's top
     patterns: Patterns
 
 
 class GitIgnoreRules(NamedTuple):
-    """The state of things in one folder."""
+    """The ignore rules that apply inside one folder."""
 
-    prefix: bytes = b""  # the way to it from the repository's top
+    prefix: bytes = b""  # the folder's path from the repository's top
     layers: tuple[_IgnoreFile, ...] = ()  # the nearest first
     repository: _Repository | None = None
     all_ignored: bool = False
 
     @classmethod
     def of(cls, folder: Path) -> "GitIgnoreRules":
-        """For a folder that the user asks for. If git ignores it, only the patterns inside it count."""
+        """The rules for a folder that the user named. If git ignores that folder, only the patterns inside it apply."""
         folder = Path(os.path.realpath(folder))
         above = (folder, *folder.parents)
         tops = (one for mark in (".git", "pyproject.toml") for one in above if os.path.exists(one / mark))
         top = next(tops, folder)
-        ignores = cls().with_files(str(top), _marks(top))
+        ignores = cls().with_files(str(top), _git_files(top))
         for name in folder.relative_to(top).parts:
             top /= name
             if ignores._matches(name, True):
                 ignores = ignores._replace(layers=())
-            ignores = ignores.below(name).with_files(str(top), _marks(top))
+            ignores = ignores.below(name).with_files(str(top), _git_files(top))
         return ignores
 
     def below(self, name: str) -> "GitIgnoreRules":
-        """For a subfolder, before its own files are known."""
+        """The rules for a subfolder, without its own `.gitignore`. `with_files` adds that."""
         return GitIgnoreRules(
             self.prefix + os.fsencode(name) + b"/", self.layers, self.repository, self._matches(name, True)
         )
 
     def with_files(self, folder: str, names: Collection[str]) -> "GitIgnoreRules":
-        """`names` are those of `MARKS` that this folder has."""
+        """Adds the rules that this folder defines. `names` are the `GIT_FILES` that it contains."""
         ignores = self
         if ".git" in names and not (self.all_ignored and not self._tracks(self.prefix[:-1])):
             repository = _Repository(folder)
@@ -101,8 +101,8 @@ class GitIgnoreRules(NamedTuple):
         return self._replace(layers=(_IgnoreFile(file, len(self.prefix), patterns), *self.layers))
 
 
-def _marks(folder: Path) -> list[str]:
-    return [name for name in MARKS if os.path.exists(folder / name)]
+def _git_files(folder: Path) -> list[str]:
+    return [name for name in GIT_FILES if os.path.exists(folder / name)]
 
 
 def _line(file: str) -> str:
@@ -110,7 +110,7 @@ def _line(file: str) -> str:
 
 
 def _read(file: str, limit: int) -> bytes:
-    """Empty for a file that is too large or cannot be read, which git too goes on without."""
+    """The file's bytes. Empty if it is too large or unreadable: git also continues without such a file."""
     try:
         return Path(file).read_bytes() if os.path.isfile(file) and os.path.getsize(file) <= limit else b""
     except OSError:

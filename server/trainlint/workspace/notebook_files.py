@@ -18,7 +18,7 @@ class NotebookSource:
     """Like `DecodedFile`, for a notebook. To save memory the JSON is not kept: a fix reads the file again."""
 
     def __init__(self, path: Path, read: Callable[[int], bytes]) -> None:
-        """`read` gives at most so many of the first bytes. Raises InputError and OSError."""
+        """`read(n)` returns up to the first n bytes of the file. Raises InputError and OSError."""
         self._path = path
         self._read = read
         data = read(MAX_NOTEBOOK_BYTES + 1)
@@ -36,7 +36,7 @@ class NotebookSource:
 
     @cached_property
     def file(self) -> DecodedFile:
-        """The JSON. Raises InputError."""
+        """The notebook's JSON, read again. Raises InputError if the file has changed."""
         try:
             data = self._read(MAX_NOTEBOOK_BYTES + 1)
         except OSError as error:
@@ -46,7 +46,7 @@ class NotebookSource:
         return decode(data)
 
     def json(self, text: str) -> str:
-        """The file's text with these cells in it."""
+        """The notebook's JSON after its cells are replaced by those in `text`."""
         cells = zip(self.keys, self._sources, Cells(text).sources, strict=True)
         changed = {key: new for key, old, new in cells if new != old}
         return rewritten(self.file.text, changed) if changed else self.file.text

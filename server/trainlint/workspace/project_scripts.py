@@ -1,4 +1,4 @@
-"""A project's scripts: those that git does not ignore, and the ignored ones that are imported."""
+"""Lists a project's scripts: those that git does not ignore, and the ignored ones that are imported."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -11,7 +11,7 @@ _MAX_PARTS = 20
 
 
 class ProjectScripts:
-    """`read` gives a script's text, or None."""
+    """The scripts below `root`. `read` returns the text of a script, or None."""
 
     def __init__(self, root: Path, read: Callable[[Path], str | None]) -> None:
         self._root = root
@@ -26,7 +26,7 @@ class ProjectScripts:
         self.follow(self.python)
 
     def follow(self, scripts: Iterable[Path]) -> None:
-        """List the ignored modules that these scripts import, at any depth."""
+        """Adds the ignored modules that these scripts import, directly or indirectly."""
         pending = list(scripts) if self._ignored else []
         for script in pending:
             if script in self._followed or len(self.python) >= MAX_PROJECT_SCRIPTS:
@@ -39,7 +39,7 @@ class ProjectScripts:
                     pending.append(module)
 
     def _imported_by(self, script: Path) -> Iterator[Path]:
-        """The ignored files that the script's imports may mean."""
+        """The ignored files that the script's imports may refer to."""
         if script not in self.paths and not script.is_relative_to(self._root):
             return
         text = self._read(script) or ""

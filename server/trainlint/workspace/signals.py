@@ -8,13 +8,13 @@ STOPPING = tuple(getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP
 
 
 def heeded() -> list[signal.Signals]:
-    """`nohup`, and a shell's `&`, have some ignored."""
+    """The stop signals that this process does not ignore. `nohup` and a shell's `&` make it ignore some."""
     return [number for number in STOPPING if signal.getsignal(number) not in (signal.SIG_IGN, None)]
 
 
 @contextmanager
 def held() -> Iterator[list[int]]:
-    """Those that come are listed, and take effect afterwards. For the main thread only."""
+    """Delays stop signals until the block ends, and yields the list of those received. For the main thread only."""
     came: list[int] = []
     before = {number: signal.signal(number, lambda number, _: came.append(number)) for number in heeded()}
     try:

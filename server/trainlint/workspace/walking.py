@@ -1,4 +1,4 @@
-"""Finding a script's project, and the project's other scripts."""
+"""Finds the project that a script belongs to, and the project's other scripts."""
 
 import os
 from collections import deque
@@ -6,13 +6,13 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from trainlint.workspace.gitignore import MARKS, GitIgnoreRules
+from trainlint.workspace.gitignore import GIT_FILES, GitIgnoreRules
 
 SCRIPT_SUFFIXES = (".py", ".pyw")
 SHELL_SUFFIXES = (".sh", ".bash", ".slurm", ".sbatch")
 
 FOREIGN_FOLDERS = frozenset({"__pycache__", "__pypackages__", "node_modules", "site-packages", "dist-packages"})
-# By their marks, not their names: `env/` is as often the source of a reinforcement learning task.
+# A virtual environment is recognized by these files, not by its name: `env/` is often reinforcement learning code.
 _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
 
 MAX_PROJECT_SCRIPTS = 5_000
@@ -20,18 +20,18 @@ MAX_PROJECT_ENTRIES = 100_000
 MAX_PROJECT_FOLDERS = 5_000
 MAX_FOLDER_ENTRIES = 5_000
 MAX_SUBFOLDERS = 500
-_GLANCE_FOLDERS = 10
-_GLANCE_ENTRIES = 200
+_SAMPLE_FOLDERS = 10
+_SAMPLE_ENTRIES = 200
 
 
 class ProjectFiles(NamedTuple):
     scripts: list[Path]  # Python and shell, nearest first
-    ignored: list[Path]  # the modules and packages that were left out for git's sake
-    limit: str  # the one that ended the search early, if any
+    ignored: list[Path]  # the modules and packages that git ignores
+    limit: str  # the limit that stopped the search early, or ""
 
 
 def absolute(name: str | Path) -> Path:
-    """The path as the user spells it, with links resolved only where a `..` depends on them."""
+    """The absolute path. Symbolic links are resolved only where a `..` depends on them."""
     path = Path(name).absolute()
     if path.name == "..":
         return Path(os.path.realpath(path))
@@ -46,7 +46,7 @@ def project_root(script: Path) -> Path:
 
 
 def is_installed(path: Path) -> bool:
-    """Whether the file is a library's, which the user may read but did not write."""
+    """Whether the file belongs to an installed library."""
     return not FOREIGN_FOLDERS.isdisjoint(path.parts)
 
 
@@ -55,7 +55,7 @@ def is_environment(folder: str | Path) -> bool:
 
 
 def project_files(root: Path) -> ProjectFiles:
-    """At a bounded cost: the root may hold a dataset."""
+    """Searches the project for scripts, within limits, because the root may contain a dataset."""
     scripts: list[Path] = []
     ignored: list[Path] = []
     pending = deque([(root, GitIgnoreRules.of(root))])
@@ -69,14 +69,14 @@ def project_files(root: Path) -> ProjectFiles:
             if is_environment(folder):
                 continue
             if ignores.covers(folder.name, True):
-                ignored += [folder] * (folder.name.isidentifier() and _shows_python(folder))
+                ignored += [folder] * (folder.name.isidentifier() and _has_python_files(folder))
                 continue
-        files, folders, marks, is_cut = _list(folder, MAX_FOLDER_ENTRIES)
+        files, folders, git_files, is_cut = _list(folder, MAX_FOLDER_ENTRIES)
         if folder is not root:
-            ignores = ignores.below(folder.name).with_files(str(folder), marks)
+            ignores = ignores.below(folder.name).with_files(str(folder), git_files)
         entries += len(files) + len(folders)
         here = [name for name in files if name.lower().endswith(SCRIPT_SUFFIXES + SHELL_SUFFIXES)]
-        if here and is_cut:  # one without a script is a dataset
+        if here and is_cut:  # a huge folder without scripts is a dataset, and needs no note
             limit = f"{MAX_FOLDER_ENTRIES:,} entries of one folder"
         for name in here:
             if not ignores.covers(name):
@@ -94,21 +94,21 @@ def project_files(root: Path) -> ProjectFiles:
     return ProjectFiles(scripts[:MAX_PROJECT_SCRIPTS], ignored, limit)
 
 
-def _shows_python(top: Path) -> bool:
-    """At a glance."""
+def _has_python_files(top: Path) -> bool:
+    """Whether a small sample of the folder tree contains a Python file."""
     pending = [top]
-    for folder in islice(pending, _GLANCE_FOLDERS):
-        files, folders, *_ = _list(folder, _GLANCE_ENTRIES)
+    for folder in islice(pending, _SAMPLE_FOLDERS):
+        files, folders, *_ = _list(folder, _SAMPLE_ENTRIES)
         if any(name.endswith(".py") for name in files):
             return True
-        pending += (folder / name for name in folders[:_GLANCE_FOLDERS] if name.isidentifier())
+        pending += (folder / name for name in folders[:_SAMPLE_FOLDERS] if name.isidentifier())
     return False
 
 
 def _list(folder: Path, limit: int) -> tuple[list[str], list[str], list[str], bool]:
-    """Names of regular files, of the user's folders and of git's marks, and whether the limit was reached.
+    """Returns the names of the files, the subfolders and the `GIT_FILES`, and whether the limit was reached.
 
-    Links to folders are not followed.
+    Hidden entries, library folders and links to folders are skipped.
     """
     files: list[str] = []
     folders: list[str] = []
@@ -125,11 +125,11 @@ def _list(folder: Path, limit: int) -> tuple[list[str], list[str], list[str], bo
                 folders.append(entry.name)
             elif entry.is_file():
                 files.append(entry.name)
-        except OSError:  # a link that leads in a circle, or where we may not look
+        except OSError:  # a circular link, or no permission
             continue
     return (
         sorted(files),
         sorted(folders),
-        [entry.name for entry in entries if entry.name in MARKS],
+        [entry.name for entry in entries if entry.name in GIT_FILES],
         len(entries) == limit,
     )

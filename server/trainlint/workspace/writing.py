@@ -1,4 +1,4 @@
-"""Writing fixed files so that none is ever lost or half written."""
+"""Writes fixed files so that none is ever lost or half written."""
 
 import contextlib
 import os
@@ -14,7 +14,9 @@ from trainlint.workspace.signals import held
 
 
 def check_writable(path: Path) -> None:
-    """Raises InputError. A rename would get past a read-only file, which its owner does not want."""
+    """Raises InputError for a read-only file or folder. A rename could replace a read-only file, so this is checked
+    first.
+    """
     try:
         mode = os.stat(path).st_mode
     except OSError as error:
@@ -48,9 +50,10 @@ def replace_files(contents: Mapping[Path, tuple[bytes, bytes]]) -> None:
 
 
 class _FileChange:
-    """A draft beside the file takes its place.
+    """Replaces one file by renaming a temporary file over it.
 
-    Where that would cost the file its owner or a hard link, it is overwritten, and the draft is a copy of what it held.
+    If that would change the file's owner or break a hard link, the file is overwritten instead, and the temporary file
+    is a backup.
     """
 
     def __init__(self, path: Path, old: bytes, new: bytes) -> None:
@@ -58,19 +61,19 @@ class _FileChange:
         self._target = os.path.realpath(path)
         self._old = old
         self._new = new
-        self._draft: str | None = None
+        self._temporary: str | None = None
         self._in_place = False
         self._touched = False
 
     def stage(self) -> None:
         status = os.stat(self._target)
-        handle, self._draft = tempfile.mkstemp(prefix=".trainlint-", dir=os.path.dirname(self._target))
+        handle, self._temporary = tempfile.mkstemp(prefix=".trainlint-", dir=os.path.dirname(self._target))
         with os.fdopen(handle, "wb") as file:
-            self._in_place = status.st_nlink > 1 or not _give_owner(self._draft, status)
+            self._in_place = status.st_nlink > 1 or not _give_owner(self._temporary, status)
             _write(file, self._old if self._in_place else self._new)
         if not self._in_place:
-            shutil.copystat(self._target, self._draft)  # the mode, and access lists where the system has them
-            os.utime(self._draft)
+            shutil.copystat(self._target, self._temporary)  # the mode, and access lists where the system has them
+            os.utime(self._temporary)
 
     def verify(self) -> None:
         if self.path.read_bytes() != self._old:
@@ -79,12 +82,12 @@ class _FileChange:
     def commit(self) -> None:
         if self._in_place:
             self._overwrite(self._new)
-        elif self._draft is not None:
-            os.replace(self._draft, self._target)
-            self._draft, self._touched = None, True
+        elif self._temporary is not None:
+            os.replace(self._temporary, self._target)
+            self._temporary, self._touched = None, True
 
     def undo(self) -> None:
-        """Raises InputError where that fails too."""
+        """Restores the old content. Raises InputError if that fails too."""
         if not self._touched:
             return
         try:
@@ -97,13 +100,13 @@ class _FileChange:
         except OSError as error:
             if not self._in_place:
                 raise InputError.from_os(error, self.path, "fixed, while other files are not") from error
-            copy, self._draft = self._draft, None
+            copy, self._temporary = self._temporary, None
             raise InputError.from_os(error, self.path, f"may be damaged; its old text is in {copy}") from error
 
     def clean_up(self) -> None:
-        if self._draft is not None:
+        if self._temporary is not None:
             with contextlib.suppress(OSError):
-                os.unlink(self._draft)
+                os.unlink(self._temporary)
 
     def _overwrite(self, data: bytes) -> None:
         with open(self._target, "r+b") as file:
@@ -118,10 +121,12 @@ def _write(file: IO[bytes], data: bytes) -> None:
     os.fsync(file.fileno())
 
 
-def _give_owner(draft: str, original: os.stat_result) -> bool:
-    """Only root may give a file away."""
+def _give_owner(temporary: str, original: os.stat_result) -> bool:
+    """Tries to give the temporary file the original's owner, and returns whether it has it. Only root can change
+    owners.
+    """
     if hasattr(os, "chown"):
         with contextlib.suppress(OSError):
-            os.chown(draft, original.st_uid, original.st_gid)
-    status = os.stat(draft)
+            os.chown(temporary, original.st_uid, original.st_gid)
+    status = os.stat(temporary)
     return (status.st_uid, status.st_gid) == (original.st_uid, original.st_gid)

@@ -1,4 +1,4 @@
-"""The table of causes, and the search of it. To add a cause, add one entry to its area's file."""
+"""The table of known causes, and the search in it. To add a cause, add one entry to the file of its area."""
 
 from functools import cache, lru_cache
 from itertools import chain, pairwise
@@ -28,13 +28,15 @@ __all__ = ["CAUSES", "LOSS_NAN", "UNCAUGHT", "Verdict", "judge"]
 _AREAS = (data, checkpoints, numbers, memory, devices, autograd, distributed, job, paddle, environment)
 CAUSES: tuple[Cause, ...] = (*(cause for area in _AREAS for cause in area.CAUSES), UNCAUGHT)
 
-# These quote a message, whose words name no signal.
+# These notices quote a message, so a word such as "killed" in them does not name a signal.
 _NO_SIGNAL = frozenset(
     {"", "what", "watchdog", "argparse", "not-started", "kernel-assert", "out-of-memory", "scheduler", "flags", "hydra"}
 )
 
 
 class CauseMatch(NamedTuple):
+    """The result of looking up an error. `launcher`, `wraps` and `quotes_cell` are set for an entry of `WRAPPERS`."""
+
     cause: Cause
     weight: Weight | None = None  # None: the program's own error
     launcher: str = ""
@@ -45,27 +47,27 @@ class CauseMatch(NamedTuple):
 class _TableEntry(NamedTuple):
     sign: Sign
     phrases: tuple[str, ...]
-    verdict: CauseMatch
+    matched_cause: CauseMatch
 
 
 @lru_cache(maxsize=256)
-def judge(evidence: Evidence) -> CauseMatch:
-    verdict = _search(evidence, signal_in(evidence.head) if evidence.notice not in _NO_SIGNAL else "")
-    if verdict.launcher:
-        # A launcher knows no more than the signal that its process died of.
+def match_cause(evidence: Evidence) -> CauseMatch:
+    matched_cause = _search(evidence, signal_in(evidence.head) if evidence.notice not in _NO_SIGNAL else "")
+    if matched_cause.launcher:
+        # A launcher only knows the signal that ended its process.
         head = evidence.head.rpartition("]'")[2]
         by_signal = _search(Evidence("", clues=evidence.clues), signal_in(head))
-        return verdict._replace(cause=by_signal.cause, weight=by_signal.weight or verdict.weight)
-    return verdict
+        return matched_cause._replace(cause=by_signal.cause, weight=by_signal.weight or matched_cause.weight)
+    return matched_cause
 
 
 def _search(evidence: Evidence, signal: str) -> CauseMatch:
-    text = _squashed(evidence.head + evidence.body)
+    text = _normalized(evidence.head + evidence.body)
     clues = {name for name, _ in evidence.clues}
-    # A sign in the error's own line beats one in the line that may continue it.
-    for reach in sorted({len(_squashed(evidence.head)), len(_squashed(evidence.lead))}):
+    # Prefer a sign in the error's first line to one in the lines that may continue it.
+    for reach in sorted({len(_normalized(evidence.head)), len(_normalized(evidence.lead))}):
         start = text[: reach + _longest_phrase()]
-        for sign, phrases, verdict in _entries_in(start):
+        for sign, phrases, matched_cause in _entries_in(start):
             if (
                 (not phrases or _in_order(phrases, text, reach))
                 and (not sign.under or any(part in evidence.stack for part in sign.under))
@@ -74,12 +76,12 @@ def _search(evidence: Evidence, signal: str) -> CauseMatch:
                 and (not sign.clue or sign.clue in clues)
                 and sign.unless_clue not in clues
             ):
-                return verdict
+                return matched_cause
     return CauseMatch(UNCAUGHT, Weight.SIGNAL if signal == "ABRT" else None)
 
 
 def _entries_in(text: str) -> list[_TableEntry]:
-    """Those whose first phrase is in the text, in the table's order."""
+    """The entries whose first phrase occurs in the text, in the order of the table."""
     index, phrases = _by_first_letters(), _first_phrases()
     starts = index.keys() & {(), *zip(text, text[1:], text[2:], strict=False)}
     return [_table()[at] for at in sorted(chain.from_iterable(map(index.__getitem__, starts))) if phrases[at] in text]
@@ -87,7 +89,7 @@ def _entries_in(text: str) -> list[_TableEntry]:
 
 @cache
 def _by_first_letters() -> dict[tuple[str, ...], list[int]]:
-    """Places in the table, by the first three letters of the first phrase. Shorter phrases stand under `()`."""
+    """Indexes into the table, by the first three letters of the first phrase. Shorter phrases have the key `()`."""
     index: dict[tuple[str, ...], list[int]] = {}
     for at, phrase in enumerate(_first_phrases()):
         index.setdefault(tuple(phrase[:3]) if len(phrase) >= 3 else (), []).append(at)
@@ -101,7 +103,7 @@ def _in_order(phrases: tuple[str, ...], text: str, reach: int) -> bool:
     return all((at := text.find(phrase, at + len(before))) >= 0 for before, phrase in pairwise(phrases))
 
 
-def _squashed(text: str) -> str:
+def _normalized(text: str) -> str:
     return "".join(text.split()).lower().replace("’", "'").replace("‘", "'").replace("`", "")
 
 
@@ -125,11 +127,11 @@ def _table() -> list[_TableEntry]:
         *((sign, CauseMatch(UNCAUGHT, sign.weight)) for sign in (*LOST_PEER, *HARMLESS)),
         *((sign, CauseMatch(cause, sign.weight)) for cause in CAUSES for sign in cause.signs),
     ]
-    entries = [_TableEntry(s, tuple(map(_squashed, s.text.split(" * "))) if s.text else (), v) for s, v in signs]
+    entries = [_TableEntry(s, tuple(map(_normalized, s.text.split(" * "))) if s.text else (), v) for s, v in signs]
 
-    def demands(entry: _TableEntry) -> tuple[bool, int, int, int]:
+    def specificity(entry: _TableEntry) -> tuple[bool, int, int, int]:
         sign = entry.sign
         context = bool(sign.under) + bool(sign.clue)
-        return bool(entry.verdict.launcher), context, len(entry.phrases), sum(map(len, entry.phrases))
+        return bool(entry.matched_cause.launcher), context, len(entry.phrases), sum(map(len, entry.phrases))
 
-    return sorted(entries, key=demands, reverse=True)
+    return sorted(entries, key=specificity, reverse=True)

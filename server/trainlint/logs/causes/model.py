@@ -1,4 +1,4 @@
-"""The shape of a cause: how it is recognised, what is said about it, and what to try."""
+"""The types that describe a cause: how to recognize it, what to say about it, and what to try."""
 
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -8,8 +8,8 @@ from trainlint.logs.events import Weight
 
 MAX_MATCH_SECONDS = 0.5  # for one pattern in one error
 
-# A fact's group for a path that may stand bare in a sentence: it is in quotes, or has a slash or an extension, so that
-# no word of the sentence is taken for it. Quotes and the punctuation after it are left out.
+# A regular expression group for a path inside a sentence. The path must be in quotes, or have a slash or an
+# extension, so that an ordinary word does not match. Quotes and punctuation are not part of the group.
 PATH = (
     r"""b?['"`]?((?<=['"`])[^'"`\s][^'"`]{0,300}+(?=['"`])"""
     r"""|(?=[^\s'"`]{0,300}?(?:[/\\]|\.\w))[\w./\\~$][^\s'"`]{0,300}?(?=[.,:;]?(?: |$)))['"`]?"""
@@ -17,11 +17,11 @@ PATH = (
 
 
 class Evidence(NamedTuple):
-    """All that a cause may be judged by."""
+    """The information about an error that is used to choose and explain its cause."""
 
     head: str  # the error's own line
     body: str = ""  # the lines after it, which may or may not belong to it
-    stack: str = ""  # a line a frame: "path:function code"
+    stack: str = ""  # one line for each frame: "path:function code"
     notice: str = ""
     call: str = ""  # the source text of the user's frame
     clues: tuple[tuple[str, str], ...] = ()  # from elsewhere in the run, by the names in `notices.CLUES`
@@ -35,31 +35,32 @@ class Evidence(NamedTuple):
 
     @property
     def headline(self) -> str:
-        """What is sure to be the error's own message."""
+        """The text that certainly belongs to the error's own message."""
         return self.lead if self.head.endswith(":") else self.head
 
 
 class Sign(NamedTuple):
-    """One spelling of a cause. Of the signs that fit an error, the one that asks for most wins.
+    """One way to recognize a cause. If several signs match an error, the most specific one wins.
 
-    `text` is compared without case and white space, so that wrapping does not matter. " * " stands for anything. The
-    part before the first one has to start in the error's own line; the others may come in the lines after it.
+    `text` is compared without case and white space, so wrapping does not matter. " * " matches any text. The part
+    before the first " * " must start in the error's own line; later parts may be in the following lines.
     """
 
     text: str = ""
-    under: tuple[str, ...] = ()  # one of these is in a frame's path, function or code
+    under: tuple[str, ...] = ()  # one of these must occur in a frame's path, function or code
     clue: str = ""
     unless_clue: str = ""
     notice: str = ""
-    signal: str = ""  # of a notice or a launcher's report
+    signal: str = ""  # the signal that a notice or a launcher reports
     weight: Weight | None = None  # None: the program's own error
 
 
 class Fact(NamedTuple):
-    """Something to take from the log. `{0}`, `{1}` are the pattern's groups, and `{frame}` is the user's frame.
+    """A detail to extract from the log. In the texts, `{0}` and `{1}` are the pattern's groups and `{frame}` is the
+    user's frame.
 
-    The first fact found that has `says` gives the message its second sentence. Every one found puts its `cause` and
-    `step` before the general ones.
+    The first matching fact with `says` gives the second sentence of the message. Each matching fact puts its `cause`
+    and `step` before the general ones.
     """
 
     pattern: str
@@ -92,10 +93,6 @@ class Cause:
     facts: tuple[Fact, ...] = ()
     clues: tuple[str, ...] = ()  # shown as related places, besides those that its signs ask for
     severity: Severity = Severity.ERROR
-
-    @property
-    def summary(self) -> str:
-        return self.says
 
     def uses(self, clue: str) -> bool:
         return clue in self.clues or any(sign.clue == clue for sign in self.signs)
@@ -130,7 +127,7 @@ class Cause:
 
 
 def plain(text: str, limit: int = 200) -> str:
-    """Text from a log, fit to stand in a message: one line, printable, and short."""
+    """Makes text from a log safe for a message: one line, printable, and short."""
     text = " ".join("".join(c if c.isprintable() else " " for c in text[: 4 * limit]).split())
     return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
 

@@ -1,4 +1,4 @@
-"""PaddlePaddle's own failures. Its spellings of common ones stand with those causes."""
+"""Failures that only PaddlePaddle has. Its messages for common failures are listed with those causes."""
 
 from trainlint.logs.causes import links
 from trainlint.logs.causes.data import PADDLEREC_READER

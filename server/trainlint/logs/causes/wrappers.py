@@ -1,4 +1,4 @@
-"""Errors that are no cause: they pass another error on, or follow from the death of another process."""
+"""Errors that are not a root cause: they wrap another error, or result from the death of another process."""
 
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ from trainlint.logs.events import Weight
 
 class Wrapper(NamedTuple):
     sign: Sign
-    launcher: str = ""  # it ends a run of several processes
+    launcher: str = ""  # the name of the launcher that raises it when one of its processes fails
     quotes_cell: bool = False  # a cell's source and output follow it, and then the cell's own traceback
 
 
@@ -72,5 +72,5 @@ LOST_PEER = tuple(
     )
 )
 
-# Untidy ends that cost nothing.
+# Harmless errors during shutdown.
 HARMLESS = (Sign("Error", ("util.py:_run_finalizers",), weight=Weight.HARMLESS),)

@@ -1,4 +1,4 @@
-"""What may still be said of a run next to error text that was not read."""
+"""Decides whether the real cause of a run may be in a gap: a range of errors that was not parsed."""
 
 from collections.abc import Sequence
 
@@ -6,13 +6,13 @@ from trainlint.logs.diagnosis.failures import LogFailure
 from trainlint.logs.events import Gap, LineCounts, Origin, Weight
 
 _STEPS_APART = 5
-_STEPS_UNTIL_MISSED = 50  # that the other ranks may take after one has died
-_LINES_TO_RESUME = 20  # within which a run shows that it has survived a traceback
+_STEPS_UNTIL_MISSED = 50  # steps that the other ranks may take after one has died
+_LINES_TO_RESUME = 20  # a run that survives a traceback shows it within this many lines
 
 
 def hides_cause_before(gap: Gap, first: LogFailure, root: LogFailure) -> bool:
-    """Whether the run whose first failure follows this gap may have failed inside it already."""
-    between = first.before.since(gap.tally)
+    """Whether the run may have failed already inside this gap, which comes before its first known failure."""
+    between = first.before.since(gap.counts)
     if between.banners or between.restarts:
         return False
     if root.weight <= Weight.LOGGED:
@@ -21,9 +21,9 @@ def hides_cause_before(gap: Gap, first: LogFailure, root: LogFailure) -> bool:
 
 
 def hides_cause_after(gap: Gap, failures: Sequence[LogFailure], root: LogFailure) -> bool:
-    """Whether the run may go on into this gap, to survive its root there or to print a better one."""
-    between = gap.tally.since(max(failure.after for failure in failures))
-    if _shows_new_run(between) or any(failure.closes for failure in failures):
+    """Whether the run may continue into this gap. It could survive its root there, or print a better one."""
+    between = gap.counts.since(max(failure.after for failure in failures))
+    if _shows_new_run(between) or any(failure.ends_run for failure in failures):
         return False
     is_settled = root.origin is Origin.FATAL or gap.first - root.place.span.line >= _LINES_TO_RESUME
     return not (root.weight is Weight.ERROR and is_settled)

@@ -1,4 +1,4 @@
-"""Matches the runs of a job's files with each other."""
+"""Finds the runs in a job's log files that belong together."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -9,7 +9,7 @@ from trainlint.logs.events import Weight
 
 
 class FileRun(NamedTuple):
-    """One file's share of a run."""
+    """The part of one run that is in one file."""
 
     path: Path
     number: int
@@ -17,7 +17,7 @@ class FileRun(NamedTuple):
 
 
 def joined(files: Sequence[tuple[Path, list[LogRun]]]) -> Iterator[list[FileRun]]:
-    """Files that are appended to hold many runs, which are matched from the end."""
+    """Yields the parts of each run. If the files hold several runs, they are matched from the last run backwards."""
     last: list[FileRun] = []
     after: list[FileRun] = []
     earlier: dict[tuple[bool, int], list[FileRun]] = {}
@@ -30,7 +30,7 @@ def joined(files: Sequence[tuple[Path, list[LogRun]]]) -> Iterator[list[FileRun]
         if not ended:
             (after if failed else last).append(FileRun(path, len(runs), rest))
     yield from (last, after)
-    # Not every run writes to every file, so the match is a guess. It is kept for like errors and for lost peers only.
+    # Not every run writes to every file, so the match is a guess. Keep it only for equal errors and lost connections.
     for parts in earlier.values():
         roots = [(part, part.run.root) for part in parts if part.run.root is not None]
         best = min((root for _, root in roots), key=lambda root: root.weight)

@@ -1,11 +1,11 @@
-"""Words the findings of a job's runs."""
+"""Builds the findings, with their messages, from the runs of a job."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from trainlint.findings import Advice, Finding, LogDetails, Related, Role, Severity, Span
-from trainlint.logs.causes import LOSS_NAN, UNCAUGHT, judge, links
+from trainlint.logs.causes import LOSS_NAN, UNCAUGHT, links, match_cause
 from trainlint.logs.causes.model import Evidence, plain
 from trainlint.logs.diagnosis.failures import LogFailure
 from trainlint.logs.diagnosis.job_runs import FileRun, joined
@@ -16,8 +16,8 @@ from trainlint.logs.parsing.notices import CLUES
 from trainlint.logs.parsing.prefixes import moment
 from trainlint.logs.parsing.progress import NAN_STEP
 
-_MOST_CONSEQUENCES = 20  # for each file of a run
-_MOST_SURVIVED = 5
+_MAX_CONSEQUENCES = 20  # for each file of a run
+_MAX_SURVIVED = 5
 _LEFT_OUT = "were left out"
 _NO_ROOT = "The cause of this error may be among them, so no root is named, and the count may be too low."
 _CLUE_NAMES = frozenset(clue.name for clue in CLUES)
@@ -31,15 +31,15 @@ def findings_of(files: Sequence[tuple[Path, list[LogRun]]]) -> list[Finding]:
 
 def _run_findings(parts: list[FileRun]) -> Iterator[Finding]:
     failed = [(part, part.run.root) for part in parts if part.run.root is not None]
-    finished = any(r.kind == "finished" for part in parts if part.run.root is None for r in part.run.remarks)
+    finished = any(r.kind == "finished" for part in parts if part.run.root is None for r in part.run.notable_lines)
     if finished and all(root.origin not in (Origin.FATAL, Origin.TOP) for _, root in failed):
         # Standard error ends with a caught error, and standard output shows that the run went on.
         for part, _ in failed:
             part.run.survived += part.run.failures
         failed = []
     root = None
-    if doubted := [(part, best, part.run.doubt) for part, best in failed if part.run.doubt]:
-        yield from (_rootless(*each) for each in doubted)
+    if uncertain := [(part, best, part.run.suspect_gap) for part, best in failed if part.run.suspect_gap]:
+        yield from (_uncertain_root(*each) for each in uncertain)
     elif failed:
         times = [moment(failure.first.time) for _, failure in failed]
         timed = [time or () for time in times] if all(times) else [()] * len(times)
@@ -50,18 +50,18 @@ def _run_findings(parts: list[FileRun]) -> Iterator[Finding]:
             yield from _consequences(part, failed[first][1], root)
     for part in parts:
         yield from _survived(part)
-        claim = next((r for r in reversed(part.run.remarks) if r.kind == "success"), None)
+        claim = next((r for r in reversed(part.run.notable_lines) if r.kind == "success"), None)
         if root and claim and part.run.root and claim.place.span > part.run.root.place.span:
             message = f'"{plain(claim.text)}" is not true: the run had already failed.'
             steps = ("Make the job's script pass the exit status on (`set -e`), and do not trust this run's output.",)
             yield _following(part, claim.place, message, root, Advice(steps=steps))
-    nans = [(part, remark) for part in parts for remark in part.run.remarks if remark.kind == "nan"]
+    nans = [(part, notable) for part in parts for notable in part.run.notable_lines if notable.kind == "nan"]
     if nans:
-        yield _nan_finding(*nans[0], sum(remark.times for _, remark in nans))
+        yield _nan_finding(*nans[0], sum(notable.times for _, notable in nans))
 
 
 def _with_gaps(findings: Iterator[Finding], parts: list[FileRun]) -> Iterator[Finding]:
-    """Each finding says what was left out of its file. A root counts its copies in all files of the run."""
+    """Adds a note about unparsed lines to each finding. A root counts copies in all files, so any gap applies."""
     gapped = [part for part in parts if part.run.gaps]
     for finding in findings:
         is_root = finding.log is not None and finding.log.role is Role.ROOT
@@ -72,7 +72,7 @@ def _with_gaps(findings: Iterator[Finding], parts: list[FileRun]) -> Iterator[Fi
         gaps = part.run.gaps
         lines = f"lines {min(gap.first for gap in gaps)} and {max(gap.last for gap in gaps)}"
         where = lines if part.path == finding.path else f"{lines} of {plain(part.path.name)}"
-        missing = ", and failed runs may be missing" if any(gap.is_blind for gap in gaps) else ""
+        missing = ", and failed runs may be missing" if any(gap.may_hide_runs for gap in gaps) else ""
         note = f"Repeated errors between {where} {_LEFT_OUT}, so the count may be too low{missing}."
         yield _with_note(finding, note)
 
@@ -83,28 +83,28 @@ def _with_note(finding: Finding, note: str) -> Finding:
 
 
 def _first_of(findings: list[Finding], most: int, what: str) -> list[Finding]:
-    """The last one that is shown says how many are not."""
+    """Keeps the first `most` findings. The last of them says how many were dropped."""
     if len(findings) <= most:
         return findings
     return [*findings[: most - 1], _with_note(findings[most - 1], f"Other {what} not shown: {len(findings) - most:,}.")]
 
 
 def _unread_text(path: Path, runs: list[LogRun], findings: list[Finding]) -> Iterator[Finding]:
-    """A finding for text that was left out, where it has new kinds of error or no other finding tells of it."""
+    """A finding for unparsed lines, if they have new kinds of error or no other finding mentions them."""
     gaps = [gap for run in runs for gap in run.gaps]
-    with_news = [gap for gap in gaps if gap.has_news]
-    if not with_news and (not gaps or any(f.path == path and _LEFT_OUT in f.message for f in findings)):
+    with_new_kind = [gap for gap in gaps if gap.has_new_kind]
+    if not with_new_kind and (not gaps or any(f.path == path and _LEFT_OUT in f.message for f in findings)):
         return
-    first, last = min(gap.first for gap in with_news or gaps), max(gap.last for gap in with_news or gaps)
-    what = "New kinds of error" if with_news else "Repeated errors"
+    first, last = min(gap.first for gap in with_new_kind or gaps), max(gap.last for gap in with_new_kind or gaps)
+    what = "New kinds of error" if with_new_kind else "Repeated errors"
     message = f"{what} between lines {first} and {last} {_LEFT_OUT}: this log has more error text than is read."
     advice = Advice(steps=("Copy those lines to smaller files, and check these.",))
-    severity, span = Severity.WARNING if with_news else Severity.HINT, Span(first, 1, first, 1)
+    severity, span = Severity.WARNING if with_new_kind else Severity.HINT, Span(first, 1, first, 1)
     yield Finding(path, UNCAUGHT.name, severity, message, span, log=LogDetails(Role.WARNING, advice=advice))
 
 
-def _rootless(part: FileRun, best: LogFailure, gap: Gap) -> Finding:
-    """For a run whose root may not have been read."""
+def _uncertain_root(part: FileRun, best: LogFailure, gap: Gap) -> Finding:
+    """The warning for a run whose real root may be in lines that were not parsed."""
     message = f"Lines {gap.first} to {gap.last} have too many errors and {_LEFT_OUT}. {_NO_ROOT}"
     edge = gap.last if gap.last <= best.place.span.line else gap.first
     step = f"Copy the part around line {edge} to a file of its own, and check that."
@@ -114,15 +114,15 @@ def _rootless(part: FileRun, best: LogFailure, gap: Gap) -> Finding:
 
 
 def _root_finding(home: FileRun, root: LogFailure, parts: list[FileRun]) -> Finding:
-    clues = {r.kind: (part, r) for part in parts for r in reversed(part.run.remarks) if r.kind in _CLUE_NAMES}
-    evidence = root.evidence._replace(clues=tuple((kind, remark.text) for kind, (_, remark) in clues.items()))
-    cause = judge(evidence).cause
+    clues = {r.kind: (part, r) for part in parts for r in reversed(part.run.notable_lines) if r.kind in _CLUE_NAMES}
+    evidence = root.evidence._replace(clues=tuple((kind, notable.text) for kind, (_, notable) in clues.items()))
+    cause = match_cause(evidence).cause
     copies = [(part, f) for part in parts for f in part.run.failures if f is root or _is_copy(f, root)]
     ranks = sorted({rank for part, copy in copies for rank in _ranks(part, copy)})
     message, advice = cause.explain(evidence, root.frame)
     if cause is UNCAUGHT:
-        message, advice = _unnamed(root, advice)
-    if root.weight in (Weight.LOST_PEER, Weight.SIGNAL) and root.verdict.cause.area != "data":
+        message, advice = _explain_unknown(root, advice)
+    if root.weight in (Weight.LOST_PEER, Weight.SIGNAL) and root.matched_cause.cause.area != "data":
         step = "If the job has other ranks or nodes, check the folder with all their logs: one may have failed first."
         advice = replace(advice, steps=(step, *advice.steps))
     if root.notice.startswith("hydra") and cause.name != "bad-arguments":
@@ -162,7 +162,7 @@ def _frame_name(failure: LogFailure) -> str:
     return plain(f"{name}:{failure.frame.line}, in {failure.frame.function}")
 
 
-def _unnamed(root: LogFailure, advice: Advice) -> tuple[str, Advice]:
+def _explain_unknown(root: LogFailure, advice: Advice) -> tuple[str, Advice]:
     quoted = plain(root.evidence.headline, 240).rstrip(".:! ")
     who = root.reporter
     if root.notice == "hydra-exit":
@@ -201,17 +201,17 @@ def _consequences(part: FileRun, cause: LogFailure, root: Finding) -> Iterator[F
             ranks = tuple(sorted({*finding.log.ranks, *_ranks(part, failure)}))
             count += finding.log.count if message in merged else 0
             merged[message] = replace(finding, log=replace(finding.log, ranks=ranks, count=count))
-    yield from _first_of(list(merged.values()), _MOST_CONSEQUENCES, "consequences")
+    yield from _first_of(list(merged.values()), _MAX_CONSEQUENCES, "consequences")
 
 
 def _is_unrelated(failure: LogFailure) -> bool:
-    """Of an error that was printed before the root: whether it was caught, and has nothing to do with lost peers."""
+    """Whether an error before the root was caught and is not about a lost connection."""
     return failure.origin in (Origin.HANDLER, Origin.MENTION) and failure.weight is Weight.LOGGED
 
 
 def _consequence(failure: LogFailure) -> str:
     who = failure.reporter
-    name = failure.verdict.cause.name
+    name = failure.matched_cause.cause.name
     if failure.origin is Origin.THREAD:
         return "A helper thread died with its process."
     if failure.weight is Weight.HARMLESS:
@@ -252,19 +252,19 @@ def _survived(part: FileRun) -> Iterator[Finding]:
             ranks=tuple(sorted({rank for copy in copies for rank in _ranks(part, copy)})),
             count=sum(copy.count for copy in copies),
         )
-        rule = first.verdict.cause.name
+        rule = first.matched_cause.cause.name
         findings.append(Finding(part.path, rule, Severity.HINT, message, first.place.span, log=details))
-    yield from _first_of(findings, _MOST_SURVIVED, "survived errors")
+    yield from _first_of(findings, _MAX_SURVIVED, "survived errors")
 
 
-def _nan_finding(part: FileRun, remark: NotableLine, count: int) -> Finding:
-    steps = {name.lower(): number for name, number in reversed(NAN_STEP.re.findall(remark.text))}
+def _nan_finding(part: FileRun, notable: NotableLine, count: int) -> Finding:
+    steps = {name.lower(): number for name, number in reversed(NAN_STEP.re.findall(notable.text))}
     when = ", ".join(f"{name} {number}" for name, number in reversed(steps.items()))
     message = f"The loss is NaN for the first time {f'at {when}' if when else 'here'}."
-    rank = rank_of(part.path) if remark.rank is None else remark.rank
-    details = _details(Role.WARNING, part, remark.place, LOSS_NAN.explain(Evidence(remark.text), None)[1])
+    rank = rank_of(part.path) if notable.rank is None else notable.rank
+    details = _details(Role.WARNING, part, notable.place, LOSS_NAN.explain(Evidence(notable.text), None)[1])
     details = replace(details, count=count, ranks=() if rank is None else (rank,))
-    return Finding(part.path, LOSS_NAN.name, Severity.WARNING, message, remark.place.span, log=details)
+    return Finding(part.path, LOSS_NAN.name, Severity.WARNING, message, notable.place.span, log=details)
 
 
 def _details(role: Role, part: FileRun, place: LogPlace, advice: Advice) -> LogDetails:

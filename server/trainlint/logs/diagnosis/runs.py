@@ -1,35 +1,35 @@
-"""Splits a file's failures into runs, and gives each its root, its remarks and its gaps."""
+"""Splits the failures of one log into runs, and gives each run its root cause, notable lines and gaps."""
 
 from dataclasses import dataclass, field
 
 from trainlint.logs.diagnosis.failures import LogFailure
 from trainlint.logs.diagnosis.gaps import hides_cause_after, hides_cause_before
 from trainlint.logs.diagnosis.roots import root_of
-from trainlint.logs.diagnosis.survived_errors import set_aside, with_cell_errors_joined, without_quotations
+from trainlint.logs.diagnosis.survived_errors import split_survived, with_cell_errors_joined, without_quotations
 from trainlint.logs.diagnosis.timeline import Timeline
 from trainlint.logs.events import Gap, LineCounts, NotableLine, Origin, Weight
 from trainlint.logs.parsing.notices import BY_NAME
 
 _LONGEST_STREAK = 5
-_MOST_COMPARED = 64  # failures at each end of a run that a later one is compared with
+_MAX_COMPARED = 64  # a new failure is compared with this many at each end of a run
 
 
 @dataclass
 class LogRun:
     failures: list[LogFailure] = field(default_factory=list)
     survived: list[LogFailure] = field(default_factory=list)
-    remarks: list[NotableLine] = field(default_factory=list)
+    notable_lines: list[NotableLine] = field(default_factory=list)
     root: LogFailure | None = None
     next_start: NotableLine | None = None  # where the run after it starts
     is_last: bool = False  # nothing shows that another run follows
-    is_overtaken: bool = False  # the file goes on to train, and fails no more
-    gaps: list[Gap] = field(default_factory=list)  # that may hold some of its errors
-    doubt: Gap | None = None  # one that may hold its real root: then `root` is only the best of what was read
+    is_overtaken: bool = False  # the log continues with training, and has no later failure
+    gaps: list[Gap] = field(default_factory=list)  # gaps that may contain some of its errors
+    suspect_gap: Gap | None = None  # a gap that may contain the real root; `root` is then only a guess
 
 
 def runs_of(timeline: Timeline) -> list[LogRun]:
-    """Every run that failed, then one without a root for what follows the last of them."""
-    failures, survived = set_aside(with_cell_errors_joined(without_quotations(timeline.failures)), timeline.tally)
+    """Returns every failed run, and then one run without a root for the rest of the log."""
+    failures, survived = split_survived(with_cell_errors_joined(without_quotations(timeline.failures)), timeline.counts)
     runs: list[LogRun] = []
     for failure, launched in zip(failures, _launcher_ahead(failures), strict=True):
         if not runs or _starts_run(runs[-1].failures, failure, launched):
@@ -40,42 +40,42 @@ def runs_of(timeline: Timeline) -> list[LogRun]:
         if run.root is None:
             survived += run.failures
     runs = [run for run in runs if run.root is not None]
-    _cast_doubt(runs, timeline)
+    _mark_suspect_gaps(runs, timeline)
     runs = _without_long_streaks(runs)
     if runs:
-        rest = timeline.tally.since(runs[-1].failures[-1].after)
+        rest = timeline.counts.since(runs[-1].failures[-1].after)
         runs[-1].is_last = not (rest.banners or (rest.steps >= 3 and (rest.restarts or rest.lines >= 10)))
         end = runs[-1].failures[-1].place.span
-        finished = any(r.kind in ("finished", "success") and r.place.span > end for r in timeline.remarks)
+        finished = any(r.kind in ("finished", "success") and r.place.span > end for r in timeline.notable_lines)
         for run in runs:
             run.is_overtaken = rest.steps >= (1 if finished else 3)
     runs.append(LogRun())
-    _hand_out(runs, sorted(survived, key=lambda failure: failure.place.span), list(timeline.remarks))
-    _hand_out_gaps(runs, [*timeline.gaps, *filter(None, [timeline.thinned])])
+    _assign_to_runs(runs, sorted(survived, key=lambda failure: failure.place.span), list(timeline.notable_lines))
+    _assign_gaps(runs, [*timeline.gaps, *filter(None, [timeline.dropped_range])])
     return runs
 
 
-def _cast_doubt(runs: list[LogRun], timeline: Timeline) -> None:
-    """On the runs next to a blind gap. None has one inside it."""
-    blind = {gap.tally.blind: gap for gap in timeline.gaps if gap.is_blind}
-    passed = [0, *(run.failures[0].before.blind for run in runs), timeline.tally.blind]
-    best, has_news = Weight.HARMLESS, any(gap.has_news for gap in timeline.gaps)
+def _mark_suspect_gaps(runs: list[LogRun], timeline: Timeline) -> None:
+    """Sets `suspect_gap` on each run whose real root may be in the gap before or after it."""
+    hiding_gaps = {gap.counts.hiding_gaps: gap for gap in timeline.gaps if gap.may_hide_runs}
+    passed = [0, *(run.failures[0].before.hiding_gaps for run in runs), timeline.counts.hiding_gaps]
+    best, has_new_kind = Weight.HARMLESS, any(gap.has_new_kind for gap in timeline.gaps)
     for run, previous, own, following in zip(runs, passed, passed[1:], passed[2:], strict=False):
         assert run.root is not None
-        # A gap repeats earlier errors. It can hold a better root only if one of those was better.
-        may_hold_better = best < run.root.weight or (has_news and run.root.weight > Weight.ERROR)
+        # A gap repeats earlier errors. So it can contain a better root only if an earlier run had a better one.
+        may_hold_better = best < run.root.weight or (has_new_kind and run.root.weight > Weight.ERROR)
         follows_gap, best = own > previous and may_hold_better, min(best, run.root.weight)
-        before, after = blind.get(own), blind.get(own + 1)
+        before, after = hiding_gaps.get(own), hiding_gaps.get(own + 1)
         if (follows_gap and before is None) or (following > own and after is None):
-            run.doubt = timeline.gaps[0]  # into which the oldest have been merged
+            run.suspect_gap = timeline.gaps[0]  # the oldest gaps were merged into this one
         elif follows_gap and before and hides_cause_before(before, run.failures[0], run.root):
-            run.doubt = before
+            run.suspect_gap = before
         elif following > own and after and hides_cause_after(after, run.failures, run.root):
-            run.doubt = after
+            run.suspect_gap = after
 
 
-def _hand_out_gaps(runs: list[LogRun], gaps: list[Gap]) -> None:
-    """One that lies between two runs is given to both, unless the start of the later one is seen before it."""
+def _assign_gaps(runs: list[LogRun], gaps: list[Gap]) -> None:
+    """A gap between two runs is assigned to both, unless the later run clearly starts before the gap."""
     start = 0
     for run, following in zip(runs, [*runs[1:], None], strict=True):
         limit = run.next_start or (following.failures[0] if following and following.failures else None)
@@ -84,11 +84,13 @@ def _hand_out_gaps(runs: list[LogRun], gaps: list[Gap]) -> None:
 
 
 def _without_long_streaks(runs: list[LogRun]) -> list[LogRun]:
-    """A loop of jobs may fail alike hundreds of times. The last few are shown, and the earliest of them counts all."""
+    """Keeps only the last few of many runs that fail in the same way. The first one that is kept counts the dropped
+    ones.
+    """
     kept: list[LogRun] = []
     streak = 0
     for run in reversed(runs):
-        later = kept[-1].root if kept and not (kept[-1].doubt or run.doubt) else None
+        later = kept[-1].root if kept and not (kept[-1].suspect_gap or run.suspect_gap) else None
         assert run.root is not None
         streak = streak + 1 if later is not None and later.key == run.root.key else 1
         if later is not None and streak > _LONGEST_STREAK:
@@ -99,11 +101,11 @@ def _without_long_streaks(runs: list[LogRun]) -> list[LogRun]:
 
 
 def _is_launcher(failure: LogFailure) -> bool:
-    return failure.closes or (bool(failure.notice) and BY_NAME[failure.notice].who not in ("", "The shell", "Slurm"))
+    return failure.ends_run or (bool(failure.notice) and BY_NAME[failure.notice].who not in ("", "The shell", "Slurm"))
 
 
 def _launcher_ahead(failures: list[LogFailure]) -> list[bool]:
-    """For each failure, whether a launcher's report follows it closely: then its neighbours are other ranks."""
+    """For each failure, whether a launcher's report follows soon. If so, nearby failures come from other ranks."""
     ahead: list[bool] = []
     for index in range(len(failures) - 1, -1, -1):
         near = False
@@ -115,12 +117,17 @@ def _launcher_ahead(failures: list[LogFailure]) -> list[bool]:
 
 
 def _starts_run(run: list[LogFailure], failure: LogFailure, launched: bool) -> bool:
-    if len(run) > 2 * _MOST_COMPARED:
-        run = run[:_MOST_COMPARED] + run[-_MOST_COMPARED:]
+    """Whether `failure` belongs to a new run. `launched` says that a launcher's report follows soon."""
+    if len(run) > 2 * _MAX_COMPARED:
+        run = run[:_MAX_COMPARED] + run[-_MAX_COMPARED:]
     gap = failure.before.since(max(earlier.after for earlier in run))
     dead = [earlier for earlier in run if earlier.origin in (Origin.FATAL, Origin.TOP)]
-    closed = any(earlier.closes for earlier in run)
-    if failure.before.blind > run[0].before.blind or gap.banners or (gap.steps >= 3 and (closed or gap.restarts)):
+    closed = any(earlier.ends_run for earlier in run)
+    if (
+        failure.before.hiding_gaps > run[0].before.hiding_gaps
+        or gap.banners
+        or (gap.steps >= 3 and (closed or gap.restarts))
+    ):
         return True
     if not dead:
         return gap.restarts > 0
@@ -135,7 +142,7 @@ def _starts_run(run: list[LogFailure], failure: LogFailure, launched: bool) -> b
         if repeat or other_rank or min(earlier.weight for earlier in run) is Weight.LOST_PEER:
             return gap.restarts > 0 or gap.lines >= 15
         return failure.weight is Weight.ERROR or gap.lines >= 3
-    if other_rank or failure.tangled:
+    if other_rank or failure.interleaved:
         return False
     if failure.notice == "argparse" and not repeat:
         return True  # every rank gets the same arguments
@@ -144,7 +151,7 @@ def _starts_run(run: list[LogFailure], failure: LogFailure, launched: bool) -> b
     if repeat:
         reworded = failure.weight is Weight.ERROR and all(earlier.wording != failure.wording for earlier in run)
         reworded = reworded and not failure.is_cut_off
-        return gap.restarts > 0 or gap.steps >= 3 or (reworded and failure.verdict.cause.name != "cuda-oom")
+        return gap.restarts > 0 or gap.steps >= 3 or (reworded and failure.matched_cause.cause.name != "cuda-oom")
     if not any(earlier.weight is Weight.ERROR or earlier.is_from_outside for earlier in dead):
         return gap.restarts > 0 or gap.steps > 0 or gap.lines >= 5
     if failure.frame is None and not failure.notice and not (gap.restarts or gap.steps or gap.lines >= 3):
@@ -154,8 +161,8 @@ def _starts_run(run: list[LogFailure], failure: LogFailure, launched: bool) -> b
 
 
 def _stops_another_run(failure: LogFailure, gap: LineCounts, closed: bool, launched: bool, labelled: bool) -> bool:
-    """A timeout, a signal or a report is the aftermath of the failure before it, unless a run came between them."""
-    name = failure.verdict.cause.name
+    """Whether a timeout, a signal or a launcher's report belongs to a new run and not to the previous failure."""
+    name = failure.matched_cause.cause.name
     alone = not (launched or labelled)
     if name == "interrupted" and (gap.steps or gap.lines >= 3):
         return closed or alone
@@ -164,9 +171,9 @@ def _stops_another_run(failure: LogFailure, gap: LineCounts, closed: bool, launc
     return alone and gap.steps >= 10 and gap.lines >= 3 and name != "collective-timeout"
 
 
-def _hand_out(runs: list[LogRun], survived: list[LogFailure], remarks: list[NotableLine]) -> None:
-    """Gives each run what stands between the start of it and the start of the next."""
-    starts = [remark for remark in remarks if remark.kind == "start"]
+def _assign_to_runs(runs: list[LogRun], survived: list[LogFailure], notable_lines: list[NotableLine]) -> None:
+    """Assigns each survived error and each notable line to the run in which it occurs."""
+    starts = [notable for notable in notable_lines if notable.kind == "start"]
     for run, following in zip(runs, [*runs[1:], None], strict=True):
         end = None
         if run.failures and following is not None and not run.is_last:
@@ -177,5 +184,5 @@ def _hand_out(runs: list[LogRun], survived: list[LogFailure], remarks: list[Nota
             )
             end = run.next_start.place.span if run.next_start else end
         run.survived = [failure for failure in survived if end is None or failure.place.span <= end]
-        run.remarks = [remark for remark in remarks if end is None or remark.place.span <= end]
-        survived, remarks = survived[len(run.survived) :], remarks[len(run.remarks) :]
+        run.notable_lines = [notable for notable in notable_lines if end is None or notable.place.span <= end]
+        survived, notable_lines = survived[len(run.survived) :], notable_lines[len(run.notable_lines) :]

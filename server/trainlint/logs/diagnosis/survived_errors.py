@@ -1,4 +1,4 @@
-"""Tells the failures that may have ended a run from those that it survived."""
+"""Separates the failures that may have ended a run from those that the run survived."""
 
 from collections import defaultdict
 
@@ -6,18 +6,19 @@ from trainlint.logs.causes import UNCAUGHT
 from trainlint.logs.diagnosis.failures import PASSES_ON, LogFailure
 from trainlint.logs.events import LineCounts, Origin, Weight
 
-_TIMES_UNTIL_ROUTINE = 3  # that a run has survived one handler's error
-_TIMES_ACROSS_RANKS = 50  # where each time it is another rank: a few ranks may die while the others take steps
-# Copies of an error that show it was caught, even with no step between them. Unlabelled ones may be of many ranks.
+_TIMES_UNTIL_ROUTINE = 3  # an error is routine after a run has survived it this often
+_TIMES_ACROSS_RANKS = 50  # the same limit if each copy is from another rank: a few ranks may die while others continue
+# This many copies show that an error was caught, even without steps between them. Copies without rank labels may come
+# from many ranks, so they need a higher limit.
 _FLOOD_OF_ONE_RANK, _FLOOD_WITHOUT_RANKS = 10, 200
 
 
 def with_cell_errors_joined(failures: list[LogFailure]) -> list[LogFailure]:
-    """A notebook's runner raises an error of its own, and quotes the cell's much later. That one takes its place."""
+    """Replaces the error of a notebook runner with the cell's own error, which the runner prints much later."""
     wrapper: LogFailure | None = None
     replaced = set()
     for failure in failures:
-        if failure.verdict.quotes_cell:
+        if failure.matched_cause.quotes_cell:
             wrapper = failure
         elif wrapper is not None and failure.first.in_notebook:
             failure.wrappers.insert(0, (wrapper.place, PASSES_ON))
@@ -27,7 +28,7 @@ def with_cell_errors_joined(failures: list[LogFailure]) -> list[LogFailure]:
 
 
 def without_quotations(failures: list[LogFailure]) -> list[LogFailure]:
-    """A bug report quotes its error in the title, and a handler logs it again, with no traceback."""
+    """Drops messages that only quote an error that has a traceback, such as the title of a bug report."""
     traced = {failure.wording[:40] for failure in failures if failure.origin is not Origin.MENTION}
     return [
         failure
@@ -36,15 +37,15 @@ def without_quotations(failures: list[LogFailure]) -> list[LogFailure]:
     ]
 
 
-def set_aside(failures: list[LogFailure], end: LineCounts) -> tuple[list[LogFailure], list[LogFailure]]:
-    """The failures that may have ended a run, and those that it survived. Judged from the end backwards."""
+def split_survived(failures: list[LogFailure], end: LineCounts) -> tuple[list[LogFailure], list[LogFailure]]:
+    """Returns the failures that may have ended a run, and those that were survived. It works from the end backwards."""
     fatal: list[LogFailure] = []
     survived: list[LogFailure] = []
     for failure in reversed(failures):
         following = next((f for f in reversed(fatal[-20:]) if f.weight is not Weight.HARMLESS), None)
         gap = (following.before if following else end).since(failure.after)
         (survived if _was_survived(failure, gap, following) else fatal).append(failure)
-    # An error that the same handler caught before without harm did not end the run by being the last.
+    # If the run survived the same error earlier, being the last error does not make it fatal.
     harmless = {failure.key for failure in survived if failure.origin is not Origin.TOP}
     if fatal and fatal[0].key in harmless:
         survived.append(fatal.pop(0))
@@ -54,11 +55,11 @@ def set_aside(failures: list[LogFailure], end: LineCounts) -> tuple[list[LogFail
 
 
 def _routine_errors(failures: list[LogFailure], survived: list[LogFailure]) -> set[int]:
-    """The ids of errors that one handler catches again and again, however little is printed between them."""
+    """The `id`s of the failures that one handler catches repeatedly, even with little output between them."""
     groups: defaultdict[object, list[LogFailure]] = defaultdict(list)
     launches = 0
     for failure in failures:
-        launches += failure.closes
+        launches += failure.ends_run
         if not failure.notice and failure.origin is not Origin.MENTION:
             run = launches, failure.before.banners, failure.before.restarts
             groups[run, failure.origin, failure.frame, _kind(failure)].append(failure)
@@ -74,39 +75,39 @@ def _routine_errors(failures: list[LogFailure], survived: list[LogFailure]) -> s
         is_flood = each >= _FLOOD_OF_ONE_RANK if ranks else is_caught and each >= _FLOOD_WITHOUT_RANKS
         enough = _TIMES_UNTIL_ROUTINE if each >= _TIMES_UNTIL_ROUTINE else _TIMES_ACROSS_RANKS
         if resumed >= enough or (is_flood and (is_followed or resumed)):
-            # The last of those from the top of the script may be the one that nothing caught.
+            # If the tracebacks start at the top of the script, the last one may be uncaught.
             routine.update(id(f) for f in group[: None if is_caught or is_followed else -1] if not f.last.restarted)
     # A traceback that starts in text which was left out may have lost the user's frame.
     kinds = {_kind(failure) for failure in failures if id(failure) in routine}
-    cut = (f for f in failures if f.before.blind and f.frame is None and f.origin is Origin.HANDLER)
+    cut = (f for f in failures if f.before.hiding_gaps and f.frame is None and f.origin is Origin.HANDLER)
     return routine | {id(failure) for failure in cut if _kind(failure) in kinds}
 
 
 def _kind(failure: LogFailure) -> tuple[str, str]:
-    return failure.verdict.cause.name, failure.evidence.head.partition(":")[0]
+    return failure.matched_cause.cause.name, failure.evidence.head.partition(":")[0]
 
 
 def _may_be_cause(failure: LogFailure) -> bool:
-    return failure.weight <= Weight.STOP and failure.verdict.cause.name != "collective-timeout"
+    return failure.weight <= Weight.STOP and failure.matched_cause.cause.name != "collective-timeout"
 
 
 def _was_survived(failure: LogFailure, gap: LineCounts, following: LogFailure | None) -> bool:
     event = failure.last
-    if failure.origin is Origin.FATAL or failure.closes:
+    if failure.origin is Origin.FATAL or failure.ends_run:
         # A shell script goes on after one of its helpers was stopped.
         return failure.notice in ("shell", "torchrun-signal") and event.resumed and gap.steps >= 3 and not following
     if failure.origin is Origin.TOP:
-        # The other ranks may take a few more steps before they miss the one that died.
+        # The other ranks may take a few more steps before they notice that one has died.
         missed = following is not None and _is_aftermath(following)
         if event.restarted or (missed and gap.steps < 50):
             return False
-        return (event.resumed and gap.steps >= 2) or (event.carries_on and gap.steps + gap.lines >= 2)
+        return (event.resumed and gap.steps >= 2) or (event.announces_recovery and gap.steps + gap.lines >= 2)
     if failure.origin is Origin.MENTION:
-        limit = 25 if failure.verdict.cause is not UNCAUGHT else 4
-        return event.carries_on or gap.steps > 0 or gap.lines >= limit
-    if event.restarted and failure.origin is Origin.HANDLER and not event.carries_on:
+        limit = 25 if failure.matched_cause.cause is not UNCAUGHT else 4
+        return event.announces_recovery or gap.steps > 0 or gap.lines >= limit
+    if event.restarted and failure.origin is Origin.HANDLER and not event.announces_recovery:
         return False
-    if event.carries_on:
+    if event.announces_recovery:
         return not following or gap.steps + gap.lines > 1
     if event.resumed and gap.steps and following is not None and not _is_aftermath(following):
         return True

@@ -1,4 +1,4 @@
-"""One file's failures in order, with what came between them. Repeats are folded as they come, so it stays small."""
+"""Collects the failures of one log in order, and counts the lines between them. Repeats are merged to save memory."""
 
 from collections import Counter, deque
 
@@ -18,81 +18,85 @@ from trainlint.logs.events import (
 from trainlint.logs.parsing.lines import LocatedText
 from trainlint.logs.parsing.notices import CLUES
 from trainlint.logs.parsing.prefixes import LinePrefix
-from trainlint.logs.parsing.progress import AFTERMATH, BANNER, BANNER_HINTS, ENDINGS, NAN_LOSS, NUMBER, steps_in
+from trainlint.logs.parsing.progress import BANNER, BANNER_HINTS, ENDINGS, NAN_LOSS, NUMBER, SHUTDOWN_NOISE, steps_in
 from trainlint.logs.patterns import start_of, without_digits
 from trainlint.logs.reading.passages import Passage
 
 _KEPT_FIRST, _KEPT_LAST = 50, 250  # failures of each weight
-_MOST_REMARKS = 2000
-_MOST_GAPS = 2000
-_MOST_OPEN = 4096
+_MAX_REMARKS = 2000
+_MAX_GAPS = 2000
+_MAX_OPEN = 4096
 _OPENING_LINES = 3
 
 
 class Timeline:
     def __init__(self) -> None:
         self.failures: list[LogFailure] = []
-        self.remarks: deque[NotableLine] = deque()
+        self.notable_lines: deque[NotableLine] = deque()
         self.gaps: list[Gap] = []
-        self.thinned: Gap | None = None  # where failures were read, and too many to keep
-        self.follows_gap = False  # of the passage that is being read
-        self.ranks_label_all = False  # `[rank3]: ` has stood before a caught error, so it is not from torch's hook
+        self.dropped_range: Gap | None = None  # the lines whose failures were parsed but not kept
+        self.follows_gap = False  # whether the current passage follows a gap
+        self.ranks_label_all = False  # a caught error had a `[rank3]: ` label, so the label does not mean "fatal" here
         self._in_gap = False
-        self._entered = LineCounts()  # at the start of the latest passage
+        self._entered = LineCounts()  # the counts at the start of the current passage
         self._steps = self._lines = self._restarts = self._banners = self._guessed = self._blind = 0
-        self._events: deque[ErrorEvent] = deque()  # not folded yet
-        self._waiting: deque[ErrorEvent] = deque(maxlen=_MOST_OPEN)  # for the first sign of life after them
+        self._events: deque[ErrorEvent] = deque()  # not yet turned into failures
+        self._waiting: deque[ErrorEvent] = deque(maxlen=_MAX_OPEN)  # events with no step or restart after them yet
         self._last_step: tuple[str, list[int]] = ("", [])
-        self._opening: dict[str, bool] = {}  # whether it marks a start: a line that recurs within a run does not
+        self._opening: dict[str, bool] = {}  # the log's first lines; False for one that also repeats within a run
         self._failed = False
-        self._remarked: set[str] = set()
+        self._noted_kinds: set[str] = set()
         self._recent: dict[object, LogFailure] = {}
         self._time = ""
-        self.echo = NO_COPIES  # of the lines that are being read
+        self.skipped_copies = NO_COPIES  # the skipped copies of the current passage
 
     @property
-    def tally(self) -> LineCounts:
+    def counts(self) -> LineCounts:
         return LineCounts(self._steps, self._lines, self._restarts, self._banners, self._guessed, self._blind)
 
     def begin(self, error: PrintedError, origin: Origin, prefix: LinePrefix) -> ErrorEvent:
-        event = ErrorEvent([error], origin, self.tally, self.tally, prefix.rank, prefix.time or self._time, self.echo)
-        self._fold(everything=False)
-        if self.follows_gap and not self.gaps[-1].is_blind:
-            return event  # more of the flood, and what was cut off it would make it look like another error
+        event = ErrorEvent(
+            [error], origin, self.counts, self.counts, prefix.rank, prefix.time or self._time, self.skipped_copies
+        )
+        self._merge_repeats(everything=False)
+        if self.follows_gap and not self.gaps[-1].may_hide_runs:
+            return event  # not recorded: it belongs to the flood, and without its start it would look like a new error
         self._events.append(event)
         self._waiting.append(event)
         if origin is not Origin.MENTION:
             self._failed = True
-            self._remarked.clear()
+            self._noted_kinds.clear()
             if error.notice:
                 self._clues(error.head, prefix)
         return event
 
     def enter(self, passage: Passage) -> None:
         self._skip(passage.skipped, passage.nan_losses)
-        self.follows_gap, self._in_gap, self._entered = self._in_gap, False, self.tally
-        if self.follows_gap and not self.gaps[-1].is_blind:
+        self.follows_gap, self._in_gap, self._entered = self._in_gap, False, self.counts
+        if self.follows_gap and not self.gaps[-1].may_hide_runs:
             self.gaps[-1] = self.gaps[-1]._replace(last=passage.last_line)
 
     def leave_out(self, unread: UnparsedLines) -> None:
-        """A flood is taken to be like the passage before it. With steps or starts in it, it may hold whole runs."""
-        sample = self.tally.since(self._entered)
+        """Records a gap. A flood is assumed to be like the passage before it: if that has steps or restarts, it may
+        hide runs.
+        """
+        sample = self.counts.since(self._entered)
         earlier = self.gaps.pop() if self._in_gap else None
-        is_blind = earlier.is_blind if earlier else bool(sample.steps or sample.restarts or sample.banners)
-        is_blind = is_blind or not unread.is_flood
-        if is_blind and not (earlier and earlier.is_blind):
+        may_hide_runs = earlier.may_hide_runs if earlier else bool(sample.steps or sample.restarts or sample.banners)
+        may_hide_runs = may_hide_runs or not unread.is_flood
+        if may_hide_runs and not (earlier and earlier.may_hide_runs):
             self._blind += 1
             self._waiting.clear()
         self._skip(unread.skipped, unread.nan_losses)
         self._in_gap, self._time = True, ""
-        has_news = unread.has_news or bool(earlier and earlier.has_news)
-        self.gaps.append(Gap((earlier or unread).first, unread.last, self.tally, is_blind, has_news))
-        if len(self.gaps) > _MOST_GAPS:
+        has_new_kind = unread.has_new_kind or bool(earlier and earlier.has_new_kind)
+        self.gaps.append(Gap((earlier or unread).first, unread.last, self.counts, may_hide_runs, has_new_kind))
+        if len(self.gaps) > _MAX_GAPS:
             one, two = self.gaps[:2]
-            self.gaps[:2] = [two._replace(first=one.first, has_news=one.has_news or two.has_news)]
+            self.gaps[:2] = [two._replace(first=one.first, has_new_kind=one.has_new_kind or two.has_new_kind)]
 
     def ordinary(self, piece: LocatedText, prefix: LinePrefix) -> bool:
-        """Counts a line that is part of no traceback. True if it shows that work goes on, or starts again."""
+        """Counts a line outside any traceback. Returns True if it shows that training continues or restarts."""
         text = piece.text
         self._time = prefix.time or self._time
         self._clues(piece, prefix)
@@ -108,25 +112,25 @@ class Timeline:
         lower = text.lower()
         for kind, (english, chinese), pattern in ENDINGS:
             if (english in lower or chinese in lower) and (found := pattern.re.search(text)):
-                self._remark(kind, piece.cut(*found.span()), prefix)
-        if self._reopens(text):
+                self._note_once(kind, piece.cut(*found.span()), prefix)
+        if self._repeats_opening_line(text):
             self._restarts += 1
             self._restart(piece)
             return True
-        if not AFTERMATH.re.match(text):
+        if not SHUTDOWN_NOISE.re.match(text):
             self._lines += 1 + len(text) // 1000
         return False
 
     def lead_in(self, piece: LocatedText, prefix: LinePrefix) -> None:
-        """Counts what stands before an error in its line: a progress bar, a flattened log, or only a label."""
+        """Counts the text before an error on the same line, if it is a progress bar or a flattened log."""
         if len(piece.text) > 200 or steps_in(piece.text):
             self.ordinary(piece, prefix)
 
     def finish(self) -> None:
-        self._fold(everything=True)
+        self._merge_repeats(everything=True)
 
     def _skip(self, lines: int, nan_losses: int) -> None:
-        steps = lines // 50  # unread, but so much output is work being done
+        steps = lines // 50  # an estimate: this much output means that training continued
         self._lines, self._steps, self._guessed = self._lines + lines, self._steps + steps, self._guessed + steps
         if nan_losses:
             self._more_nans(nan_losses)
@@ -149,7 +153,7 @@ class Timeline:
             self._last_step = step
         return True
 
-    def _reopens(self, text: str) -> bool:
+    def _repeats_opening_line(self, text: str) -> bool:
         shape = without_digits(text[:120]).strip()
         if shape in self._opening:
             self._opening[shape] = self._opening[shape] and self._failed
@@ -165,46 +169,48 @@ class Timeline:
         for event in self._waiting:
             event.restarted = True
         self._waiting.clear()
-        self._remarked.discard("nan")
+        self._noted_kinds.discard("nan")
 
     def _nan(self, piece: LocatedText, prefix: LinePrefix) -> bool:
         found = NAN_LOSS.re.search(piece.text)
         if found is None:
             return False
-        if "nan" in self._remarked:
+        if "nan" in self._noted_kinds:
             self._more_nans(1)
         else:
-            self._remarked.add("nan")
+            self._noted_kinds.add("nan")
             around = piece.text[max(0, found.start() - 150) : found.end() + 150]
             self._keep(NotableLine("nan", around, LogPlace.of(piece.cut(*found.span())), prefix.rank))
         return True
 
     def _more_nans(self, count: int) -> None:
-        for back, remark in enumerate(reversed(self.remarks), 1):
-            if remark.kind == "nan":
-                self.remarks[-back] = remark._replace(times=remark.times + count)
+        for back, notable in enumerate(reversed(self.notable_lines), 1):
+            if notable.kind == "nan":
+                self.notable_lines[-back] = notable._replace(times=notable.times + count)
                 return
 
     def _clues(self, piece: LocatedText, prefix: LinePrefix) -> None:
         for clue in CLUES:
             if clue.word in piece.text and (found := clue.pattern.re.search(piece.text)):
-                self._remark(clue.name, piece.cut(start_of(found), found.end()), prefix)
+                self._note_once(clue.name, piece.cut(start_of(found), found.end()), prefix)
         if piece.text.startswith("Assertion `"):
-            self._remark("kernel-assert", piece.cut(0, 300), prefix)
+            self._note_once("kernel-assert", piece.cut(0, 300), prefix)
 
-    def _remark(self, kind: str, piece: LocatedText, prefix: LinePrefix) -> None:
-        if kind not in self._remarked and not (self.remarks and self.remarks[-1][:2] == (kind, piece.text)):
-            self._remarked.add(kind)
+    def _note_once(self, kind: str, piece: LocatedText, prefix: LinePrefix) -> None:
+        if kind not in self._noted_kinds and not (
+            self.notable_lines and self.notable_lines[-1][:2] == (kind, piece.text)
+        ):
+            self._noted_kinds.add(kind)
             self._keep(NotableLine(kind, piece.text, LogPlace.of(piece), prefix.rank))
 
-    def _keep(self, remark: NotableLine) -> None:
-        """Past the limit the oldest remarks go, except for the first NaN loss, which is a finding."""
-        self.remarks.append(remark)
-        if len(self.remarks) > _MOST_REMARKS:
-            del self.remarks[1 if self.remarks[0].kind == "nan" else 0]
+    def _keep(self, notable: NotableLine) -> None:
+        """Stores the line. Above the limit the oldest is dropped, but never the first NaN loss."""
+        self.notable_lines.append(notable)
+        if len(self.notable_lines) > _MAX_REMARKS:
+            del self.notable_lines[1 if self.notable_lines[0].kind == "nan" else 0]
 
-    def _fold(self, everything: bool) -> None:
-        while self._events and (everything or not self._events[0].open or len(self._events) > _MOST_OPEN):
+    def _merge_repeats(self, everything: bool) -> None:
+        while self._events and (everything or not self._events[0].open or len(self._events) > _MAX_OPEN):
             failure = failure_of(self._events.popleft())
             if failure is None:
                 continue
@@ -217,17 +223,17 @@ class Timeline:
             self._recent[failure.key] = failure
             self.failures.append(failure)
             if len(self.failures) > (len(Weight) + 1) * (_KEPT_FIRST + _KEPT_LAST):
-                self._thin()
+                self._drop_middle_failures()
 
-    def _thin(self) -> None:
+    def _drop_middle_failures(self) -> None:
         total, seen, kept = Counter(failure.weight for failure in self.failures), Counter[Weight](), []
-        lines = [self.thinned.first, self.thinned.last] if self.thinned else []
+        lines = [self.dropped_range.first, self.dropped_range.last] if self.dropped_range else []
         for failure in self.failures:
             seen[failure.weight] += 1
             if not _KEPT_FIRST < seen[failure.weight] <= total[failure.weight] - _KEPT_LAST:
                 kept.append(failure)
             else:
                 lines.append(failure.place.span.line)
-        self.thinned = Gap(min(lines), max(lines), self.tally, False)
+        self.dropped_range = Gap(min(lines), max(lines), self.counts, False)
         self.failures = kept
         self._recent.clear()

@@ -1,4 +1,4 @@
-"""Tells the user's own frames from those of libraries."""
+"""Separates the frames of the user's own code from those of libraries."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -34,8 +34,8 @@ def is_load_helper(function: str) -> bool:
 
 
 def is_top(frame: StackFrame) -> bool:
-    """Whether a traceback that starts here has unwound the whole program."""
-    # Markdown swallows "<module>" as a tag, which leaves no name.
+    """Whether this frame is the top level of the program. A traceback that starts there was usually not caught."""
+    # Markdown hides "<module>" as an HTML tag, so a pasted frame may have no name.
     return frame.function in ("<module>", "") and (not is_library(frame.file) or is_launcher(frame))
 
 

@@ -1,4 +1,7 @@
-"""From a passage to the lines that the program printed, each of which knows where it stands in the file."""
+"""Splits a passage into the lines that the program printed, and keeps their positions in the file.
+
+A row is a line of the file. It differs from a printed line where text was wrapped, coloured or stored as JSON.
+"""
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
@@ -9,13 +12,13 @@ from trainlint.findings import Span
 from trainlint.logs.patterns import LazyPattern, shape_of
 from trainlint.logs.reading.passages import Passage
 
-# Colour and cursor codes; also as they look once the escape character is lost or spelt out.
+# Colour and cursor codes, including those whose escape character was lost or written as text.
 _ESCAPE = LazyPattern(
     r"(?:\x1b|\ufffd|\u241b|\^\[|#033)\[[\d;?]{0,40}+[A-Za-z]|\x1b\][^\x07\x1b]{0,2000}+(?:\x07|\x1b\\)|\x1b\(B"
     r"|\[\d{1,2}(?:;\d{1,3}){0,6}m"
     r"|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufeff\u200b-\u200f\u202a-\u202e\u2066-\u2069]++"
 )
-_SPELT_OUT = LazyPattern(r"\[[\d;?]{0,40}+[A-Za-z]")  # is in each of those that is printable
+_SPELT_OUT = LazyPattern(r"\[[\d;?]{0,40}+[A-Za-z]")  # occurs in every such code that has only printable characters
 _JSON_TEXT = LazyPattern(
     r'"(?:log|message|msg|MESSAGE|text|textPayload|line|data|event|output|exc_info|exc_text|exception|error'
     r'|stack_?trace|stack|traceback)": ?"((?:[^"\\]++|\\.)*)'
@@ -30,7 +33,10 @@ _NARROWEST = 40
 
 
 class LocatedText:
-    """A string cut and joined from the rows of a file. `row` is the row, as stored, that a plain piece is part of."""
+    """A string that can be cut and joined, and still knows the position of each character in the file.
+
+    `row` is the row of the file that this text was cut from. `parts` and `offsets` describe a joined text.
+    """
 
     __slots__ = ("column", "line", "offsets", "parts", "row", "text")
 
@@ -53,8 +59,8 @@ class LocatedText:
             piece.parts, piece.offsets = (self,), (-start,)
         return piece
 
-    def respelt(self, text: str) -> "LocatedText":
-        """Other characters for the same place."""
+    def with_text(self, text: str) -> "LocatedText":
+        """A text with other characters at the same position."""
         piece = self.cut(0)
         piece.text = text
         return piece
@@ -67,7 +73,7 @@ class LocatedText:
         return Span(start.line, start.column, end.line, end.column + 1)
 
     def excerpt(self) -> tuple[str, int]:
-        """The stored row around this text's start, with blanks for what is not printable, and its first column."""
+        """The part of the file's row around this text, and its first column. Unprintable characters become spaces."""
         start = self._at(0)
         row = start.row or start
         at = start.column - row.column
@@ -88,13 +94,13 @@ class LocatedText:
 
 def lines_of(passage: Passage) -> Iterator[LocatedText]:
     rows = passage.text.removesuffix("\n").split("\n")
-    # Of blank rows only the first after a full one is kept: it may end a line that was wrapped.
+    # Keep a blank row only directly after a non-blank row, where it may end a wrapped line.
     full = [row != "" and (len(row) >= _NARROWEST or not row.isspace()) for row in rows]
     numbered = compress(enumerate(rows, passage.line), map(or_, full, [True, *full]))
     texts = [LocatedText(row.removesuffix("\r"), number, 1) for number, row in numbered]
     texts[0].column = passage.column
     if "\xa0" in passage.text:
-        texts = [text.respelt(text.text.replace("\xa0", " ")) for text in texts]
+        texts = [text.with_text(text.text.replace("\xa0", " ")) for text in texts]
     for text in _unwrapped(texts):
         if text.text.isprintable() and "[0m" not in text.text:
             yield text
@@ -109,19 +115,19 @@ def json_lines(record: LocatedText) -> list[LocatedText]:
 
 
 def unescaped(value: LocatedText) -> Iterator[LocatedText]:
-    """The lines in the inside of a JSON string."""
+    """The lines in the content of a JSON string."""
     parts: list[LocatedText] = []
     done = 0
     for escape in _JSON_ESCAPE.re.finditer(value.text):
         char = chr(int(escape[1], 16)) if escape[1] else {"n": "\r", "r": "\r", "t": "\t"}.get(escape[2], escape[2])
         char = "\N{REPLACEMENT CHARACTER}" if "\ud800" <= char <= "\udfff" else char.replace("\xa0", " ")
-        parts += value.cut(done, escape.start()), value.cut(escape.end() - 1, escape.end()).respelt(char)
+        parts += value.cut(done, escape.start()), value.cut(escape.end() - 1, escape.end()).with_text(char)
         done = escape.end()
     return _printed(LocatedText.join([*parts, value.cut(done)]))
 
 
 def _printed(text: LocatedText) -> Iterator[LocatedText]:
-    """Each stretch between carriage returns, without escape codes."""
+    """Splits the text at carriage returns, and removes escape codes."""
     start = 0
     for stretch in text.text.split("\r"):
         piece = text.cut(start, start + len(stretch))
@@ -142,7 +148,7 @@ def _unwrapped(rows: list[LocatedText]) -> Iterator[LocatedText]:
         return
     held: list[LocatedText] = []
     for row in rows:
-        # A line may also end at the very width: then the next one starts as lines do.
+        # A row of full width may also be a complete line. Then the next row looks like the start of a line.
         if held and _starts_a_line(row.text, held[0].text):
             yield LocatedText.join(held)
             held = []
@@ -160,7 +166,7 @@ def _starts_a_line(row: str, previous: str) -> bool:
 
 
 def _wrap_width(rows: list[str]) -> int | None:
-    """The width of the longest row of a traceback, where the rows of that width show that they were cut."""
+    """The width at which the rows were wrapped, or None if they do not look wrapped."""
     longest = max(map(len, rows))
     width = max((len(row) for row in rows if 'File "' in row or "Traceback (" in row), default=longest)
     if not _NARROWEST <= width <= 400:
@@ -169,6 +175,6 @@ def _wrap_width(rows: list[str]) -> int | None:
     for row, after in full:
         if any(found.start() < width < found.end() for found in _WHOLE.re.finditer(row + after)):
             return width
-    # Progress lines are of one width too, but each starts as the one before it did.
+    # Progress lines also have equal widths, but each one starts like the previous one.
     cut = {shape_of(row) for row, after in full if after[:1].strip() and not _starts_a_line(after, row)}
     return width if width == longest and len(cut) >= 3 and len(cut) * 2 > len({shape_of(r) for r, _ in full}) else None

@@ -1,4 +1,7 @@
-"""The failures that are reported without a Python traceback, and the lines that help to explain one."""
+"""Patterns for notices and clues.
+
+A notice reports a failure without a Python traceback. A clue is an ordinary line that helps to explain a failure.
+"""
 
 from typing import NamedTuple
 
@@ -8,16 +11,16 @@ from trainlint.logs.patterns import LazyPattern
 
 class Notice(NamedTuple):
     name: str
-    words: tuple[str, ...]  # one of which is in every match
+    words: tuple[str, ...]  # every match contains one of these words
     pattern: LazyPattern[str]
     weight: Weight  # unless a cause or a signal says otherwise
     who: str = ""  # the launcher or scheduler that reports another process's end
-    closes: bool = False  # the last words of a run
+    ends_run: bool = False  # it is the last thing that a run prints
     origin: Origin = Origin.FATAL
     quotable: bool = False  # may be part of an exception's message
 
 
-_DEATHS = (
+_SHELL_SIGNAL_WORDS = (
     "Killed",
     "Segmentation fault",
     "Aborted",
@@ -32,7 +35,7 @@ _DEATHS = (
     "总线错误",
     "非法指令",
 )
-_DEATH = "|".join(_DEATHS)
+_DEATH = "|".join(_SHELL_SIGNAL_WORDS)
 _HYDRA_MESSAGES = (
     "Error in call to target '",
     "Error locating target '",
@@ -82,11 +85,11 @@ NOTICES = (
         ),
         Weight.EXIT,
         "srun",
-        closes=True,
+        ends_run=True,
     ),
     Notice(
         "shell",
-        _DEATHS,
+        _SHELL_SIGNAL_WORDS,
         LazyPattern(
             rf"(?:(?:line|行) ?\d++|(?<!\d)\d++ 行)[:：] {{0,8}}+\d++ (?:{_DEATH})"
             rf"|^\[\d++\][+-]? {{1,8}}+(?:\d++ )?(?:{_DEATH})"
@@ -116,7 +119,7 @@ NOTICES = (
         LazyPattern(r"exits with return code = -?[1-9]\d*+"),
         Weight.EXIT,
         "DeepSpeed's launcher",
-        closes=True,
+        ends_run=True,
     ),
     Notice(
         "paddle-launch",
@@ -124,7 +127,7 @@ NOTICES = (
         LazyPattern(r"ABORT!!! Out of all \d++ trainers|LAUNCH INFO .{1,40}?(?P<at>)Exit code -?[1-9]\d*+"),
         Weight.EXIT,
         "Paddle's launcher",
-        closes=True,
+        ends_run=True,
     ),
     Notice("paddle-pod", ("Container failed",), LazyPattern(r"Container failed !!!"), Weight.EXIT, "Paddle's launcher"),
     Notice(
@@ -139,7 +142,7 @@ NOTICES = (
         ),
         Weight.EXIT,
         "mpirun",
-        closes=True,
+        ends_run=True,
     ),
     Notice(
         "lightning",
@@ -154,7 +157,7 @@ NOTICES = (
         LazyPattern(r"Process finished with exit code -?[1-9]\d*+"),
         Weight.EXIT,
         "The IDE",
-        closes=True,
+        ends_run=True,
     ),
     Notice("ctrl-c", ("Detected KeyboardInterrupt",), LazyPattern(r"Detected KeyboardInterrupt"), Weight.STOP),
     Notice(
@@ -296,7 +299,7 @@ _SIGNAL = LazyPattern(
 
 
 def signal_in(text: str) -> str:
-    """The signal that a report of a process's end names in whatever way, as in "KILL", or an empty string."""
+    """The name of the signal in a report that a process ended, such as "KILL". Empty if it names none."""
     if found := _SIGNAL.re.search(text):
         return found["name"] or _SIGNAL_NUMBERS.get(int(found["number"] or int(found["shell"]) - 128), "")
     text = text.lower().replace("terminated with", "").replace("killed by", "")

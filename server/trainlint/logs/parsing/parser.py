@@ -1,15 +1,15 @@
-"""Sorts the lines of passages into one stream a process."""
+"""Removes the prefix of each line, and sends the line to the stream of the process that printed it."""
 
 from trainlint.logs.diagnosis.timeline import Timeline
 from trainlint.logs.events import UnparsedLines
 from trainlint.logs.parsing.lines import LocatedText, json_lines, lines_of, unescaped
 from trainlint.logs.parsing.prefixes import NO_PREFIX, LinePrefix, prefix_of, record_prefix
-from trainlint.logs.parsing.process_stream import PATIENCE, ProcessStream
+from trainlint.logs.parsing.process_stream import MAX_IDLE_LINES, ProcessStream
 from trainlint.logs.parsing.tokens import rank_labels
 from trainlint.logs.patterns import LazyPattern
 from trainlint.logs.reading.passages import Passage
 
-_MOST_STREAMS = 8192
+_MAX_STREAMS = 8192
 _ESCAPED_LINES = LazyPattern(r"\\n.{1,300}?\\n.{1,300}?\\n")
 
 
@@ -19,11 +19,11 @@ class LogParser:
         self._streams: dict[str, ProcessStream] = {}
 
     def read(self, passage: Passage) -> None:
-        if passage.skipped > PATIENCE:
+        if passage.skipped > MAX_IDLE_LINES:
             self._close_all()
         self._timeline.enter(passage)
         for line in lines_of(passage) if passage.text else ():
-            # The end of a JSON record that is too long to be read whole, or a traceback that KeyError has quoted.
+            # Two cases have escaped line ends: the end of a very long JSON record, and a traceback quoted by KeyError.
             cut_short = passage.column > 1 and line.line == passage.line and _ESCAPED_LINES.re.search(line.text)
             if cut_short or ("KeyError: 'Traceback" in line.text and not line.text.endswith("}")):
                 for inner in unescaped(line):
@@ -67,7 +67,7 @@ class LogParser:
             return  # PowerShell's note on the first line of standard error, which it quotes
         stream = self._streams.get(prefix.stream)
         if stream is None:
-            if len(self._streams) >= _MOST_STREAMS:
+            if len(self._streams) >= _MAX_STREAMS:
                 self._streams.pop(next(iter(self._streams))).close()
             stream = self._streams[prefix.stream] = ProcessStream(self._timeline)
         stream.read(line, prefix)

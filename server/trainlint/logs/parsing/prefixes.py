@@ -1,4 +1,4 @@
-"""Takes off what launchers, schedulers, loggers and mail put before a line, and learns from it who printed the line."""
+"""Parses the prefix that a launcher, scheduler or logger puts before a line: rank, host, level and time."""
 
 import re
 from functools import lru_cache
@@ -12,7 +12,7 @@ _TIME = rf"(?:{_DATE}[ T_])?{_CLOCK}(?: ?(?:Z|UTC|[+-]\d\d:?\d\d)| \d{{4}}(?=[ \
 _LEVEL = r"(?P<level>DEBUG|INFO|WARNING|WARN|ERROR|CRITICAL|FATAL)"
 _NAME = r"[\w.:/<>-]{1,80}+"
 
-# Each of these may follow any other. `rank` and `who` tell the processes apart.
+# A line may have several of these, in any order. The groups `rank`, `local` and `who` identify the process.
 _FORMS = (
     r" {0,3}\[rank(?P<rank>\d{1,6})\](?:(?P<hook>: )|:)",  # torch's excepthook; `--tee` puts no space
     r"\[(?:default|trainer|worker)(?P<local>\d{1,6})\]: ?",  # torchrun --tee
@@ -39,9 +39,9 @@ _FORMS = (
     r" {0,12}[|+](?: |$)",  # an exception group
     r"`{1,3}(?:(?:python|bash|shell|text|console|sh|log)$)?",
 )
-_MOST_PREFIXES = 12
+_MAX_PREFIXES = 12
 _FIRST, *_GROUPS = "|".join(_FORMS).split("(?P<")
-# A group's name may stand only once in a pattern, so each gets a number.
+# A group name must be unique in a pattern, so each name gets a number.
 _PREFIX = LazyPattern(_FIRST + "".join(f"(?P<_{number}_{group}" for number, group in enumerate(_GROUPS)))
 _FIELDS = [group.partition(">")[0] for group in _GROUPS]
 _MOMENT = LazyPattern(r"(?:(\d\d)[-/]?(\d\d)[ T_])?(\d\d):(\d\d):(\d\d)(?:[.,](\d{1,6}))?")
@@ -74,7 +74,7 @@ def prefix_of(line: str) -> LinePrefix:
 def _matches(line: str) -> list[re.Match[str]]:
     matches: list[re.Match[str]] = []
     at = 0
-    while len(matches) < _MOST_PREFIXES and (found := _PREFIX.re.match(line, at)):
+    while len(matches) < _MAX_PREFIXES and (found := _PREFIX.re.match(line, at)):
         matches.append(found)
         at = found.end()
     return matches
@@ -82,7 +82,7 @@ def _matches(line: str) -> list[re.Match[str]]:
 
 @lru_cache(maxsize=1024)
 def _fields(shape: str) -> list[tuple[str, slice]]:
-    """Where they stand in all prefixes that differ only in their digits, as those with a time stamp do."""
+    """Offsets of the rank, host, level and time fields. Prefixes that differ only in digits share them."""
     groups = ((found, number) for found in _matches(shape) for number, text in enumerate(found.groups()) if text)
     return [(_FIELDS[number], slice(*found.span(number + 1))) for found, number in groups]
 
@@ -100,7 +100,7 @@ def _parsed(prefix: str) -> LinePrefix:
 
 
 def record_prefix(record: str, outer: LinePrefix) -> LinePrefix:
-    """What a JSON record says about its writer."""
+    """The rank and the time in a JSON log record, combined with the prefix before the record."""
     found = _JSON_RANK.re.search(record)
     time = _MOMENT.re.search(record, max(0, record.find('"time')))
     prefix = LinePrefix(0, found[1] if found else "", int(found[1]) if found else None, "", time[0] if time else "")
@@ -108,7 +108,7 @@ def record_prefix(record: str, outer: LinePrefix) -> LinePrefix:
 
 
 def moment(time: str) -> tuple[float, ...] | None:
-    """A time stamp as something to compare with another of the same job."""
+    """Converts a time stamp into a tuple that can be compared with others of the same job."""
     found = _MOMENT.re.search(time)
     if found is None:
         return None

@@ -1,6 +1,6 @@
-"""Reads the events out of the lines of one process."""
+"""Builds error events from the lines of one process."""
 
-from trainlint.logs.causes import UNCAUGHT, judge
+from trainlint.logs.causes import UNCAUGHT, match_cause
 from trainlint.logs.causes.model import Evidence
 from trainlint.logs.diagnosis.timeline import Timeline
 from trainlint.logs.events import ErrorEvent, ExceptionLink, Origin, PrintedError, StackFrame
@@ -8,15 +8,15 @@ from trainlint.logs.parsing.frames import is_launcher, is_library, is_top
 from trainlint.logs.parsing.lines import LocatedText
 from trainlint.logs.parsing.notices import BY_NAME
 from trainlint.logs.parsing.prefixes import NO_PREFIX, LinePrefix
-from trainlint.logs.parsing.progress import says_it_goes_on
+from trainlint.logs.parsing.progress import mentions_recovery
 from trainlint.logs.parsing.tokens import LogToken, TokenKind, tokens_of
 from trainlint.logs.patterns import LazyPattern, shape_of, without_digits
 
-_MOST_FRAMES = 400
-_MOST_ERRORS = 24
-_MOST_BODY_LINES = 40
+_MAX_FRAMES = 400
+_MAX_ERRORS = 24
+_MAX_BODY_LINES = 40
 _LONGEST_MESSAGE = 2000
-PATIENCE = 60  # lines of other output after which a traceback is taken to have no end
+MAX_IDLE_LINES = 60  # after this many other lines, an unfinished traceback is given up
 _LINKS = {
     "context": ExceptionLink.CONTEXT,
     "cause": ExceptionLink.CAUSE,
@@ -26,18 +26,18 @@ _LINKS = {
 _INTROS = {"thread": Origin.THREAD, "ignored": Origin.IGNORED, "child": Origin.CHILD, "fatal": Origin.FATAL}
 _MAY_BE_CAUGHT = (Origin.HANDLER, Origin.TOP, Origin.MENTION)
 
-# An exception whose name does not end in "Error" is known only by standing where a traceback ends.
+# Any exception name. It is used only on the last line of a traceback, where a name is expected.
 _ANY_EXCEPTION = LazyPattern(
     r"((?>(?:[A-Za-z_]\w{0,60}+\.){1,8})(?:[A-Z]\w{1,80}+|timeout|error|gaierror|herror)"
     r"|(?>(?:[A-Z]{1,8}+[a-z]++\d*+){2,8})|Empty|Full|Timeout|error)(?:: |:?\s*+$)"
 )
-# Exceptions that go on to quote the error of a worker, a task or an operator.
+# Exceptions whose message quotes the error of a worker, a task or an operator.
 _QUOTES = LazyPattern(
     r"Caught \w++ in |ProcessRaisedException|RayTaskError|ExceptionGroup|RemoteTraceback|[Ii]n (?:user"
     r"|transformed) code"
     r"|failed in the TorchScript interpreter|EnforceNotMet:\s*+$"
 )
-_COMPLAINT = LazyPattern(r"(?:Error|error|ERROR|Failed|failed|Exception|exception)\b[^.:]{0,60}+:")
+_LOGGED_ERROR = LazyPattern(r"(?:Error|error|ERROR|Failed|failed|Exception|exception)\b[^.:]{0,60}+:")
 _UNFINISHED_NOTICE = LazyPattern(r"\*\*\* (?:JOB|STEP) \d[^*]{0,200}+\*{0,2}$")
 _BOX_CODE = LazyPattern(r"(?:(❱|>) {0,8}+)?(\d{1,9})(?: |$)[ │]*+(.*)")
 _BOX_FRAME = LazyPattern(r"(.{1,500}):(\d{1,9}) ?in ?([\w<>.]{1,200})")
@@ -45,14 +45,14 @@ _UNFINISHED_FRAME = LazyPattern(r'File(?: "[^"]{0,500}+(?:",?(?: line(?: \d++,)?
 
 
 class ProcessStream:
-    """What one process is in the middle of printing."""
+    """A state machine that follows the traceback or error message that one process is printing."""
 
     def __init__(self, timeline: Timeline) -> None:
         self.timeline = timeline
         self.event: ErrorEvent | None = None
         self.frames: list[StackFrame] = []
         self.headers = 0  # tracebacks that have begun and not ended
-        self.tangled = False
+        self.interleaved = False
         self.style = ""
         self.intro: Origin | None = None
         self.link = ExceptionLink.NONE
@@ -61,13 +61,13 @@ class ProcessStream:
         self.idle = 0  # lines since the last token
         self.last_text = self.text_before_last = ""
         self.warned = False
-        self.carries_on = False
+        self.announces_recovery = False
         self.box = ""
         self.held: LocatedText | None = None
-        self.learnt_prefix = ""
+        self.learned_prefix = ""
 
     def read(self, line: LocatedText, prefix: LinePrefix) -> None:
-        line = self._mended(line)
+        line = self._repaired(line)
         if self.held is not None:
             return
         if self.style == "boxed" and line.text.rstrip().endswith(("│", "|", "╯", "-+", "┘")):
@@ -78,7 +78,7 @@ class ProcessStream:
             kind = token.kind
             if kind is TokenKind.FRAME:
                 if index == 1 and tokens[0].kind is TokenKind.TEXT and token.start < 160 and not self.wants_code:
-                    self.learnt_prefix = shape_of(line.text[: token.start].rstrip())
+                    self.learned_prefix = shape_of(line.text[: token.start].rstrip())
                 self._frame(StackFrame(token.file, token.line, token.name, line.cut(token.start, token.end)))
             elif kind is TokenKind.TEXT:
                 ahead = tokens[index + 1].kind if index + 1 < len(tokens) else None
@@ -95,7 +95,7 @@ class ProcessStream:
                 elif self.style == "notebook" and self.headers and index and line.text.lstrip()[:1].isdigit():
                     continue  # in the code that IPython shows around a frame
                 else:
-                    quotes = head.text.endswith((": ", ": '")) and not self.tangled and len(tokens) > index + 1
+                    quotes = head.text.endswith((": ", ": '")) and not self.interleaved and len(tokens) > index + 1
                     self._error(head, token.name, prefix, index == 0)
                     if quotes and self.event and tokens[index + 1].kind is TokenKind.HEADER:
                         self.link = ExceptionLink.NESTED  # before 1.2, PyTorch gave a worker's traceback as the message
@@ -108,30 +108,30 @@ class ProcessStream:
         self.event, self.link, self.in_body = None, ExceptionLink.NONE, False
 
     def _goes_on(self) -> None:
-        """The process prints a step or another traceback, so it did not die of the error before."""
+        """Ends the current event because a step or another traceback follows. So the process did not die of it."""
         if self.event is not None and self.event.fatal_by_label:
-            between = self.timeline.tally.since(self.event.after)
+            between = self.timeline.counts.since(self.event.after)
             if not (between.banners or between.restarts):
                 self.event.origin, self.timeline.ranks_label_all = Origin.HANDLER, True
         self.close()
 
     def abandon(self, *, at_end: bool = False) -> None:
-        """Gives up a traceback that has no last line. One that the log ends in is a failure all the same."""
+        """Gives up a traceback that has no last line. At the end of the log, it still counts as a failure."""
         if at_end and self.held is not None:
             self.read(self.held.cut(len(self.held.text)), NO_PREFIX)
-        if at_end and self.headers and self.frames and not self.tangled and self.idle <= 2:
+        if at_end and self.headers and self.frames and not self.interleaved and self.idle <= 2:
             self._error(self.frames[-1].at, "", NO_PREFIX, True)
-        self.frames, self.headers, self.tangled, self.style, self.intro = [], 0, False, "", None
-        self.wants_code, self.learnt_prefix = False, ""
+        self.frames, self.headers, self.interleaved, self.style, self.intro = [], 0, False, "", None
+        self.wants_code, self.learned_prefix = False, ""
 
-    def _mended(self, line: LocatedText) -> LocatedText:
-        """Without a prefix that only its repetition gives away, and joined to a frame that was wrapped at a space."""
-        if self.learnt_prefix and shape_of(line.text[: len(self.learnt_prefix)]) == self.learnt_prefix:
-            line = line.cut(len(self.learnt_prefix) + line.text.startswith(" ", len(self.learnt_prefix)))
+    def _repaired(self, line: LocatedText) -> LocatedText:
+        """Removes `learned_prefix`, and joins a frame or a notice that was wrapped onto two lines."""
+        if self.learned_prefix and shape_of(line.text[: len(self.learned_prefix)]) == self.learned_prefix:
+            line = line.cut(len(self.learned_prefix) + line.text.startswith(" ", len(self.learned_prefix)))
         held, self.held = self.held, None
         if held is not None and not line.text.lstrip().startswith("File "):
             inside_path = held.text.count('"') % 2 == 1 or "*** " in held.text
-            gap = held.cut(len(held.text) - 1).respelt("" if inside_path or held.text[-1] == " " else " ")
+            gap = held.cut(len(held.text) - 1).with_text("" if inside_path or held.text[-1] == " " else " ")
             line = LocatedText.join([held, gap, line.cut(len(line.text) - len(line.text.lstrip()))])
         if self.headers and "File" in line.text and len(line.text) < 600 and _UNFINISHED_FRAME.re.search(line.text):
             self.held = line
@@ -149,11 +149,11 @@ class ProcessStream:
             if self.link is ExceptionLink.NONE or self.idle > 4:
                 self._goes_on()
                 self.warned = prefix.level == "WARNING"
-                # A line that also came with no traceback after it says nothing about this one.
+                # If the same line was also printed without a traceback, it says nothing about this traceback.
                 is_routine = self.idle > 1 and without_digits(self.last_text) == without_digits(self.text_before_last)
-                self.carries_on = self.idle > 0 and not is_routine and says_it_goes_on(self.last_text)
-            self.tangled = self.headers > 0 and self.idle < 3
-            if not self.tangled:
+                self.announces_recovery = self.idle > 0 and not is_routine and mentions_recovery(self.last_text)
+            self.interleaved = self.headers > 0 and self.idle < 3
+            if not self.interleaved:
                 self.frames, self.headers = [], 0
             self.headers += 1
             self.style = token.name
@@ -177,15 +177,15 @@ class ProcessStream:
         if self.event and not self.headers and self.event.errors[-1].notice == "faulthandler":
             self.wants_code = False
             frames = self.event.errors[-1].frames
-            if self.style != "other thread" and len(frames) < _MOST_FRAMES:
+            if self.style != "other thread" and len(frames) < _MAX_FRAMES:
                 frames.insert(0, frame)
             return
-        if len(self.frames) >= _MOST_FRAMES:
-            del self.frames[_MOST_FRAMES // 4 : _MOST_FRAMES // 2]
+        if len(self.frames) >= _MAX_FRAMES:
+            del self.frames[_MAX_FRAMES // 4 : _MAX_FRAMES // 2]
         self.frames.append(frame)
 
     def _box_row(self, line: LocatedText) -> None:
-        """A row of rich's panel, in which a frame's place may be wrapped over several rows."""
+        """Reads one row of a traceback box of the rich library. A frame's path may be wrapped over several rows."""
         row = line.text.strip().removeprefix("│")[:-1].strip()
         code = _BOX_CODE.re.fullmatch(row)
         place = _BOX_FRAME.re.fullmatch(self.box)
@@ -209,42 +209,47 @@ class ProcessStream:
         if self.frames and self.headers and (found := _ANY_EXCEPTION.re.match(text)):
             self._error(piece.cut(0, _LONGEST_MESSAGE), found[1], prefix, True)
             return
-        if self.tangled and self.frames and text[0].isalpha() and judge(Evidence(text[:500])).cause is not UNCAUGHT:
+        if (
+            self.interleaved
+            and self.frames
+            and text[0].isalpha()
+            and match_cause(Evidence(text[:500])).cause is not UNCAUGHT
+        ):
             self._error(piece.cut(0, _LONGEST_MESSAGE), "", prefix, True)  # another rank wrote between name and message
             return
         if self.headers and (text[0] in " \t" or self.style == "notebook" or not text.strip("^~ ")):
             return
         self.idle += 1
         self.text_before_last, self.last_text = self.last_text, text[-300:]
-        if self.idle > (PATIENCE if self.headers or self.link is ExceptionLink.NESTED else 3):
+        if self.idle > (MAX_IDLE_LINES if self.headers or self.link is ExceptionLink.NESTED else 3):
             self.abandon()
             self.link = ExceptionLink.NONE
         goes_on = self.timeline.ordinary(piece, prefix)
         if self.event is not None:
             self._after_error(self.event, piece, prefix, goes_on)
-        elif prefix.level in ("ERROR", "FATAL", "CRITICAL") or _COMPLAINT.re.search(text):
+        elif prefix.level in ("ERROR", "FATAL", "CRITICAL") or _LOGGED_ERROR.re.search(text):
             self._logged(piece, prefix)
 
     def _after_error(self, event: ErrorEvent, piece: LocatedText, prefix: LinePrefix, goes_on: bool) -> None:
         error, text = event.errors[-1], piece.text
         if error.notice == "faulthandler" and "hread 0x" in text:
             self.style = "" if "Current thread" in text else "other thread"
-        if self.idle <= 2 and (prefix.level or not error.body) and says_it_goes_on(text):
-            event.carries_on = True
+        if self.idle <= 2 and (prefix.level or not error.body) and mentions_recovery(text):
+            event.announces_recovery = True
         if error.notice == "hydra" and self.idle == 1 and error.head.text.rstrip().endswith(":"):
             # The next line has the exception that the target raised.
-            error.head = LocatedText.join([error.head, piece.cut(0, 1).respelt(" "), piece.cut(0, _LONGEST_MESSAGE)])
+            error.head = LocatedText.join([error.head, piece.cut(0, 1).with_text(" "), piece.cut(0, _LONGEST_MESSAGE)])
         elif goes_on:
             self._goes_on()
-        elif self.idle > PATIENCE:
+        elif self.idle > MAX_IDLE_LINES:
             self.close()
         elif prefix.level == "FATAL" or (prefix.level in ("ERROR", "CRITICAL") and event.origin is Origin.MENTION):
             self._logged(piece, prefix)
-        elif self.in_body and len(error.body) < _MOST_BODY_LINES:
+        elif self.in_body and len(error.body) < _MAX_BODY_LINES:
             error.body.append(text[:_LONGEST_MESSAGE])
 
     def _logged(self, piece: LocatedText, prefix: LinePrefix) -> None:
-        """A line that may tell of an error in the program's own words. It counts only if a cause knows it."""
+        """Starts an event for a line that may be a logged error. It counts only if it matches a known cause."""
         if not self.headers and prefix.level != "WARNING" and "Warning" not in piece.text:
             origin = Origin.FATAL if prefix.level == "FATAL" and prefix.time else Origin.MENTION
             self._begin(PrintedError(piece.cut(0, _LONGEST_MESSAGE)), origin, prefix)
@@ -263,41 +268,41 @@ class ProcessStream:
 
     def _error(self, head: LocatedText, name: str, prefix: LinePrefix, starts_line: bool) -> None:
         frames = self.frames
-        if self.tangled:
+        if self.interleaved:
             frames = list({(frame.file, frame.line): frame for frame in reversed(frames)}.values())
             order = {id(frame): index for index, frame in enumerate(self.frames)}
             frames.sort(key=lambda frame: order[id(frame)])
         error = PrintedError(head, name, frames=frames, link=self.link)
         traced = bool(frames or self.headers)
         if self.event is not None and self.link is not ExceptionLink.NONE:
-            del self.event.errors[1:-_MOST_ERRORS]
+            del self.event.errors[1:-_MAX_ERRORS]
             self.event.errors.append(error)
-            self.event.after, self.event.fatal_by_label = self.timeline.tally, False
+            self.event.after, self.event.fatal_by_label = self.timeline.counts, False
             quoted = any(earlier.link is ExceptionLink.NESTED for earlier in self.event.errors)
             if not quoted and self.event.origin in _MAY_BE_CAUGHT:
-                # The last exception of a chain is the one that unwound the stack.
+                # The last exception of a chain shows whether the error was caught.
                 self.event.origin = self._origin(frames, prefix)
         elif traced or self.style == "summary" or self.intro is not None:
             event = self._begin(error, self._origin(frames, prefix), prefix)
-            event.tangled, event.carries_on = self.tangled, self.carries_on
+            event.interleaved, event.announces_recovery = self.interleaved, self.announces_recovery
             event.in_notebook = self.style == "notebook"
             event.fatal_by_label = event.origin is Origin.FATAL and self._origin(frames, NO_PREFIX) is Origin.HANDLER
         elif self.in_body and self.event and self.event.origin is not Origin.MENTION and self.idle < 3:
             self.event.errors[-1].body.append(head.text)
-            del self.event.errors[-1].body[_MOST_BODY_LINES:]
+            del self.event.errors[-1].body[_MAX_BODY_LINES:]
             return
         elif prefix.level == "WARNING" or not (":" in head.text or name == "KeyboardInterrupt"):
             return
         else:
             error.name = name if starts_line else ""
             event = self._begin(error, Origin.MENTION, prefix)
-            event.carries_on = says_it_goes_on(head.text if starts_line else self.last_text + head.text)
+            event.announces_recovery = mentions_recovery(head.text if starts_line else self.last_text + head.text)
         self.link = ExceptionLink.NESTED if _QUOTES.re.search(head.text) else ExceptionLink.NONE
-        self.headers = max(0, self.headers - 1) if self.tangled else 0
+        self.headers = max(0, self.headers - 1) if self.interleaved else 0
         if not self.headers:
-            self.frames, self.tangled = [], False
+            self.frames, self.interleaved = [], False
         self.style, self.intro, self.wants_code, self.in_body, self.idle = "", None, False, True, 0
-        self.warned = self.carries_on = False
+        self.warned = self.announces_recovery = False
 
     def _begin(self, error: PrintedError, origin: Origin, prefix: LinePrefix) -> ErrorEvent:
         self.close()

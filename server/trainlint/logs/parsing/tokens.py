@@ -1,7 +1,7 @@
-"""Finds the parts of tracebacks and the notices in one line, wherever they stand in it.
+"""Splits one line into tokens: parts of tracebacks, notices and plain text.
 
-Nothing here counts on indentation or on line ends, so a log that was flattened, unindented or written by several
-processes at once gives the same tokens as a clean one.
+It does not depend on indentation or line ends. So a log that was flattened, unindented or written by several processes
+at once gives the same tokens as a clean log.
 """
 
 from enum import Enum, auto
@@ -29,12 +29,12 @@ class LogToken(NamedTuple):
     kind: TokenKind
     start: int
     end: int
-    name: str = ""  # of an exception, a notice or a function; which link, header or introduction
+    name: str = ""  # the name of the exception, notice or function, or the type of link, header or introduction
     file: str = ""
     line: int = 0
 
 
-# What the scanner looks for. A passage is parsed only where one of these is near.
+# The error words that the scanner searches for. Only text near one of them is parsed.
 WORDS = (
     *("Traceback", "Error", ", line ", "--> ", "❱ ", "frame #", "Call Stacks", "size mismatch for", "key(s) in state"),
     *BANNER_WORDS,
@@ -126,7 +126,7 @@ _LONGEST_CACHED = 500
 
 
 def rank_labels(line: str) -> list[int]:
-    """Where another rank starts to write in the middle of a line."""
+    """The offsets at which another rank starts to write in the middle of a line."""
     return [found.start() for found in _RANK_LABEL.re.finditer(line, 1) if _after_text(line, found.start())]
 
 
@@ -138,7 +138,7 @@ def tokens_of(line: str) -> tuple[LogToken, ...]:
     if len(line) > _LONGEST_CACHED:
         return _tokens_of(line)
     shape = shape_of(line)
-    return _cached(line) if _has_word(shape) else _plain(shape)  # plain text has the same tokens whatever its digits
+    return _cached(line) if _has_word(shape) else _plain(shape)  # the tokens of plain text do not depend on its digits
 
 
 @lru_cache(maxsize=4096)
@@ -171,7 +171,7 @@ _cached = lru_cache(maxsize=4096)(_tokens_of)
 
 @lru_cache(maxsize=4096)
 def _plain(line: str) -> tuple[LogToken, ...]:
-    """Of a line without any of the words. Only a progress bar's end divides it."""
+    """The tokens of a line without error words. It is split only at the end of a progress bar."""
     found = _BAR_END.re.search(line) if "]" in line else None
     cut = found.end() if found else len(line)
     return tuple(
@@ -180,7 +180,7 @@ def _plain(line: str) -> tuple[LogToken, ...]:
 
 
 def _between(line: str, start: int, end: int, tokens: list[LogToken]) -> None:
-    """Adds the errors, notices and plain text between two parts of a traceback's structure."""
+    """Appends the errors, notices and plain text of `line[start:end]`, which has no frame or traceback header."""
     text = line[start:end]
     if not text or text.isspace():
         return

@@ -13,7 +13,7 @@ from trainlint.encoding import ASCII_BASED, WITH_BYTE_ORDER_MARK, WITHOUT_BYTE_O
 from trainlint.logs.reading.decompression import UnreadableLogError, compression_of, unpacked
 
 _HEAD = 4096
-_HOLE = bytes(16)  # the shortest run of zero bytes that is taken for lost text
+_HOLE = bytes(16)  # this many zero bytes in a row mean that text was lost
 _CONTROLS = bytes([*range(1, 7), *range(14, 27), *range(28, 32)])
 
 
@@ -23,12 +23,12 @@ def looks_like_text(head: bytes) -> bool:
         try:
             head = _peek(unpacked(name, iter([head]), lambda _: None))[0]
         except UnreadableLogError:
-            return name != "zip"  # Reading it says what is wrong.
-    # A log that was emptied while a process wrote to it starts with a hole of zero bytes.
+            return name != "zip"  # The reader reports the exact problem later.
+    # A log that was emptied while a process wrote to it starts with many zero bytes.
     head = (head.lstrip(b"\0") if head.startswith(_HOLE) else head)[:_HEAD] or head[:1]
     if encoding := _wide_encoding(head):
         head = head.decode(encoding, "replace").encode()
-    # Writers on several nodes leave holes further on. Binary formats have them too, but not amid clean text.
+    # Writers on several nodes can leave zero bytes in the middle. Accept them if the rest is clean text.
     body = re.sub(_HOLE + b"+", b"", head.lstrip(b"\0"))
     odd = body.count(0) + len(body) - len(body.translate(None, _CONTROLS))
     most = 0 if _HOLE in head else max(2, len(body) // 16)
@@ -36,7 +36,7 @@ def looks_like_text(head: bytes) -> bool:
 
 
 def ascii_compatible(chunks: Iterator[bytes], on_damage: Callable[[str], None]) -> Iterator[bytes]:
-    """The log's text without compression and byte order mark. `on_damage` is told why a part of it is missing."""
+    """Yields the log in UTF-8 or GBK, without a byte order mark. `on_damage` gets the reason if text is missing."""
     head, chunks = _peek(chunks)
     if name := compression_of(head):
         head, chunks = _peek(unpacked(name, chain([head], chunks), on_damage))
@@ -78,7 +78,7 @@ def _peek(chunks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
 
 
 def _checked_for_holes(chunks: Iterator[bytes], on_damage: Callable[[str], None]) -> Iterator[bytes]:
-    """Zero bytes at the end are text that never reached the disk, as when a node goes down."""
+    """Passes the chunks on, and reports zero bytes at the end. They are text that was lost, as when a node crashes."""
     zeros, has_text = 0, False
     for chunk in chunks:
         if chunk.count(0, -1) and chunk.count(0) == len(chunk):

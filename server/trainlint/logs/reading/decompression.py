@@ -1,4 +1,4 @@
-"""Decompresses a stored log as far as it is whole."""
+"""Decompresses a log. If the data is damaged or cut short, the text before that point is still returned."""
 
 import zlib
 from collections.abc import Callable, Iterator
@@ -8,9 +8,9 @@ from typing import Any
 
 _FORMATS = {b"\x1f\x8b": "gzip", b"\xfd7zXZ\x00": "xz", b"\x28\xb5\x2f\xfd": "zstd", b"PK\x03\x04": "zip"}
 _FORMATS |= {b"BZh%d1AY" % level: "bzip2" for level in range(1, 10)}
-_PIECE = 4096  # compressed bytes at a time. They are always cut alike, so damage always loses the same text.
-_MOST_UNPACKED = 1 << 18  # bytes at a time
-_MOST_XZ_MEMORY = 1 << 27
+_PIECE = 4096  # compressed bytes per call; a fixed size makes the same damage always lose the same text
+_MAX_UNPACKED = 1 << 18  # uncompressed bytes per call
+_MAX_XZ_MEMORY = 1 << 27
 
 
 class UnreadableLogError(Exception):
@@ -22,7 +22,7 @@ def compression_of(head: bytes) -> str | None:
 
 
 def unpacked(name: str, chunks: Iterator[bytes], on_damage: Callable[[str], None]) -> Iterator[bytes]:
-    """The text up to any damage, of which `on_damage` is told. Raises UnreadableLogError where there is none."""
+    """Yields the text before any damage, and reports the damage. Raises UnreadableLogError if there is no text."""
     has_text, lines = False, 0
     try:
         for block in _members(name, _even(chunks)):
@@ -39,11 +39,11 @@ def unpacked(name: str, chunks: Iterator[bytes], on_damage: Callable[[str], None
 
 
 class _DamagedDataError(Exception):
-    """What the three libraries each report in their own way."""
+    """One exception type for the errors of zlib, bz2 and lzma."""
 
 
 def _members(name: str, pieces: Iterator[bytes]) -> Iterator[bytes]:
-    """Compressed files may be joined end to end, and padded with zero bytes."""
+    """Decompresses each member in turn. A file may have several members, with zero bytes between them."""
     create, fault = _library(name)
     member = None
     for piece in pieces:
@@ -64,7 +64,7 @@ def _members(name: str, pieces: Iterator[bytes]) -> Iterator[bytes]:
 
 
 def _library(name: str) -> tuple[Callable[[], Any], type[Exception]]:
-    """What makes a decompressor, and what that raises."""
+    """A function that creates a decompressor for the format, and the exception that the decompressor raises."""
     if name == "gzip":
         return partial(zlib.decompressobj, 31), zlib.error
     with suppress(ImportError):  # Python may be built without them
@@ -75,14 +75,14 @@ def _library(name: str) -> tuple[Callable[[], Any], type[Exception]]:
         if name == "xz":
             import lzma
 
-            return partial(lzma.LZMADecompressor, memlimit=_MOST_XZ_MEMORY), lzma.LZMAError
+            return partial(lzma.LZMADecompressor, memlimit=_MAX_XZ_MEMORY), lzma.LZMAError
     raise UnreadableLogError(f"it is compressed with {name}, which cannot be read here; unpack it first")
 
 
 def _blocks(member: Any, piece: bytes) -> Iterator[bytes]:
-    while not member.eof and (block := member.decompress(piece, _MOST_UNPACKED)):
+    while not member.eof and (block := member.decompress(piece, _MAX_UNPACKED)):
         yield block
-        piece = getattr(member, "unconsumed_tail", b"")  # the others keep it themselves
+        piece = getattr(member, "unconsumed_tail", b"")  # only zlib has it; bz2 and lzma buffer their input
 
 
 def _before_damage(inflater: Any, piece: bytes) -> bytes:
@@ -95,6 +95,7 @@ def _before_damage(inflater: Any, piece: bytes) -> bytes:
 
 
 def _even(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """Yields the same bytes in pieces of `_PIECE` bytes."""
     held = b""
     for chunk in chunks:
         held += chunk

@@ -1,4 +1,4 @@
-"""Keeps a diagnosis that a job has printed into its own log from being diagnosed in turn."""
+"""Removes trainlint's own output from a log. A job may print its diagnosis into the log that it checked."""
 
 import re
 
@@ -9,10 +9,10 @@ _WINDOW = 2048
 
 
 class OwnLines:
-    """Empties each line that starts with the mark, so the others keep their numbers. The first line is left."""
+    """Empties each line that starts with `MARK`, except the log's first line. Line numbers do not change."""
 
     def __init__(self) -> None:
-        self._held = b""  # the start of a line that is, or may turn out to be, marked
+        self._held = b""  # the unfinished last line, if it may start with the mark
 
     def feed(self, block: bytes) -> bytes:
         block, self._held = self._held + block, b""
@@ -26,7 +26,7 @@ class OwnLines:
 
 
 def _has_mark(block: bytes) -> bool:
-    """One byte is found many times faster than a word, so the mark is looked for only from each ">" on."""
+    """Searches only near each ">", because searching for one byte is much faster than searching for a word."""
     end = 0
     while (at := block.find(b">", end)) >= 0:
         end = at + _WINDOW

@@ -1,4 +1,4 @@
-"""Decodes the parts of a log that are to be parsed, and counts the rest, so that each part knows where it stands."""
+"""Decodes the passages of a log that are parsed, and counts the skipped lines so that positions stay correct."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -6,21 +6,23 @@ from typing import NamedTuple
 from trainlint.logs.parsing.progress import NAN_LOSS_BYTES
 from trainlint.logs.reading.decoding import decode_passage
 
-_MOST_UNCOUNTED = 1 << 20
-_BEFORE_NAN, _AFTER_NAN = 2048, 200  # bytes of its line
+_MAX_UNCOUNTED = 1 << 20
+_BEFORE_NAN, _AFTER_NAN = 2048, 200  # bytes of the same line that are kept around a NaN loss
 
 
 class Passage(NamedTuple):
+    """A part of a log that is parsed. `line` and `column` give its start, and count from 1."""
+
     text: str
     line: int
     column: int
-    skipped: int = 0  # lines left out before it
-    nan_losses: int = 0  # NaN losses among them
-    is_news: bool = True  # False where each of its kinds of error stands earlier in the log too
-    has_nan: bool = True  # False where it holds no NaN loss
-    kinds: set[bytes] | None = None  # of the errors in the sieve's pieces that it overlaps
-    line_ends: int | None = None  # where they have been counted
-    tracebacks: int = 0  # that start in those pieces
+    skipped: int = 0  # lines that were skipped before it
+    nan_losses: int = 0  # NaN losses in those skipped lines
+    has_new_kind: bool = True  # False if all its kinds of error also occur earlier in the log
+    has_nan: bool = True  # False if it certainly has no NaN loss
+    kinds: set[bytes] | None = None  # the kinds of error in the scanned pieces that overlap it
+    line_ends: int | None = None  # the number of line ends, if already known
+    tracebacks: int = 0  # the number of tracebacks that start in those scanned pieces
 
     @property
     def last_line(self) -> int:
@@ -29,11 +31,11 @@ class Passage(NamedTuple):
 
 
 class PassageCursor:
-    """Every byte of a log is either taken or skipped, in order."""
+    """Tracks the position in a log. Each byte must be passed to `take` or to `skip`, in order."""
 
     def __init__(self) -> None:
         self._line = self._column = 1
-        self._uncounted = b""  # of the line in hand: most lines end before their columns are asked for
+        self._uncounted = b""  # skipped bytes of the current line; they are decoded only if a column is needed
         self._skipped = self._nan_losses = 0
 
     def take(self, data: bytes) -> Passage:
@@ -45,7 +47,7 @@ class PassageCursor:
         return passage
 
     def skip(self, data: bytes, has_nan: bool) -> Iterator[Passage]:
-        """Passes over quiet text. Of its NaN losses only the first is parsed: there may be millions."""
+        """Skips text without errors. Its first NaN loss is yielded, and the others are only counted."""
         if has_nan and (first := NAN_LOSS_BYTES.re.search(data)):
             start = max(data.rfind(b"\n", 0, first.start()), data.rfind(b"\r", 0, first.start())) + 1
             if first.start() - start > _BEFORE_NAN:
@@ -63,7 +65,7 @@ class PassageCursor:
         self._skipped += lines + _count(b"\r", last_line)
         self._advance(lines, 0)
         self._uncounted += last_line
-        if len(self._uncounted) > _MOST_UNCOUNTED:
+        if len(self._uncounted) > _MAX_UNCOUNTED:
             self._count_columns()
 
     def _count_columns(self) -> None:

@@ -1,6 +1,6 @@
-"""Takes the text of many processes apart, so that their lines can be compared without being parsed.
+"""Splits the output of many processes into lines that can be compared without parsing.
 
-The work for each line is done by the standard library's loops: a line that is parsed costs fifty times as much.
+The loops run inside the standard library, because parsing a line is about fifty times slower.
 """
 
 import re
@@ -12,17 +12,20 @@ from trainlint.logs.parsing.prefixes import prefix_of
 from trainlint.logs.patterns import LazyPattern
 
 HEADER = "Traceback (most recent call last):"
-_SLICE = 1 << 15  # characters whose lines exist as strings at one time, which the processor's cache has room for
+_SLICE = 1 << 15  # characters that are split at a time; small enough for the processor's cache
 _ADDRESS = LazyPattern(r"0x[0-9a-f]++")
-_TELLING_NUMBER = LazyPattern(r", line \d|(?:ignal|code|status)[ :=]{1,4}+-?\d|-- Process \d")
+_SIGNIFICANT_NUMBER = LazyPattern(r", line \d|(?:ignal|code|status)[ :=]{1,4}+-?\d|-- Process \d")
 _RUNS = LazyPattern(r"(\d++| ++)")
 
 
 class ProcessRows:
-    """Each line of a text as the label of its process and its wording. Without labels a traceback is a process."""
+    """For each line, the label of its process and its normalized text (`wordings`).
+
+    If the lines have no rank labels, each traceback counts as one process.
+    """
 
     def __init__(self, text: str, prefix: str | None) -> None:
-        """`prefix` is that of one labelled line."""
+        """`prefix` is the prefix of any one line with a rank label, or None if there are no labels."""
         self._label = None if prefix is None else _RankLabel(prefix)
         self.has_labels = prefix is not None
         self.labels: list[object] = []
@@ -52,7 +55,7 @@ class ProcessRows:
         return len(self.labels)
 
     def line(self, at: int) -> str:
-        """Quick for rows that are asked for in order."""
+        """The text of a row. This is fast if rows are requested in order."""
         first, lines = self._latest
         if not first <= at < first + len(lines):
             index = bisect_right(self._firsts, at) - 1
@@ -67,7 +70,7 @@ class ProcessRows:
 
 
 def labelled_prefix(text: str, end: int | None = None) -> str | None:
-    """All that stands before the last traceback's header in its line, if that names a rank."""
+    """The text before the last traceback header on its line, if that text is a prefix with a rank."""
     at = text.rfind(HEADER, 0, end)
     before = text[text.rfind("\n", 0, at) + 1 : at] if at > 0 else ""
     prefix = prefix_of(before)
@@ -75,7 +78,7 @@ def labelled_prefix(text: str, end: int | None = None) -> str | None:
 
 
 class _RankLabel:
-    """The part that names the process, in the prefixes that differ from a given one only in numbers."""
+    """Extracts the process label from prefixes that differ from a sample prefix only in their numbers."""
 
     def __init__(self, prefix: str) -> None:
         pieces = _RUNS.re.split(prefix)
@@ -102,7 +105,7 @@ class _RankLabel:
 
 
 class _NormalizedLines(dict[str, bytes]):
-    """What is left of a line when all is taken away that may differ between copies. It is indented as the line is."""
+    """A cache from a line to the same line without the numbers that may differ between ranks. Indentation is kept."""
 
     def __init__(self) -> None:
         self._serials = count()
@@ -112,9 +115,9 @@ class _NormalizedLines(dict[str, bytes]):
             return b"%b\n%d" % (
                 body.encode(),
                 next(self._serials),
-            )  # another process wrote into it: it is like no other
+            )  # another process wrote into this line, so it must not equal any other
         may_tell = ", line " in body or "ignal" in body or "code" in body or "status" in body or "-- Process" in body
-        if may_tell and _TELLING_NUMBER.re.search(body):
+        if may_tell and _SIGNIFICANT_NUMBER.re.search(body):
             wording = body.encode()
         else:
             plain = _ADDRESS.re.sub("", body) if "0x" in body else body
@@ -124,7 +127,7 @@ class _NormalizedLines(dict[str, bytes]):
 
 
 def _slices(text: str) -> Iterator[str]:
-    """Of whole lines, without the line ends between them."""
+    """Splits the text into slices of whole lines. The line end between two slices is dropped."""
     start = 0
     while (end := text.find("\n", start + _SLICE)) >= 0:
         yield text[start:end]

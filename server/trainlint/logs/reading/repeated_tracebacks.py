@@ -1,6 +1,6 @@
-"""Spots the traceback that rank after rank prints, so that only the first copy is parsed.
+"""Finds a traceback that many ranks print, so that only one copy is parsed.
 
-Copies may differ in their pids, addresses, GPU numbers and times, and their lines may be interleaved.
+The copies may differ in pids, addresses, GPU numbers and times, and their lines may be interleaved.
 """
 
 import sys
@@ -17,26 +17,26 @@ from trainlint.logs.reading.passages import Passage
 from trainlint.logs.reading.process_rows import HEADER, ProcessRows, labelled_prefix
 
 FEWEST_COPIES = 16  # fewer are parsed one by one
-MOST_BYTES, MOST_LINES = 10_000_000, 200_000  # that are compared at a time
-_COST_OF_NO_COPIES = 10  # text without copies uses up the allowance so many times faster
+MAX_BYTES, MAX_LINES = 10_000_000, 200_000  # limits of one comparison
+_COST_OF_NO_COPIES = 10  # text without copies uses the budget this many times faster
 _HEADER = HEADER.encode()
 _FRAME_PLACE = LazyPattern(r'", line \d++')
 
 
 class RepeatedTracebacks:
-    """Holds passages back from a rank's traceback on, as its copy may end only with all the others."""
+    """Buffers passages from the first traceback with a rank label, because the copies may be interleaved to the end."""
 
     def __init__(self) -> None:
         self._held: list[Passage] = []
         self._size = 0
-        self._allowance = MOST_BYTES  # for comparing, until the next quiet text: a flood is cheaper to leave out
+        self._allowance = MAX_BYTES  # bytes that may still be compared; text without errors resets it
 
     def add(self, passage: Passage) -> Iterator[tuple[Passage, SkippedCopies]]:
-        is_full = bool(self._held) and (self._size > MOST_BYTES or passage.line - self._held[0].line > MOST_LINES)
+        is_full = bool(self._held) and (self._size > MAX_BYTES or passage.line - self._held[0].line > MAX_LINES)
         if is_full or passage.skipped or passage.column > 1:
             yield from self.finish()
         if passage.skipped:
-            self._allowance = MOST_BYTES
+            self._allowance = MAX_BYTES
         is_first = not self._held
         self._held.append(passage)
         self._size += sys.getsizeof(passage.text)
@@ -53,37 +53,37 @@ class RepeatedTracebacks:
 
 
 class _ProcessOutput(NamedTuple):
-    """The rows of one process."""
+    """The row numbers of one process."""
 
-    before: list[int]  # its first traceback
+    before: list[int]  # the rows before its first traceback
     rows: list[int]
-    wording: tuple[bytes, ...]  # none without a traceback, or where one began before these rows
+    wording: tuple[bytes, ...]  # the normalized text of `rows`; empty if no traceback starts in them
 
 
 def _without_copies(held: list[Passage]) -> list[tuple[Passage, SkippedCopies]] | None:
-    """The parts that are left to parse, or None where too few are copies."""
+    """Returns the passages that remain without the copies, or None if there are too few copies."""
     text = "".join([passage.text for passage in held])
     earlier = _header_from_the_end(text, FEWEST_COPIES // 2)
     if earlier < 0 or not _repeats_a_frame(text):
         return None
     # The last traceback is often the launcher's, which has no label.
     rows = ProcessRows(text, labelled_prefix(text) or labelled_prefix(text, earlier))
-    kept, echoes = _sort_out(rows, 0, len(rows))
-    if not echoes:
+    kept, skipped_by_row = _select_rows(rows, 0, len(rows))
+    if not skipped_by_row:
         return None
     lines = {at: rows.line(at) for at in kept}
-    # What follows a step or a banner may be of another run, so it is no copy of what came before.
-    breaks = [at for at, line in lines.items() if _shows_life(rows.without_label(line))]
-    first = min(*echoes, next((at for at, row in enumerate(kept) if at != row), len(kept)))
+    # Text after a step or a banner may belong to another run, so it is compared separately.
+    breaks = [at for at, line in lines.items() if _is_step_or_banner(rows.without_label(line))]
+    first = min(*skipped_by_row, next((at for at, row in enumerate(kept) if at != row), len(kept)))
     last = next(at for at in reversed(range(len(rows))) if at not in lines)
     if any(first < at < last for at in breaks):
-        lines, echoes = {}, {}
+        lines, skipped_by_row = {}, {}
         for start, end in pairwise([0, *breaks, len(rows)]):
-            kept, some = _sort_out(rows, start, end)
+            kept, some = _select_rows(rows, start, end)
             lines |= {at: rows.line(at) for at in kept}
-            echoes |= some
-    whole = held[0]._replace(is_news=any(passage.is_news for passage in held), kinds=None, line_ends=None)
-    return list(_parts(whole, lines, len(rows), echoes))
+            skipped_by_row |= some
+    whole = held[0]._replace(has_new_kind=any(passage.has_new_kind for passage in held), kinds=None, line_ends=None)
+    return list(_parts(whole, lines, len(rows), skipped_by_row))
 
 
 def _header_from_the_end(text: str, count: int) -> int:
@@ -94,7 +94,7 @@ def _header_from_the_end(text: str, count: int) -> int:
 
 
 def _repeats_a_frame(text: str) -> bool:
-    """By three samples: a miss costs time only."""
+    """A quick test on three sample frames. A wrong "no" only means that all copies are parsed."""
     frames = (_FRAME_PLACE.re.search(text, len(text) * quarter // 4) for quarter in (2, 1, 3))
     return any(_recurs(text[max(0, at.start() - 8) : at.end()], text) for at in frames if at)
 
@@ -104,29 +104,29 @@ def _recurs(part: str, text: str) -> bool:
     return all((at := text.find(part, at + 1)) >= 0 for _ in range(FEWEST_COPIES))
 
 
-def _shows_life(body: str) -> bool:
+def _is_step_or_banner(body: str) -> bool:
     return not body.startswith("  ") and bool(STEP.re.search(body) or BANNER.re.search(body))
 
 
-def _sort_out(rows: ProcessRows, start: int, end: int) -> tuple[list[int], dict[int, SkippedCopies]]:
-    """Which of these rows are to be parsed, and the echo of each row that stands for others."""
+def _select_rows(rows: ProcessRows, start: int, end: int) -> tuple[list[int], dict[int, SkippedCopies]]:
+    """Returns the rows to parse, and the skipped copies for each row that represents others."""
     if end - start < FEWEST_COPIES:
         return list(range(start, end)), {}
     rows_of: defaultdict[object, list[int]] = defaultdict(list)
     deque(map(list.append, map(rows_of.__getitem__, rows.labels[start:end]), range(start, end)), 0)
-    kept, echoes = rows_of.pop(None, []), {}
+    kept, skipped_by_row = rows_of.pop(None, []), {}
     for wording, group in _alike(rows, [_copy_in(rows, numbers) for numbers in rows_of.values()]):
         kept += chain.from_iterable(copy.before for copy in group)
         copies = [copy.rows for copy in group]
         if wording and len(copies) >= FEWEST_COPIES and (error := _error_in(wording, rows.has_labels)):
             first, *others = sorted(copies, key=itemgetter(error))
             ranks = (rows.rank(other[0]) for other in others)
-            echoes.update(
+            skipped_by_row.update(
                 dict.fromkeys(first, SkippedCopies(len(others), tuple(rank for rank in ranks if rank is not None)))
             )
             copies = [first]
         kept += chain.from_iterable(copies)
-    return sorted(kept), echoes
+    return sorted(kept), skipped_by_row
 
 
 def _copy_in(rows: ProcessRows, numbers: list[int]) -> _ProcessOutput:
@@ -141,7 +141,7 @@ def _copy_in(rows: ProcessRows, numbers: list[int]) -> _ProcessOutput:
 
 
 def _alike(rows: ProcessRows, copies: list[_ProcessOutput]) -> Iterable[tuple[tuple[bytes, ...], list[_ProcessOutput]]]:
-    """By their wording. Without labels, only neighbours are taken together."""
+    """Groups the outputs that have the same normalized text. Without rank labels, only neighbours are grouped."""
     if not rows.has_labels:
         return ((wording, list(same)) for wording, same in groupby(copies, attrgetter("wording")))
     by_wording = defaultdict(list)
@@ -151,18 +151,21 @@ def _alike(rows: ProcessRows, copies: list[_ProcessOutput]) -> Iterable[tuple[tu
 
 
 def _error_in(wording: tuple[bytes, ...], has_labels: bool) -> int | None:
-    """Which of a copy's rows has its error, if it is whole. Without labels no more may follow: it could start a run."""
-    flush = [at for at, row in enumerate(wording) if row.strip() and not row.startswith(b" ")]
-    is_whole = not wording[flush[-1]].startswith(_HEADER) and (has_labels or len(flush) == 2)
-    return flush[1] if is_whole else None
+    """The index of the row with the error message, or None if the traceback is not complete.
+
+    Without rank labels, no other unindented row may follow the message, because that row could start a new run.
+    """
+    unindented = [at for at, row in enumerate(wording) if row.strip() and not row.startswith(b" ")]
+    is_whole = not wording[unindented[-1]].startswith(_HEADER) and (has_labels or len(unindented) == 2)
+    return unindented[1] if is_whole else None
 
 
 def _parts(
-    whole: Passage, lines: dict[int, str], end: int, echoes: dict[int, SkippedCopies]
+    whole: Passage, lines: dict[int, str], end: int, skipped_by_row: dict[int, SkippedCopies]
 ) -> Iterator[tuple[Passage, SkippedCopies]]:
-    """Rows that follow each other and have one echo are one passage. The row before `end` has no line end."""
-    for _, same in groupby(enumerate(lines), lambda row: (row[1] - row[0], id(echoes.get(row[1])))):
+    """Joins consecutive rows with the same skipped copies into passages. The last row of the text gets no line end."""
+    for _, same in groupby(enumerate(lines), lambda row: (row[1] - row[0], id(skipped_by_row.get(row[1])))):
         numbers = [at for _, at in same]
         text = "\n".join(map(lines.__getitem__, numbers)) + "\n" * (numbers[-1] + 1 < end)
-        part = Passage(text, whole.line + numbers[0], 1, is_news=whole.is_news)
-        yield part if numbers[0] else whole._replace(text=text), echoes.get(numbers[0], NO_COPIES)
+        part = Passage(text, whole.line + numbers[0], 1, has_new_kind=whole.has_new_kind)
+        yield part if numbers[0] else whole._replace(text=text), skipped_by_row.get(numbers[0], NO_COPIES)

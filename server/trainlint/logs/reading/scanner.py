@@ -1,4 +1,4 @@
-"""Picks the passages of a log that are worth parsing: its start, its end, and what stands around an error word."""
+"""Selects the passages of a log that are parsed: its start, its end, and the text around each error word."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -8,20 +8,20 @@ from trainlint.logs.reading.passages import Passage, PassageCursor
 from trainlint.logs.reading.word_scan import WordScan, merged
 
 BEFORE = 2048  # bytes kept before a word: the line that introduces an error, and the last step
-AFTER = 8192  # and after it: the rest of the message, and whether the run went on
+AFTER = 8192  # bytes kept after a word: the rest of the message, and lines that show whether the run continued
 _LONGEST_PASSAGE = 1 << 17
-BLOCK = 1 << 18  # bytes that are scanned before passages are given out
-PIECE = 1 << 15  # and that are sifted at a time
+BLOCK = 1 << 18  # bytes that are scanned before passages are returned
+PIECE = 1 << 15  # bytes that are searched for words in one call
 _LONGEST_WORD = 128
-_FEWEST_IN_STEP = 8
+_MIN_INTERLEAVED = 8
 _HEADER = rb"Traceback \(most recent call last\):"
-_IN_STEP = LazyPattern(rb"%b(?:\r?\n.{0,120}?%b){%d}" % (_HEADER, _HEADER, _FEWEST_IN_STEP - 1))
-_ROUND = 512  # bytes that a rank may print between two frames
+_INTERLEAVED_HEADERS = LazyPattern(rb"%b(?:\r?\n.{0,120}?%b){%d}" % (_HEADER, _HEADER, _MIN_INTERLEAVED - 1))
+_BYTES_PER_RANK = 512  # bytes that one rank may print between two frames of another rank
 _LONGEST_REACH = 1 << 21
 
 
 class _ErrorPiece(NamedTuple):
-    """A range of the buffer that has error lines."""
+    """A range of the buffer that contains error lines."""
 
     start: int
     end: int
@@ -30,16 +30,16 @@ class _ErrorPiece(NamedTuple):
 
 
 class PassageScanner:
-    """Is fed the bytes of one log in order, in pieces of any size, and holds less than two megabytes of them."""
+    """Takes the bytes of one log in order, in pieces of any size. It buffers less than two megabytes."""
 
-    def __init__(self, sieve: WordScan) -> None:
-        self._sieve = sieve
+    def __init__(self, word_scan: WordScan) -> None:
+        self._word_scan = word_scan
         self._cursor = PassageCursor()
         self._buffer = b""
-        self._scanned = 0  # of the buffer
-        self._wanted = [(0, AFTER)]  # ranges of the buffer, in order and apart
-        self._nan_until = 0  # no NaN loss stands in the buffer past this
-        self._news: list[int] = []  # where words stand beside an error of a new kind
+        self._scanned = 0  # how many bytes of the buffer have been scanned
+        self._wanted = [(0, AFTER)]  # the ranges of the buffer to parse, sorted and not overlapping
+        self._nan_until = 0  # the buffer has no NaN loss after this offset
+        self._new_kind_offsets: list[int] = []  # offsets of error words near a new kind of error
         self._pieces: list[_ErrorPiece] = []
         self._reach = AFTER
 
@@ -52,7 +52,7 @@ class PassageScanner:
                 return
             rest = rest[room:]
             self._scan(self._boundary(len(self._buffer) - 1, AFTER - BEFORE))
-            # The last bytes stay: they may be the log's end, or stand before a word that is yet to come.
+            # Keep the last bytes: they may be the end of the log, or come just before an error word.
             limit = len(self._buffer) - AFTER
             if self._wanted and self._wanted[-1][1] > limit and limit - self._wanted[-1][0] < _LONGEST_PASSAGE:
                 limit = min(limit, self._wanted[-1][0])
@@ -64,7 +64,7 @@ class PassageScanner:
         yield from self._release(len(self._buffer))
 
     def _scan(self, end: int) -> None:
-        """Up to `end`, in pieces of whole lines, so that words are located only where there are some."""
+        """Searches the buffer up to `end`, in pieces of whole lines, and records the ranges to parse."""
         if not self._wanted:
             self._reach = AFTER
         found: list[tuple[int, int]] = []
@@ -76,24 +76,25 @@ class PassageScanner:
         self._want(found)
 
     def _around_words(self, start: int, piece: bytes) -> Iterator[tuple[int, int]]:
-        sifted = self._sieve.sift(piece)
-        if not sifted.headers:
+        scanned = self._word_scan.scan(piece)
+        if not scanned.headers:
             return
-        self._pieces.append(_ErrorPiece(start, start + len(piece), sifted.kinds, sifted.headers.count(1)))
-        if sifted.has_nan:
+        self._pieces.append(_ErrorPiece(start, start + len(piece), scanned.kinds, scanned.headers.count(1)))
+        if scanned.has_nan:
             self._nan_until = start + len(piece)
-        if b"\1" * _FEWEST_IN_STEP in sifted.headers and _IN_STEP.re.search(piece):
-            # Each line of their tracebacks comes once for every rank, so the next frame is far away.
-            self._reach = min(self._reach + _ROUND * piece.count(b"Traceback ("), _LONGEST_REACH)
-        for first, last in sifted.stretches:
+        if b"\1" * _MIN_INTERLEAVED in scanned.headers and _INTERLEAVED_HEADERS.re.search(piece):
+            # Many ranks print a traceback at the same time, so the next frame of one rank is far away. Keep more text.
+            self._reach = min(self._reach + _BYTES_PER_RANK * piece.count(b"Traceback ("), _LONGEST_REACH)
+        for first, last in scanned.stretches:
             yield max(0, start + first - BEFORE), start + last + self._reach
-            if sifted.is_news:
-                self._news += start + first, start + last
+            if scanned.has_new_kind:
+                self._new_kind_offsets += start + first, start + last
 
     def _want(self, ranges: list[tuple[int, int]]) -> None:
         self._wanted = merged(self._wanted + ranges, BEFORE)
 
     def _release(self, limit: int) -> Iterator[Passage]:
+        """Yields the passages before `limit`, and removes those bytes from the buffer."""
         done = 0
         for start, end in self._wanted:
             start, end = max(done, self._boundary(min(start, limit))), min(self._boundary(end), limit)
@@ -105,21 +106,21 @@ class PassageScanner:
         self._buffer = self._buffer[limit:]
         self._scanned -= limit
         self._nan_until -= limit
-        self._news = [at - limit for at in self._news if at >= limit]
+        self._new_kind_offsets = [at - limit for at in self._new_kind_offsets if at >= limit]
         self._pieces = [p._replace(start=p.start - limit, end=p.end - limit) for p in self._pieces if p.end > limit]
         self._wanted = [(max(0, start - limit), end - limit) for start, end in self._wanted if end > limit]
 
     def _passage(self, start: int, end: int) -> Passage:
         pieces = [piece for piece in self._pieces if piece.start < end and piece.end > start]
         return self._cursor.take(self._buffer[start:end])._replace(
-            is_news=any(start <= at < end for at in self._news),
+            has_new_kind=any(start <= at < end for at in self._new_kind_offsets),
             has_nan=self._nan_until > 0,
             kinds=set[bytes]().union(*(piece.kinds for piece in pieces)),
             tracebacks=sum(piece.tracebacks for piece in pieces),
         )
 
     def _boundary(self, at: int, within: int = BEFORE) -> int:
-        """A place at or shortly before `at` that cuts no line, or failing that no word, or no character."""
+        """An offset at or shortly before `at` that is between two lines, or else two words, or else two characters."""
         if at <= 0 or at >= len(self._buffer):
             return max(0, min(at, len(self._buffer)))
         for separator in (b"\n", b"\r", b" "):

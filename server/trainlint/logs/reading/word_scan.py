@@ -1,7 +1,7 @@
-"""Tells where any of a hundred words stands in a piece of a log, for little more than the price of reading it.
+"""Finds about a hundred error words in a log, almost as fast as the log can be read.
 
-Nearly all of a large log is lines that come again and again with other numbers. So each line is reduced to its outline,
-without digits and padding, and the words are looked for only in outlines that have not been met before.
+Most lines of a large log repeat with other numbers. So each line is reduced to its outline: the line without digits,
+spaces and progress bars. Only an outline that has not been seen before is searched for the words.
 """
 
 from collections.abc import Iterable, Iterator
@@ -12,26 +12,27 @@ from typing import NamedTuple
 from trainlint.logs.patterns import LazyPattern
 from trainlint.logs.reading.error_kinds import ErrorKinds
 
-NEAR = 12_288  # bytes between two words of one stretch: the scanner keeps all text between words so close
+NEAR = 12_288  # words that are at most this many bytes apart belong to one range
 _NO_BREAK_SPACE = "\N{NO-BREAK SPACE}".encode()
 _LINE_ENDS = bytes.maketrans(b"\r", b"\n")
 _ALL_BYTES = bytes(range(256))
 _BARS = b"\xe2\x96" + bytes(range(0x88, 0x90))
 _DROPPED = b"0123456789.%/+=|[]# \t\xc2\xa0" + _BARS
-_NAN = b"nan"  # stands for any spelling of a NaN loss
-_NAN_LOSS = LazyPattern(rb"(?:loss|Loss|LOSS).{0,56}(?:nan|NaN|NAN|Nan)|Gnannan")  # `progress.NAN_LOSS`, in outline
-_NO_METRIC = LazyPattern(rb"Error(?:(?<! Error)|(?!: \d*+\.))")  # as "Test Error: 0.25" is
-_MOST_LINES, _MOST_BYTES = 50_000, 4_000_000  # of known outlines; past either, all are forgotten
+_NAN = b"nan"  # represents every spelling of a NaN loss
+_NAN_LOSS = LazyPattern(rb"(?:loss|Loss|LOSS).{0,56}(?:nan|NaN|NAN|Nan)|Gnannan")  # `NAN_LOSS` for outlines
+# "Error", except in a metric such as "Test Error: 0.25".
+_NO_METRIC = LazyPattern(rb"Error(?:(?<! Error)|(?!: \d*+\.))")
+_MAX_LINES, _MAX_BYTES = 50_000, 4_000_000  # limits of the cache of outlines; it is cleared when one is reached
 
 Range = tuple[int, int]
 
 
 class WordScanResult(NamedTuple):
-    stretches: list[Range]  # each from the start of its first word to that of its last
-    kinds: set[bytes]  # of its error lines
+    stretches: list[Range]  # each range goes from the start of its first word to the start of its last word
+    kinds: set[bytes]  # the kinds of error in the piece; see `ErrorKinds`
     has_nan: bool = False
-    is_news: bool = False  # one of the kinds has not been met before
-    headers: bytes = b""  # for each error line in turn, 1 if a traceback starts there and else 0
+    has_new_kind: bool = False  # one of the kinds has not been seen before
+    headers: bytes = b""  # one byte for each error line: 1 if a traceback starts there, else 0
 
 
 class _WordHit(NamedTuple):
@@ -41,93 +42,105 @@ class _WordHit(NamedTuple):
 
 
 class WordScan:
-    """For the pieces of one log, in UTF-8 or GBK. The commonest words come first."""
+    """Searches the pieces of one log, in UTF-8 or GBK. For speed, give the most common words first."""
 
     def __init__(self, words: Iterable[str]) -> None:
-        self._spellings: dict[bytes, list[bytes]] = {}  # of each word's outline
+        self._spellings: dict[bytes, list[bytes]] = {}  # from a word's outline to the word's bytes in each encoding
         for word in words:
             for spelling in dict.fromkeys([word.encode(), word.encode("utf-8" if word.isascii() else "gb18030")]):
                 self._spellings.setdefault(_outline(spelling), []).append(spelling)
-        self._order = {short: at for at, short in enumerate(self._spellings)}
-        self._quiet: set[bytes] = set()
-        self._loud: dict[bytes, tuple[bytes, ...]] = {}  # each with the outlines of its words, in their order
-        self._headers: set[bytes] = set()  # those of the loud that start a traceback
+        self._order = {word_outline: at for at, word_outline in enumerate(self._spellings)}
+        self._plain_lines: set[bytes] = set()
+        # From an error line's outline to the outlines of its words.
+        self._error_words: dict[bytes, tuple[bytes, ...]] = {}
+        self._headers: set[bytes] = set()  # outlines of the lines that start a traceback
         self._bytes = 0
         self._kinds = ErrorKinds()
 
-    def sift(self, piece: bytes) -> WordScanResult:
-        since, lines, shorts = self._error_lines(piece)
+    def scan(self, piece: bytes) -> WordScanResult:
+        plain_until, lines, word_outlines = self._error_lines(piece)
         if not lines:
             return WordScanResult([], set())
-        stretches = self._stretches(piece, since, lines, shorts - {_NAN})
+        stretches = self._stretches(piece, plain_until, lines, word_outlines - {_NAN})
         headers = bytes(map(self._headers.__contains__, lines))
-        kinds = self._kinds_of(piece, lines, shorts)
-        return WordScanResult(stretches, kinds, _NAN in shorts, self._kinds.add(kinds), headers)
+        kinds = self._kinds_of(piece, lines, word_outlines)
+        return WordScanResult(stretches, kinds, _NAN in word_outlines, self._kinds.add(kinds), headers)
 
     def kinds_in(self, text: bytes) -> set[bytes]:
-        """The kinds of the error lines in a text that has been sifted before."""
-        _, lines, shorts = self._error_lines(text)
-        return self._kinds_of(text, lines, shorts)
+        """The kinds of error in a text that `scan` has already seen."""
+        _, lines, word_outlines = self._error_lines(text)
+        return self._kinds_of(text, lines, word_outlines)
 
-    def _kinds_of(self, text: bytes, lines: list[bytes], shorts: set[bytes]) -> set[bytes]:
-        """A word counts only as it is spelt: a short outline is found in many a file name."""
+    def _kinds_of(self, text: bytes, lines: list[bytes], word_outlines: set[bytes]) -> set[bytes]:
+        """Checks the full spelling of each word, because a short outline also occurs in many file names."""
         if b"\xc2" in text:
             text = text.replace(_NO_BREAK_SPACE, b" ")
-        words = {short for short in shorts if short == _NAN or any(map(text.__contains__, self._spellings[short]))}
+        words = {
+            word_outline
+            for word_outline in word_outlines
+            if word_outline == _NAN or any(map(text.__contains__, self._spellings[word_outline]))
+        }
         return self._kinds.of(set(lines), words)
 
     def among(self, words: Iterable[str], kinds: set[bytes]) -> list[str]:
-        """Those of the words that a text with these kinds may have."""
+        """Returns the words that can occur in a text with these kinds of error."""
         return [word for word in words if _outline(word.encode()) in kinds]
 
     def _error_lines(self, piece: bytes) -> tuple[int, list[bytes], set[bytes]]:
-        """A length of the piece that holds no error line, the outlines of those lines, and those of their words."""
-        if self._bytes > _MOST_BYTES or len(self._quiet) + len(self._loud) > _MOST_LINES:
-            self._quiet, self._loud, self._headers, self._bytes = set(), {}, set(), 0
-        since, lines = self._suspects(piece)
+        """Returns an offset with no error line before it, the outlines of the error lines, and the outlines of their
+        words.
+        """
+        if self._bytes > _MAX_BYTES or len(self._plain_lines) + len(self._error_words) > _MAX_LINES:
+            self._plain_lines, self._error_words, self._headers, self._bytes = set(), {}, set(), 0
+        plain_until, lines = self._unknown_or_error_lines(piece)
         distinct = set(lines)
-        if new := distinct.difference(self._loud):
-            self._learn(new)
-            if quiet := new.difference(self._loud):
-                lines, distinct = list(filterfalse(quiet.__contains__, lines)), distinct - quiet
-        return since, lines, set(chain.from_iterable(map(self._loud.__getitem__, distinct)))
+        if new := distinct.difference(self._error_words):
+            self._classify(new)
+            if plain := new.difference(self._error_words):
+                lines, distinct = list(filterfalse(plain.__contains__, lines)), distinct - plain
+        return plain_until, lines, set(chain.from_iterable(map(self._error_words.__getitem__, distinct)))
 
-    def _suspects(self, text: bytes) -> tuple[int, list[bytes]]:
-        """A length of the text that holds only known quiet lines, and the outlines of the other lines in order."""
+    def _unknown_or_error_lines(self, text: bytes) -> tuple[int, list[bytes]]:
+        """Returns an offset with only known plain lines before it, and the outlines of all other lines, in order."""
         outline = _outline_of_lines(text)
         lines = BytesIO(outline)
-        if self._quiet.issuperset(lines):  # the quickest loop there is, and it stops after the first stranger
+        if self._plain_lines.issuperset(lines):  # a fast loop that stops after the first unknown line
             return len(text), []
-        since = lines.seek(outline.rfind(b"\n", 0, lines.tell() - 1) + 1)
-        return since, list(filterfalse(self._quiet.__contains__, lines))
+        plain_until = lines.seek(outline.rfind(b"\n", 0, lines.tell() - 1) + 1)
+        return plain_until, list(filterfalse(self._plain_lines.__contains__, lines))
 
-    def _learn(self, lines: set[bytes]) -> None:
-        """Sorts new lines into those with a word and those without."""
+    def _classify(self, lines: set[bytes]) -> None:
+        """Records for each new outline which error words it contains, if any."""
         text = b"".join(lines)
         self._bytes += len(text)
-        absent = set(_ALL_BYTES.translate(None, text))  # which rule out most words without a search
-        shorts = list(filter(text.__contains__, filter(absent.isdisjoint, self._spellings)))
-        for short in shorts:
-            for line in _lines_with(short, text):
-                self._loud[line] = (*self._loud.get(line, ()), short)
+        absent = set(_ALL_BYTES.translate(None, text))  # a word with one of these bytes needs no search
+        word_outlines = list(filter(text.__contains__, filter(absent.isdisjoint, self._spellings)))
+        for word_outline in word_outlines:
+            for line in _lines_with(word_outline, text):
+                self._error_words[line] = (*self._error_words.get(line, ()), word_outline)
         self._headers.update(_lines_with(b"Traceback(", text))
         if _NAN in text.lower():
             for line in filter(_NAN_LOSS.re.search, lines):
-                self._loud[line] = (*self._loud.get(line, ()), _NAN)
-        self._quiet |= lines.difference(self._loud)
+                self._error_words[line] = (*self._error_words.get(line, ()), _NAN)
+        self._plain_lines |= lines.difference(self._error_words)
 
-    def _stretches(self, piece: bytes, since: int, lines: list[bytes], shorts: set[bytes]) -> list[Range]:
-        """The first and the last error line are found first, as no word stands outside them.
+    def _stretches(self, piece: bytes, plain_until: int, lines: list[bytes], word_outlines: set[bytes]) -> list[Range]:
+        """Returns the ranges of the piece that contain error words.
 
-        Then each word is looked for only where it could add to the stretches of those before it.
+        It finds the first and the last error line first. Then it searches for each word only between those two lines,
+        and only outside the ranges that are already known.
         """
-        if not shorts:
+        if not word_outlines:
             return []
-        first, last = self._hit(piece, since, lines, 0), self._hit(piece, since, lines, -1)
-        start, end = first.line[0] if first else since, last.line[1] if last else len(piece)
-        if b"Error" in shorts and not _NO_METRIC.re.search(piece, start, end):
-            shorts = shorts - {b"Error"}
-        words = [word for short in sorted(shorts, key=self._order.__getitem__) for word in self._spellings[short]]
+        first, last = self._hit(piece, plain_until, lines, 0), self._hit(piece, plain_until, lines, -1)
+        start, end = first.line[0] if first else plain_until, last.line[1] if last else len(piece)
+        if b"Error" in word_outlines and not _NO_METRIC.re.search(piece, start, end):
+            word_outlines = word_outlines - {b"Error"}
+        words = [
+            word
+            for word_outline in sorted(word_outlines, key=self._order.__getitem__)
+            for word in self._spellings[word_outline]
+        ]
         if b"\xc2" in piece:
             words += [word.replace(b" ", _NO_BREAK_SPACE) for word in words if b" " in word]
         found = merged([(hit.at, hit.at) for hit in (first, last) if hit and hit.word in words], NEAR)
@@ -144,16 +157,18 @@ class WordScan:
                 gaps = _gaps(found, start, end)
         return found
 
-    def _hit(self, piece: bytes, since: int, lines: list[bytes], index: int) -> _WordHit | None:
-        """A word of the first (0) or the last (-1) of the lines, if one search shows for certain where that is."""
+    def _hit(self, piece: bytes, plain_until: int, lines: list[bytes], index: int) -> _WordHit | None:
+        """Locates a word of the first (`index` 0) or last (-1) error line. None if one search cannot locate it for
+        certain.
+        """
         outline = lines[index]
-        short = self._loud[outline][0]
-        if short == _NAN:
+        word_outline = self._error_words[outline][0]
+        if word_outline == _NAN:
             return None
-        word = self._spellings[short][0]
-        if word != short and lines.count(outline) > 1:
-            return None  # of two lines with one outline, only one may have the characters that the word has lost
-        at = piece.rfind(word, since) if index else piece.find(word, since)
+        word = self._spellings[word_outline][0]
+        if word != word_outline and lines.count(outline) > 1:
+            return None  # two lines have this outline, and perhaps only one has the word's exact spelling
+        at = piece.rfind(word, plain_until) if index else piece.find(word, plain_until)
         if at < 0:
             return None
         start, end = piece.rfind(b"\n", 0, at) + 1, piece.find(b"\n", at) + 1 or len(piece)
@@ -161,7 +176,7 @@ class WordScan:
 
 
 def merged(ranges: list[Range], gap: int) -> list[Range]:
-    """In order, and joined where at most `gap` lies between them."""
+    """Sorts the ranges, and joins those that are at most `gap` apart."""
     joined: list[Range] = []
     for start, end in sorted(ranges):
         if joined and start <= joined[-1][1] + gap:
