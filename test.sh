@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Installs what the tests need, then runs the linters, the type checkers and every test.
+# With --quick it leaves out what needs a browser, a run of PyTorch or Paddle, or a build.
 set -euo pipefail
 cd "$(dirname "$0")"
 . tools/common.sh
@@ -19,6 +20,32 @@ install_browser() {
     CHROMIUM=$(command -v chromium)
 }
 
+failed=()
+run() {
+    step "$*"
+    "$@" || failed+=("$*")
+}
+run_linters() {
+    run ruff check
+    run ruff format --check
+    run mypy
+}
+finish() {
+    [ ${#failed[@]} -eq 0 ] || fail "$(printf 'Failed: %s\n' "${failed[@]}")"
+    exit
+}
+
+case "${1:-}" in
+    "") ;;
+    --quick)
+        [ -x .venv/bin/pytest ] || install_package '.[test]'
+        run_linters
+        run pytest --quiet --numprocesses auto -m "not framework" --ignore tests/packaging --ignore tests/lsp/test_neovim.py
+        finish
+        ;;
+    *) fail "Usage: ./test.sh [--quick]" ;;
+esac
+
 step "Installing trainlint, the test tools, PyTorch and Paddle into .venv"
 install_package '.[test]'
 
@@ -33,16 +60,9 @@ step "Building the extension, with its own Python and without"
 build_extension
 .venv/bin/python tools/build_extension.py --target universal
 
-failed=()
-run() {
-    step "$*"
-    "$@" || failed+=("$*")
-}
-run ruff check
-run ruff format --check
-run mypy
+run_linters
 run npm --prefix client-vscode run --silent lint
 run npm --prefix client-vscode run --silent typecheck
 run npm --prefix client-vscode test
 run pytest --quiet --numprocesses auto
-[ ${#failed[@]} -eq 0 ] || fail "$(printf 'Failed: %s\n' "${failed[@]}")"
+finish

@@ -231,3 +231,12 @@ def test_a_loop_that_steps_through_a_wrapper_gets_one_finding_in_its_own_file():
     )
     findings = check({"train.py": script, "lib.py": library}, "missing-zero-grad")
     assert [name_of(finding.path) for finding in findings] == ["train.py"]
+
+
+def test_a_helper_that_sets_another_variable_of_the_environment_hides_no_finding():
+    library = f"import os\ndef seed():\n{PLOTTING}    os.environ['PYTHONHASHSEED'] = '0'\n"
+    script = (
+        "import argparse, torch, lib\np = argparse.ArgumentParser()\np.add_argument('--local_rank', type=int)\n"
+        "torch.cuda.set_device(p.parse_args().local_rank)\ntorch.distributed.init_process_group()\nlib.seed()\n"
+    )
+    assert check({"train.py": script, "lib.py": library}, "local-rank-flag")

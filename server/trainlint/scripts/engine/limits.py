@@ -48,7 +48,7 @@ def enters(m: Machine, function: Function, arguments: Sequence[Value], call: Cal
     if any(_is_followed(m, one) or (follows_network and is_module(one)) for one in handed):
         return True
     has_effect = uses.changes_objects or (uses.returns and not (call and call.discarded))
-    return has_effect and (summary.is_plain or (is_near and summary.does(Effect.DOWNLOADS)))
+    return has_effect and (summary.is_plain or (is_near and summary.does(Effect.DOWNLOADS, Effect.READS_ENVIRONMENT)))
 
 
 def _is_followed(m: Machine, value: Value) -> bool:
