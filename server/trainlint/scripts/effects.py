@@ -24,6 +24,7 @@ class Effect(StrEnum):
     # Settings
     READS_SETTINGS = auto()
     READS_ENVIRONMENT = auto()
+    SETS_ENVIRONMENT = auto()
     DECLARES_OPTION = auto()
     CHANGES_FOLDER = auto()
 
@@ -64,6 +65,8 @@ class Effect(StrEnum):
     LISTS_SUBMODULES = auto()
     GIVES_NAMES = auto()  # it lists each part together with its name
     MODULE_METHOD = auto()  # what it does to a module is known
+    PREVENTS_DEEP_COPY = auto()  # it gives a module a computed weight, which `deepcopy` refuses
+    EXPORTS_MODULE = auto()  # for use outside the program
     INITIALISES = auto()  # it sets the first values of weights
 
     # Training and evaluation mode
@@ -92,6 +95,7 @@ class Effect(StrEnum):
     DESCRIBES_TENSOR = auto()  # its shape, type or device
     READS_ORDER = auto()  # the result depends only on which numbers are larger
     VALUES_AND_INDICES = auto()
+    NEEDS_INTEGERS = auto()  # as its last argument
     SOFTMAX = auto()
     SIGMOID = auto()
 
@@ -113,6 +117,7 @@ class Effect(StrEnum):
     SWITCHES_GRADIENTS = auto()  # for the whole process, unless it is used in a `with`
     CUTS_GRAPH = auto()
     DETACHES = auto()  # it cuts the graph and does nothing else
+    READS_AS_ARRAY = auto()  # it fails for a tensor that needs a gradient, or that is a part of a static graph
     COPIES_TO_TENSOR = auto()
     KEEPS_GRAPH = auto()
     CLIPS_GRADIENTS = auto()
@@ -121,6 +126,7 @@ class Effect(StrEnum):
     # Optimizers and mixed precision
     OPTIMIZER = auto()
     STEPS = auto()
+    NEEDS_CLOSURE = auto()  # an optimizer whose step has to be given a function
     MINIMIZES = auto()
     READS_OPTIMIZER = auto()  # it gets an optimizer, and neither steps nor clears it
     PARAMETER_GROUPS = auto()

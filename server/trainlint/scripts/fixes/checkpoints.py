@@ -1,12 +1,16 @@
-"""The fixes that make a failed `torch.load` name its file."""
+"""Fixes for saving, keeping and loading weights."""
 
 import ast
 import re
 from pathlib import Path
 
 from trainlint.findings import WHOLE_FILE, Edit, Fix
-from trainlint.scripts.engine.trace import Call
+from trainlint.scripts.effects import E
+from trainlint.scripts.engine.trace import Call, Event
+from trainlint.scripts.engine.values import Instance, is_a
+from trainlint.scripts.model.layers import is_forward
 from trainlint.scripts.model.program import Program
+from trainlint.scripts.model.tensors import is_tensor
 from trainlint.scripts.syntax import edits
 from trainlint.scripts.syntax.source import Place, Source
 
@@ -118,3 +122,36 @@ def _import_verifier(program: Program, load: Call) -> list[Edit | None]:
 def _defines_verifier(program: Program, module: Path) -> bool:
     source = program.project.source(module)
     return source is not None and any(function.name == _FUNCTION for function in source.functions)
+
+
+def keep_deep_copy(program: Program, event: Event, kept: Place) -> Fix | None:
+    if not isinstance(event, Call) and _may_hold_computed_tensors(program):  # the whole network is kept
+        return None
+    name, imports = edits.spell(event.source, "copy.deepcopy", event.statement)
+    return edits.fix("Keep a deep copy", *imports, edits.replace(kept, f"{name}({kept.code})"))
+
+
+def _may_hold_computed_tensors(program: Program) -> bool:
+    """`deepcopy` refuses a network that holds a tensor with a graph."""
+    in_forward = (one for one in program.stores if one.scope.function and is_forward(one.scope.function))
+    stored = (one.value for one in in_forward if isinstance(one.base, Instance))
+    has_output = any(is_tensor(one) and not is_a(one, E.CUTS_GRAPH) for one in stored)
+    return has_output or bool(program.doing(E.PREVENTS_DEEP_COPY))
+
+
+def unwrap_module(calls: list[Call], prefix: str, wanted: str) -> Fix | None:
+    """A prefix is also the path of attributes from the wrapper to the module."""
+    if not prefix.endswith(wanted):
+        return None
+    path = "." + prefix.removesuffix(wanted).rstrip(".")
+    places = dict.fromkeys(call.receiver_place for call in calls)
+    return edits.fix(f"Go through `{path}`", *(edits.append(place, path) for place in places))
+
+
+def remove_prefix(load: Call, prefix: str, wanted: str) -> Fix | None:
+    """The file keeps its keys, since other scripts may read it too."""
+    state, extra = load.written("state"), prefix.removesuffix(wanted)
+    if state is None or not prefix.endswith(wanted):
+        return None
+    code = f'{{key.replace("{extra}", "", 1): value for key, value in {edits.as_operand(state)}.items()}}'
+    return edits.fix(f"Remove `{extra}` from the keys", edits.replace(state, code))

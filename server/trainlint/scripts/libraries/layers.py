@@ -1,5 +1,7 @@
 """The layers, losses and methods of a network that PyTorch and Paddle spell alike."""
 
+import re
+
 from trainlint.scripts.effects import E
 from trainlint.scripts.engine import access
 from trainlint.scripts.engine.logic import text_of
@@ -42,6 +44,11 @@ _WITHOUT_WEIGHTS = (
 )
 _SIZES = "{- 1d 2d 3d 1D 2D 3D}"
 _LOGITS = "input=input|logit|logits"
+# A dict of layers has these attributes, and so refuses them as keys.
+MODULE_ATTRIBUTES = re.compile(
+    "apply|bfloat16|buffers|children|clear|compile|cpu|cuda|double|eval|float|forward|half|ipu|items|keys|modules|"
+    "parameters|pop|state_dict|to|train|training|type|update|values|xpu"
+)
 
 APIS = [
     matching(r"(?:torch|paddle)(?:\..+)?", E.FRAMEWORK, E.PLAIN_CONTEXT),
@@ -63,6 +70,8 @@ APIS = [
     ),
     api("{torch paddle}.nn.{BCEWithLogitsLoss functional.binary_cross_entropy_with_logits}", E.APPLIES_SIGMOID),
     api("{torch paddle}.nn.{CrossEntropyLoss functional.cross_entropy}", E.APPLIES_SOFTMAX),
+    api("{torch paddle}.nn.{CrossEntropyLoss NLLLoss Embedding}", E.NEEDS_INTEGERS),
+    api("{torch paddle}.nn.functional.{cross_entropy nll_loss one_hot}", E.NEEDS_INTEGERS),
     # Methods of a network
     api(".forward", E.RUNS_MODULE),
     api(".train", E.SETS_TRAINING_MODE, signature="mode"),

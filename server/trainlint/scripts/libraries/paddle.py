@@ -97,6 +97,8 @@ APIS = [
         "paddle.{pir_utils.IrGuard jit.to_static base.framework._static_guard base.framework._dygraph_guard}",
         E.MAY_SWITCH_STATIC_MODE,
     ),
+    api("paddle.{jit.save onnx.export}", E.EXPORTS_MODULE),
+    api("paddle.optimizer.LBFGS", E.NEEDS_CLOSURE),
     api("paddle.enable_static", E.ENABLES_STATIC_MODE),
     api("paddle.disable_static", E.DISABLES_STATIC_MODE),
     api("paddle.static.data", E.NEEDS_STATIC_MODE),

@@ -190,6 +190,7 @@ APIS = [
     ),
     api("os.sched_getaffinity", E.READS_SETTINGS),
     api("os.environ", E.READS_ENVIRONMENT),
+    api("os.{environ.setdefault environ.update putenv}", E.SETS_ENVIRONMENT),
     api("os.environ.get", E.READS_ENVIRONMENT, signature="key, default", result=_environment, aliases=("os.getenv",)),
     api("os.chdir", E.CHANGES_FOLDER),
     api("resource.setrlimit", E.RAISES_FILE_LIMIT),

@@ -42,6 +42,7 @@ APIS = [
     api(".backward", E.BACKWARD, E.COMPUTES_GRADIENTS),
     api(".{grad _grad}", E.GRADIENT),
     api(".{detach data}", E.CUTS_GRAPH, E.DETACHES),
+    api(".numpy", E.READS_AS_ARRAY),
     api(".{item numpy tolist argmax argmin long int}", E.CUTS_GRAPH),
     api("torch.{argmax from_numpy FloatTensor Tensor}", E.CUTS_GRAPH),
     api("{torch.tensor paddle.to_tensor}", E.CUTS_GRAPH, E.COPIES_TO_TENSOR),

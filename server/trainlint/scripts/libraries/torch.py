@@ -104,6 +104,9 @@ APIS = [
     ),
     api("torch.nn.SyncBatchNorm.convert_sync_batchnorm", result=first_argument),
     matching(r"torch\.nn\.init\.\w+", E.INITIALISES),
+    api("torch.nn.utils.{weight_norm spectral_norm}", E.PREVENTS_DEEP_COPY),
+    matching(r"torch\.nn\.utils\.prune\.\w+", E.PREVENTS_DEEP_COPY),
+    api("torch.{jit.script jit.trace onnx.export export.export}", E.EXPORTS_MODULE),
     api("torch.{hub.load jit.load}", E.READY_MADE_MODEL),
     api("torch.nn.functional.dropout{- 1d 2d 3d}", E.DROPOUT, signature="input, rate=p, training, inplace"),
     api(
@@ -138,6 +141,7 @@ APIS = [
     api("torch.nn.utils", aliases=("torch.nn.utils.clip_grad",)),
     # Optimizers
     matching(r"torch\.optim\.(?!lr_scheduler|swa_utils)(?:[a-z_]+\.)*[A-Z]\w*", E.OPTIMIZER, signature="params"),
+    api("torch.optim.LBFGS", E.NEEDS_CLOSURE),
     api("torch.optim.{SGD Adam AdamW}", E.EXPORTED),
     matching(r"torch\.optim\.lr_scheduler\.\w+", E.SCHEDULER, E.READS_OPTIMIZER, signature="optimizer"),
     api(f"{_SCHEDULERS}.StepLR", E.FLAT_SCHEDULE, signature="optimizer, step_size"),

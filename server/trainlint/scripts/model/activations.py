@@ -90,18 +90,7 @@ def runs_of(program: Program, loss: ActivatedLoss, function: Effect) -> list[Cal
     return [one.call for one in applied if one and one.place in places]
 
 
-def removals(program: Program, loss: ActivatedLoss, losses: list[ActivatedLoss], function: Effect) -> list[Edit | None]:
-    """The edits that drop the activation. None where code other than these losses needs the activated numbers."""
-    functions = {one.call.scope.function.node for one in loss.activations if one.call.scope.function}
-    if any(call.skipped and call.skipped.node in functions for call in program.calls):
-        return [None]
-    calls = {one.call for one in losses}
-    if any(_is_needed(program, run.result, calls) for run in runs_of(program, loss, function)):
-        return [None]
-    return list(dict.fromkeys(one.removal() for one in loss.activations))
-
-
-def _is_needed(program: Program, value: Value, losses: set[Call], steps: int = MAX_STEPS) -> bool:
+def needs_probabilities(program: Program, value: Value, losses: set[Call], steps: int = MAX_STEPS) -> bool:
     """Whether anything but these losses would give another result for logits than for probabilities."""
     for reader in readers(program, value):
         call = reader.made_by if isinstance(reader, Result) else None
@@ -114,7 +103,7 @@ def _is_needed(program: Program, value: Value, losses: set[Call], steps: int = M
                 return True
             continue
         has_same_numbers = api.does(E.SAME_NUMBERS) or isinstance(reader, Item)
-        if not has_same_numbers or not steps or _is_needed(program, reader, losses, steps - 1):
+        if not has_same_numbers or not steps or needs_probabilities(program, reader, losses, steps - 1):
             return True
     return False
 

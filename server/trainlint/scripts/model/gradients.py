@@ -10,6 +10,7 @@ from trainlint.scripts.engine.values import Attribute, Element, External, Item, 
 from trainlint.scripts.model import order
 from trainlint.scripts.model.optimizers import is_scaler, steps
 from trainlint.scripts.model.program import Program, may_be_same, once
+from trainlint.scripts.model.readers import computed_from
 
 
 class Backward(NamedTuple):
@@ -63,11 +64,11 @@ def training_loop(program: Program, step: Call) -> Loop | None:
     """The innermost loop in whose rounds one optimizer takes this step again, with a backward pass for it."""
     passes = [one.call for one in backwards(program) if not order.exclusive(one.call, step)]
     optimizer = next(one.optimizer for one in steps(program) if one.call is step)
-    loops = (loop for loop in reversed(step.block.loops) if loop.repeats and not _changes_in(optimizer, loop))
+    loops = (loop for loop in reversed(step.block.loops) if loop.repeats and not differs_by_round(optimizer, loop))
     return next((loop for loop in loops if any(loop in one.block.loops for one in passes)), None)
 
 
-def _changes_in(optimizer: Value, loop: Loop) -> bool:
+def differs_by_round(optimizer: Value, loop: Loop) -> bool:
     """Whether each round has an optimizer of its own, built in it or taken from a list."""
     if loop.element is not None and any(may_be_same(optimizer, one) for one in (loop.element, *held(loop.element))):
         return True
@@ -128,3 +129,13 @@ def touches_gradients(program: Program, block: Block) -> bool:
     """Whether code in a block may read or set the gradients of parameters itself."""
     events = (*program.reads(E.GRADIENT), *program.stores_to(E.GRADIENT))
     return any(event.block.within(block) for event in events) or program.unseen(E.GRADIENT, within=block)
+
+
+def is_read_as_array(program: Program, tensor: Value) -> bool:
+    """Whether a tensor reaches NumPy or an unknown library, which may refuse one that needs a gradient."""
+    results = computed_from(program, tensor, E.CUTS_GRAPH, E.DESCRIBES_TENSOR, E.BACKWARD)
+    calls = (one.made_by for one in results if one.made_by)
+    return any(
+        one.does(E.READS_AS_ARRAY) or (one.name and not one.does(E.FRAMEWORK) and not one.name.startswith("builtins."))
+        for one in calls
+    )

@@ -115,14 +115,14 @@ def in_every_round(event: Event, loop: Loop) -> bool:
 
 def side_by_side(one: Event, other: Event) -> tuple[ast.stmt, ast.stmt, Source] | None:
     """The two statements of one block of code that hold, or call, the two events."""
-    theirs = {statement for _, statement in _statements_running(other)}
-    for source, statement in _statements_running(one):
+    theirs = {statement for _, statement in statements_running(other)}
+    for source, statement in statements_running(one):
         if match := next((node for node in source.siblings(statement) if node in theirs), None):
             return None if match is statement else (statement, match, source)
     return None
 
 
-def _statements_running(event: Event) -> Iterator[tuple[Source, ast.stmt]]:
+def statements_running(event: Event) -> Iterator[tuple[Source, ast.stmt]]:
     """The statements that are running when an event happens, innermost first. A `def` is not one of them."""
     for _, (source, node) in statements_to(event):
         for statement in (node, *source.ancestors(node)) if isinstance(node, ast.stmt) else ():

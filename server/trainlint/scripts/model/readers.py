@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 
+from trainlint.scripts.effects import Effect
 from trainlint.scripts.engine.library import NO_API, Api
+from trainlint.scripts.engine.trace import Call, Event
 from trainlint.scripts.engine.values import Attribute, Item, Operation, Seq, Value, held, options
 from trainlint.scripts.libraries import LIBRARY
 from trainlint.scripts.model.program import Program, once
@@ -38,3 +40,20 @@ def api_of(reader: Value) -> Api:
     if reader.made_by is not None:
         return reader.made_by.api
     return LIBRARY.member(reader.name) if isinstance(reader, Attribute) else NO_API
+
+
+def later_calls(program: Program, value: Value, after: Event) -> list[Call]:
+    """The outside calls that get a value after an event."""
+    calls = (one.made_by for option in options(value) for one in readers(program, option))
+    return [call for call in calls if call is not None and call.index > after.index]
+
+
+def computed_from(program: Program, value: Value, *until: Effect) -> list[Value]:
+    """All that is computed from a value. The search ends at each result of a call with one of these effects."""
+    found, seen = [value], {value}
+    for one in found:
+        if one is value or not api_of(one).does(*until):
+            fresh = [reader for reader in dict.fromkeys(readers(program, one)) if reader not in seen]
+            seen.update(fresh)
+            found += fresh
+    return found[1:]

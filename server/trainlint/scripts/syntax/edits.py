@@ -10,7 +10,9 @@ from collections.abc import Sequence
 
 from trainlint.findings import Edit, Fix
 from trainlint.scripts.syntax.recovery import indentation
-from trainlint.scripts.syntax.source import FunctionNode, Node, Place, Source, bodies, last_line, targets
+from trainlint.scripts.syntax.scopes import scopes_around, variables_of
+from trainlint.scripts.syntax.source import FunctionNode, Node, Place, Source, bodies, last_line, statements_in, targets
+from trainlint.scripts.syntax.uses import Import, bindings
 
 
 def fix(title: str, *edits: Edit | None, safe: bool = False) -> Fix | None:
@@ -211,22 +213,48 @@ def imported_name(source: Source, dotted: str, before: int, inside: ast.stmt | N
     return min(spellings, key=lambda spelling: spelling.count("."), default=None)
 
 
-def spell(source: Source, dotted: str, at: ast.stmt) -> tuple[str, tuple[Edit, ...]]:
+def spell(source: Source, dotted: str, at: ast.stmt) -> tuple[str, tuple[Edit | None, ...]]:
     """How to write a library's name at a statement, and the import to add for it if one is needed."""
-    if name := imported_name(source, dotted, at.lineno, at):
+    variables = set[str]().union(*(variables_of(source, scope) for scope in scopes_around(source, at)))
+    name = imported_name(source, dotted, at.lineno, at)
+    if name and name.partition(".")[0] not in variables:
         return name, ()
+    top, (package, _, last) = dotted.partition(".")[0], dotted.rpartition(".")
     line = line_after_imports(source, at.lineno)
-    return dotted, (insert_lines(source, line, [f"import {dotted.partition('.')[0]}"]),)
+    if top not in variables and all(one == Import((top,), 0) for one in bindings(source).get(top, ())):
+        return dotted, (insert_lines(source, line, [f"import {top}"]),)
+    is_free = last not in variables and last not in bindings(source)
+    return last, (insert_lines(source, line, [f"from {package} import {last}"]) if is_free else None,)
 
 
-def reads_from(reader: ast.stmt, writers: Sequence[ast.stmt]) -> bool:
-    """Whether a statement uses a variable or an attribute that others assign."""
+def call_after_imports(source: Source, dotted: str, arguments: str, before: int, module: str) -> Edit | None:
+    """Call a library's function at the head of the file. `module` is imported for it, where that is needed.
 
-    def spelled(statements: Sequence[ast.stmt], context: type[ast.expr_context]) -> set[str]:
-        nodes = (node for statement in statements for node in ast.walk(statement))
-        return {ast.unparse(n) for n in nodes if isinstance(n, (ast.Name, ast.Attribute)) and type(n.ctx) is context}
+    None where the file imports the library only later, as it does to set environment variables first.
+    """
+    line = line_after_imports(source, before)
+    if name := imported_name(source, dotted, line):
+        return insert_lines(source, line, ["", f"{name}({arguments})"])
+    package = dotted.partition(".")[0]
+    first = next((one for one in source.parents if package in _imported_packages(one)), None)
+    if first is not None and first.lineno >= line:
+        return None
+    return insert_lines(source, line, [f"import {module}", "", f"{dotted}({arguments})"])
 
-    return not spelled([reader], ast.Load).isdisjoint(spelled(writers, ast.Store))
+
+def _imported_packages(statement: ast.stmt) -> list[str]:
+    if isinstance(statement, ast.ImportFrom):
+        return [(statement.module or "").partition(".")[0]]
+    return [alias.name.partition(".")[0] for alias in statement.names] if isinstance(statement, ast.Import) else []
+
+
+def may_skip_the_rest(statements: Sequence[ast.stmt]) -> bool:
+    """Whether a `return`, or a `continue` of the loop around these statements, may skip what follows them."""
+    inside = statements_in(statements)
+    in_own_loops = {
+        one for loop in inside if isinstance(loop, (ast.For, ast.While)) for one in statements_in(loop.body)
+    }
+    return any(type(one) is ast.Return or (type(one) is ast.Continue and one not in in_own_loops) for one in inside)
 
 
 def is_ready_at(anchor: ast.stmt, *expressions: Place) -> bool:

@@ -51,13 +51,13 @@ from trainlint.scripts.engine.values import (
     is_module,
     objects,
 )
+from trainlint.scripts.fixes.checkpoints import keep_deep_copy
 from trainlint.scripts.model import order
 from trainlint.scripts.model.modes import training_forwards
 from trainlint.scripts.model.modules import parts, same_module
 from trainlint.scripts.model.optimizers import held_parts, steps
 from trainlint.scripts.model.program import Program, member_does
 from trainlint.scripts.rules import Report
-from trainlint.scripts.syntax import edits
 from trainlint.scripts.syntax.source import FunctionNode, Place, last_line, targets
 
 FIX_SUITS_EVERY_CALLER = True
@@ -73,7 +73,7 @@ def check(program: Program) -> Iterator[Report]:
         if call.receiver is None or call.followed or call.skipped or not _may_be_kept(program, call):
             continue
         if (updates := _updates(program, call.receiver)) and (use := _late_use(program, call, call.receiver, updates)):
-            yield _report(call, call.place, "holds the model's own tensors", use)
+            yield _report(program, call, call.place, "holds the model's own tensors", use)
     for one in program.assigns:
         statement = one.statement
         if not one.block.loops or not isinstance(statement, ast.Assign) or statement.targets != [one.node]:
@@ -82,17 +82,16 @@ def check(program: Program) -> Iterator[Report]:
         if is_alias and any(map(_may_be_network, objects(one.value))) and _is_trained(program, one.value):
             loop = _choosing_loop(one, _updates(program, one.value))
             if loop and (use := _read_after(one, loop)):
-                yield _report(one, Place(one.source, statement.value), "is the model itself", use)
+                yield _report(program, one, Place(one.source, statement.value), "is the model itself", use)
 
 
-def _report(event: Event, kept: Place, what: str, use: Place) -> Report:
-    name, imports = edits.spell(event.source, "copy.deepcopy", event.statement)
+def _report(program: Program, event: Event, kept: Place, what: str, use: Place) -> Report:
     return Report(
         event,
         Severity.WARNING,
         f"{kept.quote} {what}, not a copy. Training goes on, so what is used later are the last weights, not these.",
         [(use, "used here, after more training")],
-        [edits.fix("Keep a deep copy", *imports, edits.replace(kept, f"{name}({kept.code})"))],
+        [keep_deep_copy(program, event, kept)],
         kept,
     )
 

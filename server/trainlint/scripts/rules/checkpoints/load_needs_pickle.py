@@ -5,7 +5,8 @@ an `argparse.Namespace`, a whole model, a NumPy value or an object of your own f
 often on the day that a long run has to be resumed.
 
 It is a warning where the load has the path of the save, or asks for `weights_only=True`. It is an info where only the
-keys that are read match those that are saved. The rule is silent where the project allows classes with `safe_globals`.
+keys that are read match those that are saved, or where the project pins an older PyTorch. The rule is silent where the
+project allows classes with `safe_globals`.
 
 ## Wrong
 ```python
@@ -44,6 +45,7 @@ from trainlint.scripts.model.checkpoints import Save, download_of, keys_read, sa
 from trainlint.scripts.model.program import Program
 from trainlint.scripts.rules import Report
 from trainlint.scripts.syntax import edits
+from trainlint.scripts.versions import pins_pytorch_below
 
 _FEWEST_KEYS = 2
 _CATCHES_IT = frozenset(("BaseException", "Exception", "UnpicklingError", "PickleError"))
@@ -61,11 +63,12 @@ def check(program: Program) -> Iterator[Report]:
         read = same_file or _with_the_same_keys(program, load)
         if not read or not all(save in refused for save in read):
             continue
+        is_pinned = pins_pytorch_below(program.project, program.main.path, (2, 6))
         when = "With `weights_only=True`" if asked else "Since PyTorch 2.6"
         file = "this file" if same_file else "a checkpoint with these keys"
         yield Report(
             load,
-            Severity.WARNING if same_file or asked else Severity.INFO,
+            Severity.WARNING if asked or (same_file and not is_pinned) else Severity.INFO,
             f"The program saves {refused[read[0]]} in {file}. {when} loading it fails with `Weights only load failed`.",
             [(save.call.place, "saved here") for save in read],
             [None if asked else _allow_pickle(program, load)],

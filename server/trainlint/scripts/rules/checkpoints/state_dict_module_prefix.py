@@ -28,20 +28,21 @@ net.load_state_dict(torch.load("last.pt"))
 ```
 
 ## Fix
-Go through the wrapper's `.module` or `._orig_mod`. It is not safe: files that were saved before keep their old keys.
+Go through the wrapper's `.module` or `._orig_mod`, or remove the prefix from the keys that a file has. What is saved
+stays as it is, since other scripts may read it. It is not safe: the load now changes the weights.
 """
 
 from collections.abc import Iterator
 
-from trainlint.findings import Fix, Severity
+from trainlint.findings import Severity
 from trainlint.scripts.effects import E
 from trainlint.scripts.engine.logic import is_const, possible
 from trainlint.scripts.engine.trace import Call, Try
 from trainlint.scripts.engine.values import Instance, Result, Value, is_module, objects
+from trainlint.scripts.fixes.checkpoints import remove_prefix, unwrap_module
 from trainlint.scripts.model.checkpoints import written_as
 from trainlint.scripts.model.program import Program, made_by
 from trainlint.scripts.rules import Report
-from trainlint.scripts.syntax import edits
 
 
 def check(program: Program) -> Iterator[Report]:
@@ -63,18 +64,11 @@ def check(program: Program) -> Iterator[Report]:
             wanted = f"`{expected}`" if expected else "none"
             problem = f"These keys start with `{found}`, as {origin} was wrapped, but {target} expects {wanted}"
         is_needed = any(_prefix(other) == found for other, its in sources.items() if set(its) & set(taken))
-        fixes = [_unwrap([load], expected, found), None if is_needed else _unwrap(taken, found, expected)]
+        is_direct = bool(made_by(load.given("state"), E.TAKES_STATE)) and not is_needed
+        without_prefix = unwrap_module(taken, found, expected) if is_direct else remove_prefix(load, found, expected)
+        fixes = [unwrap_module([load], expected, found), without_prefix]
         related = [(one.place, "the weights are taken here") for one in taken]
         yield Report(load, Severity.ERROR, f"{problem}. {harm}.", related, fixes, also_fixed_at=taken)
-
-
-def _unwrap(calls: list[Call], prefix: str, wanted: str) -> Fix | None:
-    """A prefix is also the path of attributes from the wrapper to the module."""
-    if not prefix.endswith(wanted):
-        return None
-    path = "." + prefix.removesuffix(wanted).rstrip(".")
-    places = dict.fromkeys(call.receiver_place for call in calls)
-    return edits.fix(f"Go through `{path}`", *(edits.append(place, path) for place in places))
 
 
 def _taken_from(program: Program, load: Call) -> list[Call]:

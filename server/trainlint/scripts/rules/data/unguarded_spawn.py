@@ -35,17 +35,17 @@ Put the rest of the script under the guard, where it defines nothing that the ne
 import ast
 from collections.abc import Iterator
 
-from trainlint.findings import Fix, Severity
+from trainlint.findings import Severity
 from trainlint.scripts.effects import E
 from trainlint.scripts.engine.trace import Arm, Call, Event
+from trainlint.scripts.fixes.data import add_main_guard
 from trainlint.scripts.model import order
 from trainlint.scripts.model.loaders import passes, sure_workers
 from trainlint.scripts.model.processes import process_starts, spawned_by
 from trainlint.scripts.model.program import Program
 from trainlint.scripts.model.ranks import starter_of
 from trainlint.scripts.rules import Report
-from trainlint.scripts.syntax import edits
-from trainlint.scripts.syntax.source import FunctionNode, names_in, statements_in
+from trainlint.scripts.syntax.source import names_in
 
 
 def check(program: Program) -> Iterator[Report]:
@@ -61,7 +61,7 @@ def check(program: Program) -> Iterator[Report]:
             'Processes are spawned here, outside `if __name__ == "__main__":`. Each imports the script, gets here '
             "again, and fails with `An attempt has been made to start a new process`.",
             [] if cause is event else [(cause.place, "spawning is chosen here")],
-            [_guard(program, [node, *source.ancestors(node)][-1])],
+            [add_main_guard(program, [node, *source.ancestors(node)][-1], _set_on_import(program))],
         )
         return
 
@@ -82,7 +82,7 @@ def _runs_on_import(program: Program, event: Event) -> bool:
         for statement in (node, *source.ancestors(node)) if isinstance(node, ast.stmt) else ():
             earlier = (one for one in source.siblings(statement) if one.lineno <= statement.lineno)
             if any(
-                isinstance(one, ast.If) and "__name__" in names_in(one.test) and _holds(one, statement)
+                isinstance(one, ast.If) and "__name__" in names_in(one.test) and _may_guard(one, statement)
                 for one in earlier
             ):
                 return False
@@ -91,25 +91,13 @@ def _runs_on_import(program: Program, event: Event) -> bool:
     )
 
 
-def _holds(guard: ast.If, statement: ast.stmt) -> bool:
+def _may_guard(guard: ast.If, statement: ast.stmt) -> bool:
     """Whether a test of `__name__` is the statement, or may end the import before it."""
     return guard is statement or (isinstance(guard.test, ast.Compare) and isinstance(guard.test.ops[0], ast.NotEq))
 
 
-def _guard(program: Program, first: ast.stmt) -> Fix | None:
-    source = program.main
-    body = source.tree.body
-    for setting in program.doing(E.SETS_START_METHOD):
-        if not setting.given("force") and _runs_on_import(program, setting):  # it fails when it is run again
-            if setting.statement not in body:
-                return None
-            first = min(first, setting.statement, key=lambda statement: statement.lineno)
-    rest = statements_in(body[body.index(first) :])
-    if any(isinstance(one, (FunctionNode, ast.ClassDef, ast.Import, ast.ImportFrom)) for one in rest):
-        return None
-    bound = {one.name for one in program.assigns if one.statement in rest and one.scope.parent is None}
-    definitions = [one for one in body if isinstance(one, (FunctionNode, ast.ClassDef))]
-    local = {one.name for one in program.assigns if one.source is source and one.scope.function}
-    if not (bound - local).isdisjoint(names_in(*definitions)):
-        return None
-    return edits.fix("Add the main guard", edits.wrap(source, first, body[-1], 'if __name__ == "__main__":'))
+def _set_on_import(program: Program) -> list[Call]:
+    """The calls that set the start method, and that fail when a new process runs them again."""
+    return [
+        one for one in program.doing(E.SETS_START_METHOD) if not one.given("force") and _runs_on_import(program, one)
+    ]

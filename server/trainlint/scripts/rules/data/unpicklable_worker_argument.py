@@ -30,21 +30,20 @@ A lambda that uses only its parameters, imports and the module's functions becom
 """
 
 import ast
-import builtins
 from collections.abc import Iterator
 
-from trainlint.findings import Fix, Severity
+from trainlint.findings import Severity
 from trainlint.scripts.effects import E
 from trainlint.scripts.engine.logic import possible
 from trainlint.scripts.engine.trace import Call
 from trainlint.scripts.engine.values import Bound, Function, Instance, Mapping, Result, Seq, Value, held
+from trainlint.scripts.fixes.data import name_lambda
 from trainlint.scripts.model import order
 from trainlint.scripts.model.loaders import sure_workers
 from trainlint.scripts.model.processes import process_starts, spawned_by
 from trainlint.scripts.model.program import Program
 from trainlint.scripts.rules import Report
-from trainlint.scripts.syntax import edits
-from trainlint.scripts.syntax.source import FunctionNode, Place, names_in
+from trainlint.scripts.syntax.source import Place
 
 _MAX_DEPTH = 8
 _OWN_PICKLING = ("__getstate__", "__reduce__", "__reduce_ex__")
@@ -69,7 +68,7 @@ def check(program: Program) -> Iterator[Report]:
                 Severity.ERROR,
                 f"`{name}` is pickled for a spawned process, but {what} cannot be, so starting the process fails.",
                 [(place, "this cannot be pickled"), *([] if cause is call else [(cause.place, "spawning is chosen")])],
-                [_name_lambda(call, place, name)],
+                [name_lambda(call, place, name)],
                 call.written(role),
             )
 
@@ -107,23 +106,3 @@ def _parts(program: Program, value: Value, at: Call) -> list[Value]:
     if isinstance(value, Result) and value.made_by.does(E.KEEPS_ARGUMENTS):
         return list(value.made_by.arguments)
     return held(value) if isinstance(value, Mapping) else []
-
-
-def _name_lambda(call: Call, place: Place, argument: str) -> Fix | None:
-    source, node = place
-    if not isinstance(node, ast.Lambda) or source is not call.source or node.lineno != node.end_lineno:
-        return None
-    outermost = next(one for one in source.tree.body if (one.end_lineno or 0) >= node.lineno)
-    known = {*dir(builtins), *(one.arg for one in ast.walk(node) if isinstance(one, ast.arg))}
-    known |= {one.id for one in ast.walk(node) if isinstance(one, ast.Name) and isinstance(one.ctx, ast.Store)}
-    for statement in source.tree.body:
-        if isinstance(statement, (ast.Import, ast.ImportFrom)):
-            known |= {(alias.asname or alias.name).partition(".")[0] for alias in statement.names}
-        elif isinstance(statement, (FunctionNode, ast.ClassDef)):
-            known.add(statement.name)
-    name = "_transform" if argument == "dataset" else f"_{argument}"
-    if name in {*names_in(source.tree), *known} or not names_in(node) <= known:
-        return None
-    body = f"{edits.indent_unit(source)}return {source.code(node.body)}"
-    definition = edits.insert_before(source, outermost, f"def {name}({ast.unparse(node.args)}):", body, "", "")
-    return edits.fix(f"Make the lambda the function `{name}`", definition, edits.replace(place, name))

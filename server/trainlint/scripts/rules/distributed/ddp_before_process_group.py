@@ -26,19 +26,17 @@ model = torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(8, 2))
 Move the call that makes the group above its first use, where it needs nothing that is set in between.
 """
 
-import ast
 import re
 from collections.abc import Iterator
 
-from trainlint.findings import Fix, Severity
+from trainlint.findings import Severity
 from trainlint.scripts.effects import E
 from trainlint.scripts.engine.trace import Arm, Call, Try
+from trainlint.scripts.fixes.distributed import make_group_first
 from trainlint.scripts.model import order
 from trainlint.scripts.model.escapes import is_out_of_sight
 from trainlint.scripts.model.program import Program
 from trainlint.scripts.rules import Report
-from trainlint.scripts.syntax import edits
-from trainlint.scripts.syntax.source import FunctionNode, statements_in
 
 _SETS_UP = re.compile(r"(?i)init|setup|dist|launch|prepare")
 
@@ -58,7 +56,7 @@ def check(program: Program) -> Iterator[Report]:
                 f"{'only called later' if later else 'never called'}. It fails with `Default process group has not "
                 "been initialized`.",
                 [(later.place, "the group is made here")] if later else [],
-                [_move_up(program, later, use)] if later else [],
+                [make_group_first(program, later, use)] if later else [],
             )
             return
 
@@ -80,18 +78,3 @@ def _may_be_made_unseen(program: Program, use: Call) -> bool:
         if is_out_of_sight(call) and (call.skipped or not call.method or _SETS_UP.search(call.method)):
             return True
     return program.unseen(E.MAKES_GROUP, E.MAY_MAKE_GROUP)
-
-
-def _move_up(program: Program, group: Call, use: Call) -> Fix | None:
-    if not group.discarded or not (pair := order.side_by_side(use, group)):
-        return None
-    anchor, statement, source = pair
-    siblings = source.siblings(anchor)
-    passed = siblings[siblings.index(anchor) : siblings.index(statement)]
-    defines = any(isinstance(one, (ast.Import, ast.ImportFrom, FunctionNode)) for one in statements_in(passed))
-    sets_environment = defines or any(program.project.summaries.of(source, s).does(E.READS_ENVIRONMENT) for s in passed)
-    if statement is not group.statement or sets_environment or edits.reads_from(statement, passed):
-        return None
-    if any(use.index < store.index < group.index and store.key for store in program.stores):
-        return None
-    return edits.fix("Make the process group first", *edits.move(source, [statement], anchor, after=False))

@@ -28,18 +28,19 @@ if dist.get_rank() == 0:
 ```
 
 ## Fix
-Save on rank 0 only. It is not offered where a later `torch.load` would need a barrier first, nor with FSDP, whose
+Save on rank 0 only. It is not offered where a later load or copy would need a barrier first, nor with FSDP, whose
 `state_dict()` every rank has to call. It is not safe where the nodes share no file system and each needs its copy.
 """
 
 import ast
 from collections.abc import Iterator
 
-from trainlint.findings import Fix, Severity
+from trainlint.findings import Severity
 from trainlint.scripts.effects import E
 from trainlint.scripts.engine.logic import is_const
 from trainlint.scripts.engine.trace import Arm, Call, Invocation, With
 from trainlint.scripts.engine.values import Const, Element, External, Parameter, Unknown, Value
+from trainlint.scripts.fixes.distributed import save_on_first_rank
 from trainlint.scripts.model import order
 from trainlint.scripts.model.gradients import manager_api
 from trainlint.scripts.model.layers import is_forward
@@ -54,7 +55,6 @@ from trainlint.scripts.model.ranks import (
     starter_of,
 )
 from trainlint.scripts.rules import Report
-from trainlint.scripts.syntax import edits
 from trainlint.scripts.syntax.source import names_in
 
 _PATH_FUNCTIONS = ("os.path.", "pathlib.", "os.fspath", "builtins.str", "builtins.int", "builtins.range")
@@ -76,7 +76,7 @@ def check(program: Program) -> Iterator[Report]:
             f"Every rank writes {written.quote if written else 'this file'} at the same time, which can leave "
             "a broken file. Save on one rank, or put the rank in the name.",
             [(group.place, "the ranks are joined here")],
-            [_guard(program, save, group)],
+            [save_on_first_rank(program, save, group)],
         )
 
 
@@ -145,20 +145,3 @@ def _may_pick_ranks(program: Program, arm: Arm) -> bool:
 
 def _is_foreign(call: Call) -> bool:
     return bool(call.skipped or (call.name and not call.does(E.FRAMEWORK, E.ARITHMETIC)))
-
-
-def _guard(program: Program, save: Call, group: Call) -> Fix | None:
-    is_read = any(load.index > save.index for load in program.doing(E.LOADS))
-    if not save.discarded or is_read or program.anywhere(E.SHARDS_MODULE):
-        return None
-    if any(call.statement is save.statement and (call.followed or call.skipped) for call in program.calls):
-        return None  # every rank may have to make that call
-    package, imports = edits.spell(save.source, group.name.rpartition(".")[0], save.statement)
-    test = f"{package}.get_rank() == 0"
-    ended = any(one.index < save.index for one in program.doing(E.ENDS_GROUP))
-    if ended:
-        return None
-    if order.open_arms(group, save.block) or save.source is not program.main:
-        test = f"not {package}.is_initialized() or {test}"
-    guarded = edits.wrap(save.source, save.statement, save.statement, f"if {test}:")
-    return edits.fix("Save on rank 0 only", *imports, guarded)

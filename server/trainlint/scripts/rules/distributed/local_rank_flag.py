@@ -5,7 +5,7 @@ Since PyTorch 2.0, `torch.distributed.launch` passes `--local-rank`, with a hyph
 flag's default.
 
 A flag that is only declared is not reported, nor is a script that reads `$LOCAL_RANK`, starts its own processes, or
-uses DeepSpeed, whose launcher keeps the underscore.
+uses DeepSpeed, whose launcher keeps the underscore. It is an info where the project pins PyTorch 1.
 
 ## Wrong
 ```python
@@ -36,20 +36,19 @@ torch.distributed.init_process_group("nccl")
 Accept both spellings, and take the default from the environment. That serves the launchers of PyTorch 1 and 2.
 """
 
-import ast
 from collections.abc import Iterator
 
-from trainlint.findings import Fix, Severity
+from trainlint.findings import Severity
 from trainlint.scripts.effects import E
-from trainlint.scripts.engine.logic import text_of
 from trainlint.scripts.engine.trace import Call
-from trainlint.scripts.engine.values import Const, External, Parameter, Unknown, Value, sources
+from trainlint.scripts.engine.values import Parameter, Unknown, Value, sources
+from trainlint.scripts.fixes.distributed import accept_both_launchers
 from trainlint.scripts.libraries.options import flags_of
 from trainlint.scripts.model import order
 from trainlint.scripts.model.program import Program
 from trainlint.scripts.model.ranks import environment_variable
 from trainlint.scripts.rules import Report
-from trainlint.scripts.syntax import edits
+from trainlint.scripts.versions import pins_pytorch_below
 
 FIX_SUITS_EVERY_CALLER = True
 
@@ -66,11 +65,11 @@ def check(program: Program) -> Iterator[Report]:
         if use and not order.open_arms(flag, use.block) and not _has_another_source(program):
             yield Report(
                 flag,
-                Severity.WARNING,
+                Severity.INFO if pins_pytorch_below(program.project, program.main.path, (2, 0)) else Severity.WARNING,
                 f"PyTorch 2's launchers do not pass `{_FLAG}`: `torch.distributed.launch` passes `{_NEW_FLAG}`, which "
                 "this parser does not know, and `torchrun` only sets `$LOCAL_RANK`, which the script does not read.",
                 [(use.place, "the flag is relied on here")],
-                [_accept_both(flag)],
+                [accept_both_launchers(flag, _NEW_FLAG)],
                 flag.argument_place(flags_of(flag).index(_FLAG)),
             )
 
@@ -98,17 +97,3 @@ def _is_flag(value: Value) -> bool:
         isinstance(one, Unknown) and not isinstance(one, Parameter) and one.name == "local_rank"
         for one in sources(value)
     )
-
-
-def _accept_both(flag: Call) -> Fix | None:
-    written = flag.argument_place(len(flag.args) - 1)
-    if written is None or not isinstance(flag.node, ast.Call) or text_of(flag.args[-1]) is None:
-        return None
-    quote = written.code[-1]
-    changes = [edits.replace(written, f"{written.code}, {quote}{_NEW_FLAG}{quote}")]
-    default, kind = flag.argument_place(None, "default"), flag.keywords.get("type")
-    is_number = isinstance(kind, External) and kind.name == "builtins.int"
-    if default and is_number and isinstance(flag.keywords["default"], Const):
-        environ, imports = edits.spell(flag.source, "os.environ", flag.statement)
-        changes += [*imports, edits.replace(default, f"{environ}.get({quote}LOCAL_RANK{quote}, {default.code})")]
-    return edits.fix("Take the rank from either launcher", *changes)

@@ -34,21 +34,20 @@ for epoch in range(10):
 Call `set_epoch()` at the start of each epoch. It changes the order of the samples from the second epoch on.
 """
 
-import ast
 from collections.abc import Iterator
 
-from trainlint.findings import Fix, Severity
+from trainlint.findings import Severity
 from trainlint.scripts.effects import E
 from trainlint.scripts.engine.logic import is_const, truth
-from trainlint.scripts.engine.trace import Call, Event, Loop
-from trainlint.scripts.engine.values import Attribute, Instance, Value, objects, options
+from trainlint.scripts.engine.trace import Call, Loop
+from trainlint.scripts.engine.values import Attribute, Instance, Value, objects
+from trainlint.scripts.fixes.distributed import set_epoch
 from trainlint.scripts.model import order
 from trainlint.scripts.model.escapes import handed_over
 from trainlint.scripts.model.gradients import gradient_sources
 from trainlint.scripts.model.loaders import loaders_in
 from trainlint.scripts.model.program import Program, made_by
 from trainlint.scripts.rules import Report
-from trainlint.scripts.syntax import edits
 
 
 def check(program: Program) -> Iterator[Report]:
@@ -56,7 +55,7 @@ def check(program: Program) -> Iterator[Report]:
         return
     for loader, batches, epochs in _trained_on(program):
         for sampler in _samplers_of(loader):
-            if _shuffles_by_epoch(sampler, epochs) and not _may_be_told(program, sampler, loader, epochs):
+            if _shuffles_by_epoch(sampler, epochs) and not _may_get_epoch(program, sampler, loader, epochs):
                 name = program.name_for(sampler.result, loader)
                 yield Report(
                     sampler,
@@ -65,7 +64,7 @@ def check(program: Program) -> Iterator[Report]:
                     "every epoch has the same batches in the same order, and each rank keeps the same share of the "
                     "data.",
                     [(epochs.place, "the loop over epochs"), (batches.place, "the loader is read here")],
-                    [_tell(program, sampler, loader, epochs)],
+                    [set_epoch(program, sampler, loader, epochs)],
                     also_fixed_at=[one for one in program.assigns if one.block is epochs],
                 )
 
@@ -75,12 +74,12 @@ def _trained_on(program: Program) -> Iterator[tuple[Call, Loop, Loop]]:
     optimizers = program.doing(E.OPTIMIZER)
     for loop in dict.fromkeys(loop for call in gradient_sources(program) for loop in call.block.loops):
         for loader, batches in loaders_in(loop.iterable, loop) if loop.iterable else ():
-            epochs = next(filter(_counts, reversed(batches.loops[:-1])), None)
+            epochs = next(filter(_counts_rounds, reversed(batches.loops[:-1])), None)
             if epochs and not any(call.block.within(epochs) for call in optimizers):
                 yield loader, batches, epochs
 
 
-def _counts(loop: Loop) -> bool:
+def _counts_rounds(loop: Loop) -> bool:
     if loop.iterable is None:
         return True
     ranges = made_by(loop.iterable, E.COUNTS)
@@ -118,7 +117,7 @@ def _is_another(value: Value, sampler: Call) -> bool:
     return True
 
 
-def _may_be_told(program: Program, sampler: Call, loader: Call, epochs: Loop) -> bool:
+def _may_get_epoch(program: Program, sampler: Call, loader: Call, epochs: Loop) -> bool:
     for call in program.doing(E.SETS_EPOCH):
         is_between_epochs = call.block.within(epochs) or call.block.detached is not epochs.detached
         if is_between_epochs and not (call.receiver and _is_another(call.receiver, sampler)):
@@ -135,27 +134,3 @@ def _may_be_told(program: Program, sampler: Call, loader: Call, epochs: Loop) ->
     if any(not call.skipped for call in unseen):
         return True
     return bool(unseen) and not program.doing(E.SETS_EPOCH) and program.anywhere(E.SETS_EPOCH)
-
-
-def _variable(program: Program, sampler: Call, at: Event) -> str | None:
-    """A variable that holds the sampler at an event, on the paths that build it."""
-    before = (one for one in program.assigns if one.scope is at.scope and one.index < at.index)
-    latest = {one.name: one.value for one in before if not order.exclusive(one, sampler)}
-    return next((name for name, value in latest.items() if sampler.result in options(value)), None)
-
-
-def _tell(program: Program, sampler: Call, loader: Call, epochs: Loop) -> Fix | None:
-    source, node = epochs.place
-    if not isinstance(node, ast.For) or not isinstance(node.target, ast.Name) or sampler.block.within(epochs):
-        return None
-    start = next(one for one in program.assigns if one.block is epochs)
-    given, holder = loader.given("sampler") or sampler.result, program.name_for(loader.result, start)
-    name = _variable(program, sampler, start)
-    if name is None and made_by(loader.given("sampler"), E.DISTRIBUTED_SAMPLER):
-        name = program.name_for(given, start) or (holder and f"{holder}.sampler")
-    if not name:
-        return None
-    lines = [f"{name}.set_epoch({node.target.id})"]
-    if len(options(given)) > 1 or order.open_arms(sampler, epochs):
-        lines = [f'if hasattr({name}, "set_epoch"):', edits.indent_unit(source) + lines[0]]
-    return edits.fix("Set the sampler's epoch in each epoch", edits.insert_before(source, node.body[0], *lines))

@@ -45,13 +45,13 @@ for epoch in range(10):
 Call `train()` where training resumes. It is not safe: dropout and batch norm now act in every epoch.
 """
 
-import ast
 from collections.abc import Iterator
 
-from trainlint.findings import Fix, Severity
+from trainlint.findings import Severity
 from trainlint.scripts.effects import E
 from trainlint.scripts.engine.trace import Call, Loop
 from trainlint.scripts.engine.values import Value
+from trainlint.scripts.fixes.loop import resume_training
 from trainlint.scripts.model import order
 from trainlint.scripts.model.modes import (
     Forward,
@@ -63,18 +63,10 @@ from trainlint.scripts.model.modes import (
     switches_reaching,
     training_forwards,
 )
-from trainlint.scripts.model.modules import (
-    parts,
-    same_module,
-)
-from trainlint.scripts.model.optimizers import (
-    held_parts,
-    steps,
-)
+from trainlint.scripts.model.modules import parts, same_module
+from trainlint.scripts.model.optimizers import held_parts, steps
 from trainlint.scripts.model.program import Program
 from trainlint.scripts.rules import Report
-from trainlint.scripts.syntax import edits
-from trainlint.scripts.syntax.source import Place
 
 
 def check(program: Program) -> Iterator[Report]:
@@ -90,7 +82,7 @@ def check(program: Program) -> Iterator[Report]:
                 f"{switch.call.receiver_place.quote} is not put back into training mode after this, so it goes on "
                 "training with dropout off and batch norm frozen.",
                 [(run.call.place, "it trains here")],
-                [_train_again(program, switch, run)],
+                [resume_training(program, switch, run)],
                 also_fixed_at=[one.call for one in runs],
             )
 
@@ -114,7 +106,9 @@ def _stays_on(program: Program, switch: ModeSwitch, run: Forward) -> bool:
         ):
             return False
         own = [one for one in related if same_module(one.module, run.module)]
-        deliberate = any(one.training is False and _opens(one.call, training, loops[-1]) for one in own)
+        deliberate = any(
+            one.training is False and _is_before_first_training(one.call, training, loops[-1]) for one in own
+        )
         return not (deliberate or order.exclusive_for_good(evaluation, training, loops[-1]))
     return (
         order.surely_precedes(evaluation, training)
@@ -134,7 +128,7 @@ def _evaluations(program: Program, module: Value) -> list[Call]:
     return program.remember((_evaluations, module), collect)
 
 
-def _opens(evaluation: Call, training: Call, loop: Loop) -> bool:
+def _is_before_first_training(evaluation: Call, training: Call, loop: Loop) -> bool:
     """Whether the very first round already trains after this `eval()`."""
     return order.surely_precedes(evaluation, training) and (
         not evaluation.block.within(loop) or evaluation.scope is training.scope
@@ -173,18 +167,4 @@ def _is_another_left_out(program: Program, run: Forward, step: Call) -> bool:
         and any(same_module(one.module, module) for module in in_training)
         and not any(mine.overlaps(part) for mine in parts(program, one.module, one.call) for part in trained)
         for one in others
-    )
-
-
-def _train_again(program: Program, switch: ModeSwitch, run: Forward) -> Fix | None:
-    loops = order.shared_loops(switch.call, run.call)
-    inner = [loop for loop in run.call.block.loops if loop not in loops]
-    source, statement = inner[0].place if inner else Place(run.call.source, run.call.statement)
-    if not isinstance(statement, ast.stmt):
-        return None
-    name = program.name_for(run.module, program.first_event(statement, run.call))
-    return (
-        edits.fix("Switch back to training mode", edits.insert_before(source, statement, f"{name}.train()"))
-        if name
-        else None
     )

@@ -53,15 +53,11 @@ import ast
 import re
 from collections.abc import Iterator
 
-from trainlint.findings import Fix, Severity
+from trainlint.findings import Severity
 from trainlint.scripts.effects import E
 from trainlint.scripts.engine.trace import Call, Invocation, Loop
-from trainlint.scripts.engine.values import (
-    Element,
-    Instance,
-    is_module,
-    sources,
-)
+from trainlint.scripts.engine.values import Element, Instance, is_module, sources
+from trainlint.scripts.fixes.loop import evaluate_in_evaluation_mode
 from trainlint.scripts.model import order
 from trainlint.scripts.model.gradients import backwards, grad_enabled
 from trainlint.scripts.model.modes import (
@@ -69,20 +65,14 @@ from trainlint.scripts.model.modes import (
     evaluation_loop,
     forwards,
     mode_matters,
-    mode_switches,
     switched_unseen,
     switches_reaching,
     training_forwards,
 )
-from trainlint.scripts.model.modules import (
-    identities,
-    same_module,
-)
+from trainlint.scripts.model.modules import identities, same_module
 from trainlint.scripts.model.names import words_in
 from trainlint.scripts.model.program import Program, made_by
 from trainlint.scripts.rules import Report
-from trainlint.scripts.syntax import edits
-from trainlint.scripts.syntax.source import Source
 
 _HELD_OUT = re.compile(
     r"(?i)(?<![a-z])(?:val|valid\w*|test\w*|eval\w*|dev)(?![a-z])|(?:val|test)_?(?:loader|data|set|iter)"
@@ -95,17 +85,16 @@ def check(program: Program) -> Iterator[Report]:
         loop = loop if loop and _is_held_out(loop, run) else None
         if loop is None and not _is_one_held_out_batch(program, run):
             continue
-        if not all(is_module(one) for one in identities(run.module)) or not _is_the_model(program, run):
+        if not all(is_module(one) for one in identities(run.module)) or not _is_trained_or_loaded(program, run):
             continue
         if _is_in_training_mode(program, run, loop) and mode_matters(program, run.module, run.call):
-            source, node = loop.place if loop else run.call.place
             yield Report(
                 run.call,
                 Severity.WARNING,
                 f"{run.place.quote} is evaluated in training mode: dropout stays on, and batch norm learns from this "
                 f"data. Call `{run.place.code}.eval()` first.",
                 [(loop.place, "the evaluation loop")] if loop else [],
-                [_switch(program, run, source, node if isinstance(node, ast.For) else run.call.statement)],
+                [evaluate_in_evaluation_mode(program, run, loop)],
             )
 
 
@@ -135,7 +124,7 @@ def _is_one_held_out_batch(program: Program, run: Forward) -> bool:
     )
 
 
-def _is_the_model(program: Program, run: Forward) -> bool:
+def _is_trained_or_loaded(program: Program, run: Forward) -> bool:
     loaded = program.doing_to(run.module, E.RESTORES_STATE)
     return bool(loaded) or any(same_module(one.module, run.module) for one in training_forwards(program))
 
@@ -160,19 +149,3 @@ def _is_in_training_mode(program: Program, run: Forward, loop: Loop | None) -> b
         if not all(call and call.block.within(run.call.block.detached) for call in made):
             return False  # the caller, who is not known, may have switched
     return not program.unseen(E.SETS_EVALUATION_MODE) and not program.stores_to(E.MODE_FLAG)
-
-
-def _switch(program: Program, run: Forward, source: Source, loop: ast.stmt) -> Fix | None:
-    name = program.name_for(run.module, program.first_event(loop, run.call))
-    if name is None or isinstance(loop, (ast.Return, ast.If, ast.While)):
-        return None
-    changes = [edits.insert_before(source, loop, f"{name}.eval()")]
-    back = [one.call for one in mode_switches(program) if one.training and same_module(one.module, run.module)]
-    for training in (one.call for one in training_forwards(program) if order.may_precede(run.call, one.call)):
-        shared = order.shared_loops(run.call, training)
-        if not any(
-            call.block.within(shared[-1]) if shared else order.between(call, run.call, training) for call in back
-        ):
-            changes.append(edits.insert_after(source, loop, f"{name}.train()"))
-            break
-    return edits.fix("Evaluate in evaluation mode", *changes)

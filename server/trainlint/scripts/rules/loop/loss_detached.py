@@ -56,10 +56,8 @@ from trainlint.scripts.engine.values import (
     objects,
     sources,
 )
-from trainlint.scripts.model.gradients import backwards, backwards_of, grad_enabled
-from trainlint.scripts.model.optimizers import (
-    steps,
-)
+from trainlint.scripts.model.gradients import backwards, backwards_of, grad_enabled, is_read_as_array
+from trainlint.scripts.model.optimizers import steps
 from trainlint.scripts.model.program import Program, member_does, once
 from trainlint.scripts.model.tensors import is_tensor
 from trainlint.scripts.rules import Report
@@ -74,27 +72,27 @@ Cuts = list[Value]
 
 def check(program: Program) -> Iterator[Report]:
     for one in backwards(program):
-        loss, revived = _without_revival(program, one.loss)
+        loss, is_new_leaf = _before_new_leaf(program, one.loss)
         cuts = _cuts(program, loss, _MAX_DEPTH)
-        if not cuts or (revived and not any(one in backwards_of(program, step.call) for step in steps(program))):
+        if not cuts or (is_new_leaf and not any(one in backwards_of(program, step.call) for step in steps(program))):
             continue
-        if revived and not any(isinstance(value, Result) and not value.made_by.name for value in sources(loss)):
+        if is_new_leaf and not any(isinstance(value, Result) and not value.made_by.name for value in sources(loss)):
             continue  # a tensor that is trained itself
         outcome = (
             "Setting `requires_grad` on it hides the error, but the model gets no gradients and never learns."
-            if revived
+            if is_new_leaf
             else "This fails with `does not require grad`."
         )
         yield Report(
             one.call,
-            Severity.WARNING if revived else Severity.ERROR,
+            Severity.WARNING if is_new_leaf else Severity.ERROR,
             f"The loss in {one.call.place.quote} is cut off from the model. {outcome}",
             [(cut.made_by.place, "the graph ends here") for cut in cuts if cut.made_by],
             [_reconnect(program, cuts[0], one.call) if len(cuts) == 1 else None],
         )
 
 
-def _without_revival(program: Program, loss: Value) -> tuple[Value, bool]:
+def _before_new_leaf(program: Program, loss: Value) -> tuple[Value, bool]:
     """The loss before anything made a new leaf of it, and whether something did."""
     call = loss.made_by
     if call and call.does(E.SETS_GRADIENT_FLAG) and call.receiver:
@@ -127,7 +125,7 @@ def _cuts(program: Program, value: Value, depth: int) -> Cuts | None:
         sides = [_cuts(program, one, depth - 1) for one in objects(value)]
         return [cut for side in sides for cut in side or ()] if all(sides) else None
     if isinstance(value, (Operation, Seq)):
-        return _all(program, held(value) if isinstance(value, Seq) else list(value.inputs), depth)
+        return _cuts_of_all(program, held(value) if isinstance(value, Seq) else list(value.inputs), depth)
     return _cuts_of_call(program, value, depth) if isinstance(value, Result) else None
 
 
@@ -146,11 +144,11 @@ def _cuts_of_call(program: Program, value: Result, depth: int) -> Cuts | None:
     if grad_enabled(call) is False and (is_module(call.callee) or call.does(E.LAYER_FUNCTION)):
         return [value]
     if call.does(E.KEEPS_GRAPH) and call.receiver:
-        return _all(program, [call.receiver, *(one for one in call.args if is_tensor(one))], depth)
+        return _cuts_of_all(program, [call.receiver, *(one for one in call.args if is_tensor(one))], depth)
     if call.does(E.KEEPS_GRAPH):
-        return _all(program, call.args[:1], depth)
+        return _cuts_of_all(program, call.args[:1], depth)
     if _computes_loss(call) and len(call.args) == 2:
-        return _all(program, call.args[:1] if _is_data(call.args[1]) else call.args, depth)
+        return _cuts_of_all(program, call.args[:1] if _is_data(call.args[1]) else call.args, depth)
     return None
 
 
@@ -170,7 +168,7 @@ def _is_data(value: Value) -> bool:
     return not value.base.made_by or value.base.made_by.does(E.LOADER)
 
 
-def _all(program: Program, values: list[Value], depth: int) -> Cuts | None:
+def _cuts_of_all(program: Program, values: list[Value], depth: int) -> Cuts | None:
     found = []
     for value in values:
         cuts = _cuts(program, value, depth - 1)
@@ -193,5 +191,7 @@ def _reconnect(program: Program, cut: Value, backward: Call) -> Fix | None:
         is_loss = whole and call.args[0].made_by and _computes_loss(call.args[0].made_by)
         inner = call.argument_place(0) if is_loss else None
     if inner is None or _is_leaf(program, cut) != ("requires_grad" in call.keywords):
+        return None
+    if is_read_as_array(program, cut):
         return None
     return edits.fix("Keep the graph", edits.unwrap(call.place, inner, call.statement))

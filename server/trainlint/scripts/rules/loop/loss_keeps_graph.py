@@ -44,24 +44,9 @@ from collections.abc import Iterator
 
 from trainlint.findings import Severity
 from trainlint.scripts.engine.trace import Assign, Event, Invocation, Loop, Store
-from trainlint.scripts.engine.values import (
-    Instance,
-    Mapping,
-    Operation,
-    Seq,
-    Value,
-    sources,
-)
-from trainlint.scripts.model.gradients import (
-    Backward,
-    backwards,
-    backwards_of,
-    grad_enabled,
-    training_loop,
-)
-from trainlint.scripts.model.optimizers import (
-    steps,
-)
+from trainlint.scripts.engine.values import Instance, Mapping, Operation, Seq, Value, sources
+from trainlint.scripts.model.gradients import Backward, backwards, backwards_of, grad_enabled, training_loop
+from trainlint.scripts.model.optimizers import steps
 from trainlint.scripts.model.program import Program, once
 from trainlint.scripts.rules import Report
 from trainlint.scripts.syntax import edits

@@ -35,13 +35,14 @@ change.
 
 from collections.abc import Iterator
 
-from trainlint.findings import Fix, Severity
+from trainlint.findings import Severity
 from trainlint.scripts.effects import E
 from trainlint.scripts.engine.trace import Call, Loop
 from trainlint.scripts.engine.values import Value
+from trainlint.scripts.fixes.loop import add_step
 from trainlint.scripts.model import order
 from trainlint.scripts.model.freezing import switches
-from trainlint.scripts.model.gradients import Backward, backwards, touches_gradients
+from trainlint.scripts.model.gradients import backwards, touches_gradients
 from trainlint.scripts.model.modules import is_ever_run
 from trainlint.scripts.model.optimizers import (
     constructions,
@@ -53,7 +54,6 @@ from trainlint.scripts.model.optimizers import (
 )
 from trainlint.scripts.model.program import Program, may_be_same
 from trainlint.scripts.rules import Report
-from trainlint.scripts.syntax import edits
 
 
 def check(program: Program) -> Iterator[Report]:
@@ -75,7 +75,7 @@ def check(program: Program) -> Iterator[Report]:
             f"These gradients are never used: nothing calls `{spelled}.step()`, so the weights do not change.",
             [(call.place, "the optimizer is built here") for call in built]
             + [(call.place, "its gradients are cleared here") for call in ([clear] if clear else [])],
-            [_step(program, optimizer, unused, clear)],
+            [add_step(program, optimizer, unused, clear)],
         )
 
 
@@ -116,35 +116,3 @@ def _may_step(program: Program, optimizer: Value, loop: Loop, backward: Call) ->
         for step in others
         if step.call.block.within(loop.loops[0]) or (is_known and step.call.block.detached)
     )
-
-
-def _step(program: Program, optimizer: Value, last: Backward, clear: Call | None) -> Fix | None:
-    title, backward = "Step the optimizer", last.call
-    if last.scaled_by is not None:
-        update = next(
-            (c for c in program.doing_to(last.scaled_by, E.UPDATES_SCALER) if order.precedes(backward, c)), None
-        )
-        if update is None or not (name := program.name_for(optimizer, update)):
-            return None
-        line = f"{update.receiver_place.code}.step({name})"
-        return edits.fix(title, edits.insert_before(update.source, update.statement, line))
-    if clear is not None and order.precedes(backward, clear):
-        return edits.fix(
-            title, edits.insert_before(clear.source, clear.statement, f"{clear.receiver_place.code}.step()")
-        )
-    clips = [call for call in program.doing(E.CLIPS_GRADIENTS) if order.precedes(backward, call)]
-    final = next((call for call in reversed(clips) if call.block.loops == backward.block.loops), backward)
-    if clear is None:
-        name = program.name_for(optimizer, final) if final.block is backward.block else None
-        return edits.fix(title, edits.insert_after(final.source, final.statement, f"{name}.step()")) if name else None
-    if any(may_be_same(step.optimizer, optimizer) for step in steps(program)):  # another path has its own step
-        line = f"{clear.receiver_place.code}.step()"
-        return (
-            edits.fix(title, edits.insert_after(final.source, final.statement, line))
-            if final.scope is clear.scope
-            else None
-        )
-    pair = order.side_by_side(clear, final)
-    if pair is None or pair[0] is not clear.statement:
-        return None
-    return edits.fix(title, edits.insert_after(pair[2], pair[1], f"{clear.receiver_place.code}.step()"))

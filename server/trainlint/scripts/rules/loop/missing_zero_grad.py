@@ -37,16 +37,14 @@ is learnt, so it is not safe.
 import re
 from collections.abc import Iterator
 
-from trainlint.findings import Edit, Severity
+from trainlint.findings import Severity
 from trainlint.scripts.effects import E
 from trainlint.scripts.engine.trace import Call, Loop, Store
 from trainlint.scripts.engine.values import Attribute, Value, is_a, is_module, sources
+from trainlint.scripts.fixes.loop import clear_gradients
 from trainlint.scripts.model import order
 from trainlint.scripts.model.gradients import backwards, backwards_of, training_loop
-from trainlint.scripts.model.modules import (
-    parts,
-    selections,
-)
+from trainlint.scripts.model.modules import parts, selections
 from trainlint.scripts.model.optimizers import (
     Step,
     are_different,
@@ -59,7 +57,6 @@ from trainlint.scripts.model.optimizers import (
 )
 from trainlint.scripts.model.program import Program, framework_call, may_be_same, member_does, method_name
 from trainlint.scripts.rules import Report
-from trainlint.scripts.syntax import edits
 
 _CLEARING = re.compile(r"(?i)(?:zero|clear|reset)_?grad")  # in the name of an outside function
 
@@ -86,7 +83,7 @@ def check(program: Program) -> Iterator[Report]:
             f"Nothing in this loop clears the gradients of `{step.spelled}`, so each step uses the sum of all "
             f"gradients so far. Call `{step.spelled}.{method}()` once for every step.",
             [(one.call.place, "gradients are added here") for one in backwards_of(program, step.call) or passes],
-            [edits.fix(f"Call `{method}()`", *_clear(program, taken, loop, method))],
+            [clear_gradients(program, taken, loop, method)],
             also_fixed_at=[one.call for one in taken] + [one.call for one in passes],
         )
 
@@ -137,26 +134,3 @@ def _clears_others(program: Program, clear: Call, optimizer: Value) -> bool:
         return False
     are_known = all(is_module(part.root) or is_a(part.root, E.PARAMETER) for part in mine | theirs)
     return are_known and not any(one.overlaps(other) for one in mine for other in theirs)
-
-
-def _clear(program: Program, taken: list[Step], loop: Loop, method: str) -> list[Edit | None]:
-    first, step = taken[0], taken[0].call
-    in_closure = [one.call for one in backwards(program) if one.call.block.detached is not step.block.detached]
-    if step.arguments and first.scaler is None and in_closure:
-        backward = next((call for call in in_closure if call.block.within(loop)), in_closure[0])
-        is_nested = backward.scope.parent is step.scope  # then the closure sees the variables of the step
-        name = first.spelled if is_nested else program.name_for(first.optimizer, backward)
-        return [edits.insert_before(backward.source, backward.statement, f"{name}.{method}()") if name else None]
-    if any(one.call.scope.function and one.call.scope.function.name == "lambda" for one in taken):
-        return [None]
-    passes = backwards_of(program, step)
-    pair = order.side_by_side(passes[0].call, step) if passes else None
-    if (
-        pair
-        and order.in_every_round(step, loop)
-        and pair[1] in (step.statement, *step.source.ancestors(step.statement))
-        and edits.is_ready_at(pair[0], first.written)
-    ):
-        return [edits.insert_before(pair[2], pair[0], f"{first.spelled}.{method}()")]
-    after = (edits.insert_after(one.call.source, one.call.statement, f"{one.spelled}.{method}()") for one in taken)
-    return list(dict.fromkeys(after))

@@ -44,16 +44,16 @@ Move the scheduler's step to after the optimizer's. It is not safe: the learning
 
 from collections.abc import Iterator
 
-from trainlint.findings import Fix, Severity
+from trainlint.findings import Severity
 from trainlint.scripts.effects import E
 from trainlint.scripts.engine.logic import is_const
 from trainlint.scripts.engine.trace import Call
 from trainlint.scripts.engine.values import objects
+from trainlint.scripts.fixes.loop import move_scheduler_step
 from trainlint.scripts.model import order
 from trainlint.scripts.model.optimizers import are_different, lent_out, steps
 from trainlint.scripts.model.program import Program
 from trainlint.scripts.rules import Report
-from trainlint.scripts.syntax import edits
 
 
 def check(program: Program) -> Iterator[Report]:
@@ -74,7 +74,7 @@ def check(program: Program) -> Iterator[Report]:
                 f"{call.receiver_place.quote} steps before its optimizer has, so the first learning rate of the "
                 "schedule is skipped and every later one comes a step early.",
                 [(later[0].place, "the optimizer steps here")],
-                [_move(call, later[-1])],
+                [move_scheduler_step(program, call, later[-1])],
             )
 
 
@@ -86,10 +86,3 @@ def _loses_an_epoch(call: Call, step: Call, built: list[Call]) -> bool:
 def _starts_flat(scheduler: Call) -> bool:
     """Whether the first two learning rates of a schedule are the same, or nearly."""
     return scheduler.does(E.FLAT_SCHEDULE) and not is_const(scheduler.given("step_size"), 1)
-
-
-def _move(call: Call, step: Call) -> Fix | None:
-    pair = order.side_by_side(call, step)
-    if pair is None or pair[0] is not call.statement or not call.discarded:
-        return None
-    return edits.fix("Step the scheduler after the optimizer", *edits.move(pair[2], [pair[0]], pair[1], after=True))

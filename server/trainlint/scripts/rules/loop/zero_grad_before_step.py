@@ -28,31 +28,24 @@ for x in loader:
 ```
 
 ## Fix
-Move the call to after the step. It is not safe: the weights now change.
+Move the call to after the step, or to before the backward pass where another loss reaches the same weights, as in a
+GAN. It is not safe: the weights now change.
 """
 
-import ast
 from collections.abc import Iterator
 
-from trainlint.findings import Fix, Severity
+from trainlint.findings import Severity
 from trainlint.scripts.effects import E
 from trainlint.scripts.engine.trace import Call
-from trainlint.scripts.engine.values import (
-    objects,
-)
+from trainlint.scripts.engine.values import objects
+from trainlint.scripts.fixes.loop import move_clearing
 from trainlint.scripts.model import order
 from trainlint.scripts.model.escapes import is_out_of_sight
-from trainlint.scripts.model.gradients import (
-    backwards_of,
-    gradient_sources,
-)
-from trainlint.scripts.model.modules import (
-    parts,
-)
+from trainlint.scripts.model.gradients import backwards_of, gradient_sources
+from trainlint.scripts.model.modules import parts
 from trainlint.scripts.model.optimizers import Step, held_parts, is_off, steps
 from trainlint.scripts.model.program import Program
 from trainlint.scripts.rules import Report
-from trainlint.scripts.syntax import edits
 from trainlint.scripts.syntax.source import FunctionNode
 
 
@@ -76,7 +69,7 @@ def check(program: Program) -> Iterator[Report]:
                 f"This throws away the gradients that `backward()` has just computed, so the step of `{step.spelled}` "
                 f"{outcome}.",
                 [(passes[-1].place, "computed here"), (step.call.place, "needed here")],
-                [_move(clear, step.call)],
+                [move_clearing(program, clear, step)],
             )
 
 
@@ -98,13 +91,3 @@ def _may_refill(program: Program, clear: Call, step: Call) -> bool:
         for event in inside
         if event.statement is not step.statement and not isinstance(event.statement, FunctionNode)
     )
-
-
-def _move(clear: Call, step: Call) -> Fix | None:
-    pair = order.side_by_side(clear, step)
-    if pair is None or pair[0] is not clear.statement or not clear.discarded:
-        return None
-    anchor = pair[1]
-    if isinstance(anchor, ast.If) and step.block.loops and not order.in_every_round(step, step.block.loops[-1]):
-        anchor = step.statement if step.scope is clear.scope else anchor  # accumulation: clear when it steps
-    return edits.fix("Clear the gradients after the step", *edits.move(pair[2], [pair[0]], anchor, after=True))

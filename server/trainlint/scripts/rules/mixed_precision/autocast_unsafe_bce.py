@@ -29,22 +29,18 @@ Where the sigmoid is written in the call, pass the logits to `binary_cross_entro
 autocast is off, the loss differs in its last digits.
 """
 
-import ast
 from collections.abc import Iterator
 
-from trainlint.findings import Fix, Severity
+from trainlint.findings import Severity
 from trainlint.scripts.effects import E
 from trainlint.scripts.engine.logic import possible, truth
 from trainlint.scripts.engine.trace import Call, With
-from trainlint.scripts.engine.values import (
-    is_a,
-    objects,
-)
+from trainlint.scripts.engine.values import is_a, objects
+from trainlint.scripts.fixes.mixed_precision import use_logits_loss
 from trainlint.scripts.model.gradients import manager_api
 from trainlint.scripts.model.program import Program
 from trainlint.scripts.model.tensors import names_gpu
 from trainlint.scripts.rules import Report
-from trainlint.scripts.syntax import edits
 
 FIX_SUITS_EVERY_CALLER = True
 
@@ -61,7 +57,7 @@ def check(program: Program) -> Iterator[Report]:
                 f"{call.callee_place.quote} is binary cross entropy of probabilities, which fails under CUDA autocast "
                 "with `unsafe to autocast`. Pass logits to the `with_logits` version, or compute it outside.",
                 [(autocast.place, "autocast is on from here")],
-                [_with_logits(call)],
+                [use_logits_loss(call)],
             )
 
 
@@ -81,15 +77,3 @@ def _cuda_autocast(call: Call) -> Call | None:
         enabled = made.given("enabled")
         return made if enabled is None or truth(enabled, call.block.facts, defaults=True) else None
     return None
-
-
-def _with_logits(call: Call) -> Fix | None:
-    given, written = call.argument(0), call.argument_place(0)
-    sigmoid = given.made_by if given else None
-    if not (sigmoid and written and sigmoid.node is written.node and isinstance(call.callee_place.node, ast.Attribute)):
-        return None
-    logits = sigmoid.receiver_place if sigmoid.method else sigmoid.argument_place(0)
-    if not call.name or logits is None or not sigmoid.does(E.SIGMOID):
-        return None
-    renamed = edits.replace(call.callee_place, f"{call.callee_place.code}_with_logits")
-    return edits.fix("Pass the logits", renamed, edits.replace(written, logits.code))

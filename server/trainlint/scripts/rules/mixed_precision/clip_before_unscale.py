@@ -41,16 +41,16 @@ steps, since a scaler unscales only once for a step.
 
 from collections.abc import Iterator
 
-from trainlint.findings import Fix, Severity
+from trainlint.findings import Severity
 from trainlint.scripts.effects import E
 from trainlint.scripts.engine.trace import Call, Store
 from trainlint.scripts.engine.values import sources
+from trainlint.scripts.fixes.mixed_precision import unscale_before_clipping
 from trainlint.scripts.model import order
 from trainlint.scripts.model.gradients import backwards_of
 from trainlint.scripts.model.optimizers import ScalerStep, is_off, lent_out, scaler_steps, steps
 from trainlint.scripts.model.program import Program
 from trainlint.scripts.rules import Report
-from trainlint.scripts.syntax import edits
 
 
 def check(program: Program) -> Iterator[Report]:
@@ -77,7 +77,7 @@ def check(program: Program) -> Iterator[Report]:
             "These gradients are still multiplied by the loss scale, so every step is clipped and the update all but "
             f"vanishes. Call `{step.call.receiver_place.code}.unscale_({_optimizer(step)})` first.",
             [(scaled[-1].place, "scaled here"), (step.call.place, "unscaled only here")],
-            [_unscale_first(program, clip, step)],
+            [unscale_before_clipping(program, clip, scaled[-1], step.scaler)],
         )
 
 
@@ -96,19 +96,3 @@ def _allows_for_scale(program: Program, backward: Call, clip: Call) -> bool:
 def _optimizer(step: ScalerStep) -> str:
     written = step.call.written("optimizer")
     return written.code if written else "optimizer"
-
-
-def _unscale_first(program: Program, clip: Call, step: ScalerStep) -> Fix | None:
-    if clip.scope is not step.call.scope or clip.block.loops != step.call.block.loops:
-        return None
-    written = step.call.written("optimizer")
-    if order.open_arms(step.call, clip.block) or written is None:
-        return None
-    if not edits.is_ready_at(clip.statement, step.call.receiver_place, written):
-        return None
-    late = [call for call in program.doing_to(step.scaler, E.UNSCALES) if order.between(call, clip, step.call)]
-    if any(call.block is not clip.block or not call.discarded for call in late):
-        return None
-    line = f"{step.call.receiver_place.code}.unscale_({_optimizer(step)})"
-    removals = (edits.delete(call.source, call.statement) for call in late)
-    return edits.fix("Unscale before clipping", edits.insert_before(clip.source, clip.statement, line), *removals)

@@ -36,47 +36,50 @@ Step through the scaler, and update it if nothing does. It is not safe: the step
 
 from collections.abc import Iterator
 
-from trainlint.findings import Edit, Fix, Severity
+from trainlint.findings import Severity
 from trainlint.scripts.effects import E
-from trainlint.scripts.engine.values import Value
+from trainlint.scripts.engine.trace import Call
+from trainlint.scripts.fixes.mixed_precision import step_through_scaler
 from trainlint.scripts.model import order
-from trainlint.scripts.model.gradients import backwards_of
+from trainlint.scripts.model.gradients import Backward, backwards_of
 from trainlint.scripts.model.optimizers import Step, is_off, lent_out, steps
 from trainlint.scripts.model.program import Program, may_be_same
 from trainlint.scripts.rules import Report
-from trainlint.scripts.syntax import edits
 
 
 def check(program: Program) -> Iterator[Report]:
-    for step in steps(program):
-        passes = [] if step.scaler or step.call.arguments else backwards_of(program, step.call)
-        last = passes[-1] if passes else None
-        if last is None or last.scaled_by is None or not all(one.scaled_by for one in passes):
-            continue
-        scaler = last.scaled_by
-        if is_off(scaler, step.call, defaults=True) or not order.surely_precedes(last.call, step.call, defaults=False):
-            continue
-        unscaling = (*program.doing_to(scaler, E.UNSCALES, E.READS_SCALE), *lent_out(program, scaler))
-        through = [one.call for one in steps(program) if one.scaler and may_be_same(one.optimizer, step.optimizer)]
-        if any(order.between(call, last.call, step.call) for call in (*unscaling, *through)):
-            continue
-        if any(not order.exclusive(call, last.call) and order.exclusive(call, step.call) for call in through):
-            continue  # the other arm of a test of whether the scaler is on
+    found = {step: backward for step in steps(program) if (backward := _scaled_backward(program, step))}
+    for step, backward in found.items():
+        together = [one for one in found if found[one] == backward and not order.exclusive(one.call, step.call)]
+        is_mixed = any(_steps_through_scaler(program, one) for one in together)
+        scaler = None if is_mixed else backward.scaled_by
         yield Report(
             step.call,
             Severity.WARNING,
             f"`{step.spelled}` steps on gradients that are still multiplied by the loss scale, and does not skip "
             "overflows. Step through the scaler.",
-            [(last.call.place, "the loss is scaled here")],
-            [None if through else _through_scaler(program, step, scaler)],
+            [(backward.call.place, "the loss is scaled here")],
+            [step_through_scaler(program, scaler, together) if scaler else None],
         )
 
 
-def _through_scaler(program: Program, step: Step, scaler: Value) -> Fix | None:
-    call, name = step.call, program.name_for(scaler, step.call)
-    if name is None or not call.discarded:
+def _scaled_backward(program: Program, step: Step) -> Backward | None:
+    """The last backward pass of a direct step, if the gradients are still scaled at the step."""
+    passes = [] if step.scaler or step.call.arguments else backwards_of(program, step.call)
+    last = passes[-1] if passes else None
+    if last is None or last.scaled_by is None or not all(one.scaled_by for one in passes):
         return None
-    changes: list[Edit | None] = [edits.replace(call.place, f"{name}.step({step.spelled})")]
-    if not any(order.precedes(call, update) for update in program.doing_to(scaler, E.UPDATES_SCALER)):
-        changes.append(edits.insert_after(call.source, call.statement, f"{name}.update()"))
-    return edits.fix("Step through the scaler", *changes)
+    scaler = last.scaled_by
+    if is_off(scaler, step.call, defaults=True) or not order.surely_precedes(last.call, step.call, defaults=False):
+        return None
+    unscaling = (*program.doing_to(scaler, E.UNSCALES, E.READS_SCALE), *lent_out(program, scaler))
+    through = _steps_through_scaler(program, step)
+    if any(order.between(call, last.call, step.call) for call in (*unscaling, *through)):
+        return None
+    if any(not order.exclusive(call, last.call) and order.exclusive(call, step.call) for call in through):
+        return None  # the other arm of a test of whether the scaler is on
+    return last
+
+
+def _steps_through_scaler(program: Program, step: Step) -> list[Call]:
+    return [one.call for one in steps(program) if one.scaler and may_be_same(one.optimizer, step.optimizer)]

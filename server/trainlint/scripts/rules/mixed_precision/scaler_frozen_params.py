@@ -101,7 +101,7 @@ def _judge(program: Program, step: ScalerStep, construction: Call) -> Report | N
         why = ", as it was built before the new head" if head else ""
         if head:
             related.append((head.place, "the new head is put in afterwards"))
-        rebuild = build_after(head, construction) if head else None
+        rebuild = build_after(program, head, construction) if head else None
         fixes = [rebuild, _drop_step(program, step), _thaw(program, freezes, held)]
         message = f"Every parameter of {name} is frozen{why}. None can have a gradient, {_FAILS}."
         if not _anything_trains(program, freezes, step):

@@ -35,37 +35,24 @@ for x in loader:
 ```
 
 ## Fix
-Leave the model in float32. It is offered where the model runs under `autocast`, and is not safe: the parameters take
-twice the memory.
+Leave the model in float32. It is offered where the model always runs under `autocast`, and is not safe: the
+parameters take twice the memory.
 """
 
 from collections.abc import Iterator
 
-from trainlint.findings import Fix, Severity
+from trainlint.findings import Severity
 from trainlint.scripts.effects import E, Effect
 from trainlint.scripts.engine.logic import possible
 from trainlint.scripts.engine.trace import Call
-from trainlint.scripts.engine.values import (
-    Element,
-    External,
-    is_module,
-    objects,
-)
+from trainlint.scripts.engine.values import Element, External, is_module, objects
+from trainlint.scripts.fixes.mixed_precision import keep_float32
 from trainlint.scripts.model import order
 from trainlint.scripts.model.escapes import touched_unseen
-from trainlint.scripts.model.modules import (
-    identities,
-    part_of,
-    parts,
-)
-from trainlint.scripts.model.optimizers import (
-    held_parts,
-    is_off,
-    scaler_steps,
-)
+from trainlint.scripts.model.modules import identities, part_of, parts
+from trainlint.scripts.model.optimizers import held_parts, is_off, scaler_steps
 from trainlint.scripts.model.program import Program
 from trainlint.scripts.rules import Report
-from trainlint.scripts.syntax import edits
 
 
 def check(program: Program) -> Iterator[Report]:
@@ -97,7 +84,7 @@ def check(program: Program) -> Iterator[Report]:
                     f"This makes the parameters float16, so {step.call.place.quote} fails with `Attempting to unscale "
                     "FP16 gradients`. Keep them in float32, and let `autocast` lower the precision.",
                     [(step.call.place, "the scaler steps them here")],
-                    [_keep_float32(half) if program.doing(E.AUTOCAST) else None],
+                    [keep_float32(program, half, module)],
                 )
 
 
@@ -113,9 +100,3 @@ def _is_parameters(conversion: Call) -> bool:
     roots = [part_of(one).root for one in objects(conversion.receiver)] if conversion.receiver else []
     inner = [root.base.made_by if isinstance(root, Element) else None for root in roots]
     return any(map(is_module, roots)) or any(call and call.method for call in inner)
-
-
-def _keep_float32(half: Call) -> Fix | None:
-    if half.does(E.TAKES_TYPE) and len(half.arguments) != 1:
-        return None
-    return edits.fix("Keep the parameters in float32", edits.unwrap(half.place, half.receiver_place, half.statement))

@@ -42,12 +42,12 @@ from trainlint.findings import Severity
 from trainlint.scripts.effects import E
 from trainlint.scripts.engine.trace import Call
 from trainlint.scripts.engine.values import Instance, Mapping, Value, objects
+from trainlint.scripts.fixes.mixed_precision import update_scaler
 from trainlint.scripts.model import order
 from trainlint.scripts.model.gradients import training_loop
 from trainlint.scripts.model.optimizers import ScalerStep, is_off, lent_out, scaler_steps, scaler_updates
 from trainlint.scripts.model.program import Program, made_by, may_be_same
 from trainlint.scripts.rules import Report
-from trainlint.scripts.syntax import edits
 
 
 def check(program: Program) -> Iterator[Report]:
@@ -57,16 +57,14 @@ def check(program: Program) -> Iterator[Report]:
         if any(other.scaler is step.scaler and _follows_in_round(call, other.call) for other in missing):
             continue
         name = call.receiver_place.code
-        update = edits.insert_after(call.source, call.statement, f"{name}.update()") if call.discarded else None
-        others = [other.call for other in missing if other.scaler is step.scaler and order.precedes(other.call, call)]
-        is_last_of_all = all(not order.open_arms(call, other.block) for other in others)
+        earlier = [other.call for other in missing if other.scaler is step.scaler and order.precedes(other.call, call)]
         yield Report(
             call,
             Severity.ERROR,
             f"`{name}.update()` does not follow this step, so the next round fails with `step() has already been "
             "called since the last update()`.",
             [(made.place, "the scaler is built here") for made in made_by(step.scaler, E.SCALER)],
-            [edits.fix("Update the scaler after the step", update, safe=True) if is_last_of_all else None],
+            [update_scaler(program, step, earlier)],
         )
 
 
@@ -83,7 +81,7 @@ def _is_never_updated(program: Program, step: ScalerStep) -> bool:
     if loop is not None and any(made.block.within(loop) for made in made_by(step.scaler, E.SCALER)):
         return False  # a new scaler in every round
     region = loop and (loop if order.in_every_round(call, loop) else loop.loops[0])
-    updates = [one for one in scaler_updates(program) if _may_be(one, step.scaler)]
+    updates = [one for one in scaler_updates(program) if _may_update(one, step.scaler)]
     if any(region is None or one.block.within(region) for one in updates):
         return False
     if program.unseen(E.UPDATES_SCALER, within=region):
@@ -91,7 +89,7 @@ def _is_never_updated(program: Program, step: ScalerStep) -> bool:
     return not any(region is None or one.block.within(region) for one in lent_out(program, step.scaler))
 
 
-def _may_be(update: Call, scaler: Value) -> bool:
+def _may_update(update: Call, scaler: Value) -> bool:
     receiver = update.receiver or scaler
     is_unknown = not all(one.made_by or isinstance(one, (Instance, Mapping)) for one in objects(receiver))
     return may_be_same(receiver, scaler) or (is_unknown and not update.arguments)

@@ -42,12 +42,12 @@ from itertools import islice
 from trainlint.findings import Severity
 from trainlint.scripts.effects import E
 from trainlint.scripts.engine.values import Attribute, Value, sources
+from trainlint.scripts.fixes.mixed_precision import scale_loss
 from trainlint.scripts.model import order
 from trainlint.scripts.model.gradients import Backward, backwards_of
 from trainlint.scripts.model.optimizers import ScalerStep, is_off, scaler_steps
 from trainlint.scripts.model.program import Program
 from trainlint.scripts.rules import Report
-from trainlint.scripts.syntax import edits
 
 _SCALE = re.compile(r"(?i)scale")  # in the name of a method or an attribute
 
@@ -59,28 +59,23 @@ def check(program: Program) -> Iterator[Report]:
         for one in backwards_of(program, step.call):
             if one.scaled_by or not order.surely_precedes(one.call, step.call, defaults=False):
                 continue
-            if one.call.block.loops[: len(step.call.block.loops)] != step.call.block.loops or _is_spent(
+            if one.call.block.loops[: len(step.call.block.loops)] != step.call.block.loops or _is_used_up_before(
                 program, one, step
             ):
                 continue
-            if any(map(_may_be_a_scale, _near(one.loss))):
+            if any(map(_may_be_a_scale, _nearest_sources(one.loss))):
                 continue
             scales = bool(program.doing_to(step.scaler, E.SCALES_LOSS))
             outcome = (
                 "divides its gradients by the scale, so that they vanish" if scales else "fails with `_scale is None`"
             )
-            name = program.name_for(step.scaler, one.call)
             written = one.call.receiver_place
             yield Report(
                 one.call,
                 Severity.WARNING if scales else Severity.ERROR,
                 f"{written.quote} is not scaled, and {step.call.place.quote} {outcome}.",
                 [(step.call.place, "the scaler steps here")],
-                [
-                    edits.fix("Scale the loss", edits.replace(written, f"{name}.scale({written.code})"))
-                    if name
-                    else None
-                ],
+                [scale_loss(program, one, step.scaler)],
             )
 
 
@@ -89,12 +84,12 @@ def _may_be_a_scale(value: Value) -> bool:
     return _SCALE.search(name) is not None
 
 
-def _near(loss: Value) -> list[Value]:
+def _nearest_sources(loss: Value) -> list[Value]:
     """The loss and the values that it is directly made of, among which a scale would be."""
     return list(islice(sources(loss), 12))
 
 
-def _is_spent(program: Program, one: Backward, step: ScalerStep) -> bool:
+def _is_used_up_before(program: Program, one: Backward, step: ScalerStep) -> bool:
     """Whether something else takes or drops these gradients before the scaler sees them."""
     others = (*(call for call in program.doing(E.STEPS) if not call.arguments), *program.doing(E.CLEARS_GRADIENTS))
     return "inputs" in one.call.keywords or any(order.between(call, one.call, step.call) for call in others)

@@ -28,20 +28,21 @@ print(x.device)
 
 ## Fix
 Assign the result. It is not safe: the call now has its effect. Not offered for parameters, which must stay the same
-object for the optimizer.
+object for the optimizer, for a variable of an outer scope, or where later code needs the old tensor.
 """
 
 import ast
 from collections.abc import Iterator
 
-from trainlint.findings import Fix, Severity
+from trainlint.findings import Severity
 from trainlint.scripts.effects import E
 from trainlint.scripts.engine.trace import Call
-from trainlint.scripts.engine.values import Attribute, Element, Instance, Value, is_a, objects, sources
+from trainlint.scripts.engine.values import Element, Instance, Value, is_a, objects, options, sources
+from trainlint.scripts.fixes.network import assign_result
+from trainlint.scripts.model.gradients import grad_enabled
 from trainlint.scripts.model.program import Program, made_by, once
 from trainlint.scripts.model.tensors import is_tensor
 from trainlint.scripts.rules import Report
-from trainlint.scripts.syntax import edits
 from trainlint.scripts.syntax.source import FunctionNode, Place, last_line
 
 FIX_SUITS_EVERY_CALLER = True
@@ -53,16 +54,18 @@ def check(program: Program) -> Iterator[Report]:
             continue
         tensor = call.receiver or call.argument(0)
         written = call.receiver_place if call.receiver else call.argument_place(0)
-        if tensor is None or written is None or _is_a_probe(call):
+        if tensor is None or written is None or _is_only_tried(call):
             continue
         if call.does(E.MOVES) and all(is_a(one, E.PARAMETER) for one in objects(tensor)):
             continue  # a parameter moves with its module, so nothing is lost
+        if call.does(E.DETACHES) and all(one.made_by and grad_enabled(one.made_by) is False for one in options(tensor)):
+            continue  # it has no graph
         if not (call.name or is_tensor(tensor) or _is_given_to_a_loss(program, tensor)):
             continue
         if _is_used_later(call, written) and not _is_moved_again(program, call, tensor):
             message = f"{call.place.quote} returns a new tensor, which is thrown away: {written.quote} stays as it was."
             severity = Severity.INFO if call.does(E.RESHAPES) else Severity.WARNING
-            yield Report(call, severity, message, fixes=[_assign(call, tensor, written)])
+            yield Report(call, severity, message, fixes=[assign_result(program, call, tensor, written)])
 
 
 def _is_moved_again(program: Program, call: Call, tensor: Value) -> bool:
@@ -77,7 +80,7 @@ def _may_write_in_place(call: Call) -> bool:
     return bool(call.given("inplace") or call.given("out"))
 
 
-def _is_a_probe(call: Call) -> bool:
+def _is_only_tried(call: Call) -> bool:
     """Whether the call is made to see if it raises, or to time it."""
     parent = call.source.parents.get(call.statement)
     if isinstance(parent, (ast.Try, ast.With, ast.For)) and parent.body == [call.statement]:
@@ -109,16 +112,3 @@ def _given_to_losses(program: Program) -> set[Value]:
         if (call.does(E.LOSS) or is_a(call.callee, E.LOSS)) and not call.followed:
             found.update(call.args[:2])
     return found
-
-
-def _assign(call: Call, tensor: Value, written: Place) -> Fix | None:
-    for one in objects(tensor):
-        is_leaf = is_a(one, E.PARAMETER) or (one.made_by and "requires_grad" in one.made_by.keywords)
-        if is_leaf or isinstance(one, (Attribute, Element)):
-            return None
-    if isinstance(written.node, ast.Subscript):
-        return None
-    start = call.source.start(call.statement)
-    return edits.fix(
-        f"Assign the result to {written.quote}", edits.splice(call.source, start, start, f"{written.code} = ")
-    )

@@ -144,4 +144,5 @@ def _pass_training(call: Call) -> Fix | None:
 def _zero_in_eval(call: Call, rate: Place) -> Fix | None:
     if (name := _own_name(call)) is None:
         return None
-    return edits.fix("Use no dropout in evaluation", edits.append(rate, f" if {name}.training else 0.0"))
+    code = edits.as_operand(rate) if isinstance(rate.node, (ast.IfExp, ast.NamedExpr)) else rate.code
+    return edits.fix("Use no dropout in evaluation", edits.replace(rate, f"{code} if {name}.training else 0.0"))

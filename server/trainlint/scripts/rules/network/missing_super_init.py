@@ -29,19 +29,17 @@ class Net(nn.Module):
 Add the call at the top of `__init__`, or move it there. Not offered where the base class may need arguments.
 """
 
-import ast
 from collections.abc import Iterator
 
-from trainlint.findings import Fix, Severity
+from trainlint.findings import Severity
 from trainlint.scripts.effects import E
 from trainlint.scripts.engine.trace import Assign, Call, Event, Hole, Store
-from trainlint.scripts.engine.values import Class, Function, Instance, objects
+from trainlint.scripts.engine.values import Class, Instance, objects
+from trainlint.scripts.fixes.network import initialise_base_first
 from trainlint.scripts.model.escapes import is_out_of_sight
 from trainlint.scripts.model.layers import is_layer, is_module_class
 from trainlint.scripts.model.program import Program
 from trainlint.scripts.rules import Report
-from trainlint.scripts.syntax import edits
-from trainlint.scripts.syntax.source import names_in
 
 FIX_SUITS_EVERY_CALLER = True
 
@@ -70,7 +68,7 @@ def check(program: Program) -> Iterator[Report]:
             Severity.ERROR,
             f"`{(function.owner or module.cls).name}.__init__` {what}, so {does} {used.quote} fails.",
             [(need.place, "fails here"), *([(late.place, "initialised only here")] if late else [])],
-            [_call_first(function, late)],
+            [initialise_base_first(program, function, late)],
             function.place,
         )
 
@@ -112,20 +110,3 @@ def _may_initialise(call: Call, module: Instance) -> bool:
         return is_out_of_sight(call) or call.method == "__init__"
     is_raw = call.receiver is not None and call.receiver is module.attrs.get("__dict__")
     return is_raw or (call.method == "__init__" and not isinstance(call.receiver, Instance))
-
-
-def _call_first(function: Function, late: Call | None) -> Fix | None:
-    node, source, owner = function.node, function.scope.source, function.owner
-    if not isinstance(node, ast.FunctionDef) or owner is None:
-        return None
-    first = node.body[1] if ast.get_docstring(node) is not None and len(node.body) > 1 else node.body[0]
-    if late is not None:
-        if late.statement not in node.body or edits.reads_from(
-            late.statement, node.body[: node.body.index(late.statement)]
-        ):
-            return None
-        return edits.fix("Initialise the base class first", *edits.move(source, [late.statement], first, after=False))
-    is_plain = len(owner.outside_bases) == 1 and owner.extends(E.MODULE_BASE) and not owner.lookup("__init__", owner)
-    if not is_plain or "super" in names_in(node):
-        return None
-    return edits.fix("Call `super().__init__()`", edits.insert_before(source, first, "super().__init__()"))

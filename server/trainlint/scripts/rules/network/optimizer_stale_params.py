@@ -73,7 +73,7 @@ def _stale(program: Program, step: Step, construction: Call) -> Iterator[Report]
                     f"{store.place.quote} is put in after `{step.spelled}` took the model's parameters, "
                     "so its weights are never updated."
                 )
-                yield Report(store, Severity.WARNING, message, related, [build_after(store, construction)])
+                yield Report(store, Severity.WARNING, message, related, [build_after(program, store, construction)])
         for rebuilt in _rebuilt(program, chosen, construction, step):
             message = (
                 f"{rebuilt.place.quote} is a new model, but `{step.spelled}` still holds the parameters of the "

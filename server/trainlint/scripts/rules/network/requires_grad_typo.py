@@ -30,13 +30,14 @@ for p in layer.parameters():
 
 ## Fix
 Spell the attribute right, or call the module's `requires_grad_()`. It is not safe: the weights are now frozen.
+Not offered where an optimizer would have nothing left to train.
 """
 
 import ast
 import re
 from collections.abc import Iterator
 
-from trainlint.findings import Fix, Severity
+from trainlint.findings import Severity
 from trainlint.scripts.effects import E
 from trainlint.scripts.engine.logic import is_const
 from trainlint.scripts.engine.trace import Store
@@ -52,6 +53,7 @@ from trainlint.scripts.engine.values import (
     is_module,
     objects,
 )
+from trainlint.scripts.fixes.network import freeze_module, spell_flag
 from trainlint.scripts.model.freezing import switches
 from trainlint.scripts.model.layers import weights
 from trainlint.scripts.model.modules import parts, selections
@@ -59,7 +61,6 @@ from trainlint.scripts.model.names import reads_attribute, reads_own_attribute
 from trainlint.scripts.model.program import Program, member_does, method_name
 from trainlint.scripts.model.tensors import is_tensor
 from trainlint.scripts.rules import Report
-from trainlint.scripts.syntax import edits
 from trainlint.scripts.syntax.source import Place
 
 FIX_SUITS_EVERY_CALLER = True
@@ -81,19 +82,19 @@ def check(program: Program) -> Iterator[Report]:
         if all(map(_is_module, targets)):
             if freezes and _stays_trainable(program, store):
                 message = f"{owner.quote} is a module, on which `{store.name}` means nothing. Its weights still train."
-                fix = _call_method(store, owner) if member_does(meant, E.NEEDS_GRADIENT_FLAG) else None
+                fix = freeze_module(program, store, owner) if member_does(meant, E.NEEDS_GRADIENT_FLAG) else None
                 yield Report(store, Severity.WARNING, message, fixes=[fix])
         elif store.name != meant and _is_meant_for_a_tensor(store) and not _is_read(program, store.name, meant):
-            yield _misspelt(store, meant, owner, freezes=freezes)
+            yield _misspelt(program, store, meant, owner, freezes=freezes)
 
 
-def _misspelt(store: Store, meant: str, owner: Place, *, freezes: bool) -> Report:
+def _misspelt(program: Program, store: Store, meant: str, owner: Place, *, freezes: bool) -> Report:
     is_harmless = freezes and _needs_no_gradient(store.base)
     harm = "needs no gradient anyway" if is_harmless else "is not frozen" if freezes else "stays as it was"
     message = f"`{store.name}` is not `{meant}`, so this has no effect: {owner.quote} {harm}."
-    end = store.source.end(store.node)
-    fix = edits.fix(f"Write `{meant}`", edits.splice(store.source, end - len(store.name), end, meant))
-    fixes = [fix] if is_tensor(store.base) or _is_picked(store) else []
+    fixes = (
+        [spell_flag(program, store, meant, freezes=freezes)] if is_tensor(store.base) or _is_a_parameter(store) else []
+    )
     return Report(store, Severity.INFO if is_harmless else Severity.WARNING, message, fixes=fixes)
 
 
@@ -111,7 +112,7 @@ def _is_module(value: Value) -> bool:
     return is_module(value) or (made is not None and made.does(E.LISTS_SUBMODULES))
 
 
-def _is_picked(store: Store) -> bool:
+def _is_a_parameter(store: Store) -> bool:
     """Whether the target is one of a module's parameters."""
     return any(one.module is not store.base for one in selections(store.base, store))
 
@@ -119,7 +120,7 @@ def _is_picked(store: Store) -> bool:
 def _is_meant_for_a_tensor(store: Store) -> bool:
     if any(isinstance(one, (Instance, Class, Mapping, External)) for one in objects(store.base)):
         return False
-    return is_tensor(store.base) or _is_picked(store) or is_const(store.value, True, False)
+    return is_tensor(store.base) or _is_a_parameter(store) or is_const(store.value, True, False)
 
 
 def _is_read(program: Program, name: str, meant: str) -> bool:
@@ -145,11 +146,3 @@ def _stays_trainable(program: Program, store: Store) -> bool:
         one.touches(inside) and not (isinstance(one.event, Store) and all(map(_is_module, objects(one.event.base))))
         for one in proper
     )
-
-
-def _call_method(store: Store, owner: Place) -> Fix | None:
-    statement = store.statement
-    if not isinstance(statement, ast.Assign) or statement.targets != [store.node]:
-        return None
-    code = f"{owner.code}.requires_grad_({store.source.code(statement.value)})"
-    return edits.fix("Call `requires_grad_()`", edits.replace(Place(store.source, statement), code))

@@ -30,7 +30,8 @@ from collections.abc import Iterator
 
 from trainlint.findings import Fix, Severity
 from trainlint.scripts.effects import E
-from trainlint.scripts.model.activations import ActivatedLoss, activated_losses, removals, runs_of
+from trainlint.scripts.fixes.network import drop_activation
+from trainlint.scripts.model.activations import ActivatedLoss, activated_losses, runs_of
 from trainlint.scripts.model.program import Program
 from trainlint.scripts.rules import Report
 from trainlint.scripts.syntax import edits
@@ -45,7 +46,7 @@ def check(program: Program) -> Iterator[Report]:
             f"{loss.input_name} has been through a sigmoid, and {loss.call.callee_place.quote} applies it again. "
             "To the loss, every prediction lies between 0.5 and 0.73.",
             [(one.place, "the first sigmoid") for one in loss.activations],
-            [edits.fix("Drop the sigmoid", *removals(program, loss, losses, E.SIGMOID)), _pass_logits(loss)],
+            [edits.fix("Drop the sigmoid", *drop_activation(program, loss, losses, E.SIGMOID)), _pass_logits(loss)],
             also_fixed_at=runs_of(program, loss, E.SIGMOID),
         )
 

@@ -34,7 +34,8 @@ from collections.abc import Iterator
 from trainlint.findings import Fix, Severity
 from trainlint.scripts.effects import E
 from trainlint.scripts.engine.logic import is_const
-from trainlint.scripts.model.activations import ActivatedLoss, activated_losses, removals, runs_of
+from trainlint.scripts.fixes.network import drop_activation
+from trainlint.scripts.model.activations import ActivatedLoss, activated_losses, runs_of
 from trainlint.scripts.model.program import Program
 from trainlint.scripts.rules import Report
 from trainlint.scripts.syntax import edits
@@ -49,7 +50,7 @@ def check(program: Program) -> Iterator[Report]:
             f"{loss.input_name} has been through softmax, and {loss.call.callee_place.quote} applies it again. "
             "The loss cannot get near 0, and its gradients are weak.",
             [(one.place, "the first softmax") for one in loss.activations],
-            [edits.fix("Drop the softmax", *removals(program, loss, losses, E.SOFTMAX)), _pass_logarithm(loss)],
+            [edits.fix("Drop the softmax", *drop_activation(program, loss, losses, E.SOFTMAX)), _pass_logarithm(loss)],
             also_fixed_at=runs_of(program, loss, E.SOFTMAX),
         )
 

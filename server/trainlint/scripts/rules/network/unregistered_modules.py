@@ -4,7 +4,8 @@ Such layers run, so nothing fails on the CPU. But they are not in `parameters()`
 `state_dict()` and are not saved, and `.to(device)` and `.eval()` pass them by.
 
 The rule is silent where the layers are also registered, have no weights, were made elsewhere, or are managed by hand,
-and for a list of one, which is the usual way to hide a module on purpose.
+and for a list of one, which is the usual way to hide a module on purpose. It is an info where nothing reads the
+attribute.
 
 ## Wrong
 ```python
@@ -28,27 +29,26 @@ class Net(nn.Module):
 
 ## Fix
 Wrap the container in `ModuleList`, `ModuleDict` or `ParameterList` (in Paddle, `LayerList` or `LayerDict`). It is not
-safe: the layers now train, and older checkpoints lack their keys.
+safe: the layers now train, and older checkpoints lack their keys. Not offered where the class needs a plain list or
+dict, as `+` and `get()` do.
 """
 
-import ast
 from collections.abc import Iterator
 
-from trainlint.findings import Fix, Severity
+from trainlint.findings import Severity
 from trainlint.scripts.effects import E
 from trainlint.scripts.engine.trace import Call, Store
 from trainlint.scripts.engine.values import Class, Instance, Mapping, Seq, Value, held, is_a, objects, sources
+from trainlint.scripts.fixes.network import register_container
 from trainlint.scripts.model.layers import creation, is_forward, is_layer, is_module_class, weights
-from trainlint.scripts.model.program import Program, api_name, member_does
+from trainlint.scripts.model.names import reads_attribute
+from trainlint.scripts.model.program import Program, member_does
 from trainlint.scripts.rules import Report
-from trainlint.scripts.syntax import edits
-from trainlint.scripts.syntax.source import Place
 from trainlint.scripts.syntax.uses import uses_of
 
 FIX_SUITS_EVERY_CALLER = True
 
 _BY_HAND = ("_apply", "__setattr__")
-_LAYER_CONTAINERS = (E.LIST_OF_LAYERS, E.DICT_OF_LAYERS)
 _ONLY_LOOKS = (
     *(f"builtins.{name}" for name in ("len", "enumerate", "zip", "reversed", "print", "isinstance", "list", "tuple")),
     *("builtins.dict", "collections.OrderedDict"),
@@ -60,21 +60,21 @@ def check(program: Program) -> Iterator[Report]:
         owner, container = store.base, store.value
         if not (store.name and isinstance(owner, Instance) and isinstance(container, (Seq, Mapping))):
             continue
-        if not is_module_class(owner.cls) or _lists_its_own_parts(owner.cls) or _is_hiding_place(container):
+        if not is_module_class(owner.cls) or _lists_its_own_parts(owner.cls) or _is_list_of_one(container):
             continue
         members = _members(container)
-        lost = [one for one in members if _is_lost(program, one, store)]
+        lost = [one for one in members if _is_unregistered(program, one, store)]
         made = creation(lost[0]) if lost else None
         if made is None or _may_register(program, owner, store):
             continue
         kind = container.kind if isinstance(container, Seq) else "dict"
         yield Report(
             store,
-            Severity.WARNING,
+            Severity.WARNING if reads_attribute(program, store.name) else Severity.INFO,
             f"{store.place.quote} is a plain {kind}, so the weights in it are not among `{owner.cls.name}`'s "
             "parameters: they are not trained, saved or moved with it.",
             [(made.place, "this is not registered")],
-            [_wrap(store, container, members)],
+            [register_container(store, container, members)],
         )
 
 
@@ -92,7 +92,7 @@ def _members(value: Value, depth: int = 3) -> list[Value]:
     return found
 
 
-def _is_hiding_place(container: Seq | Mapping) -> bool:
+def _is_list_of_one(container: Seq | Mapping) -> bool:
     return isinstance(container, Seq) and len(container.added) == 1 and container.added[0][1] is container.block
 
 
@@ -103,7 +103,7 @@ def _is_made_with(layer: Value, store: Store) -> bool:
     return made is not None and start is not None and made.block.within(start)
 
 
-def _is_lost(program: Program, layer: Value, store: Store, groups: tuple[Call, ...] = ()) -> bool:
+def _is_unregistered(program: Program, layer: Value, store: Store, groups: tuple[Call, ...] = ()) -> bool:
     """Whether a layer has weights that its owner knows in no other way. `groups` made the `Sequential`s around it."""
     if not is_layer(layer) or not _is_made_with(layer, store):
         return False
@@ -115,7 +115,7 @@ def _is_lost(program: Program, layer: Value, store: Store, groups: tuple[Call, .
     if group is None or isinstance(layer, Instance) or not group.does(E.HOLDS_LAYERS):
         return True
     children = (child for given in group.arguments for child in _members(given))
-    return any(_is_lost(program, child, store, (*groups, group)) for child in children)
+    return any(_is_unregistered(program, child, store, (*groups, group)) for child in children)
 
 
 def _is_managed(program: Program, layer: Value, store: Store, groups: tuple[Call, ...]) -> bool:
@@ -148,28 +148,3 @@ def _may_register(program: Program, owner: Instance, store: Store) -> bool:
         return True
     skipped = (call.skipped for call in program.calls if call.skipped and owner in (call.receiver, *call.arguments))
     return any(not is_forward(one) and store.name in uses_of(*one.place).attributes for one in skipped)
-
-
-def _wrap(store: Store, container: Seq | Mapping, members: list[Value]) -> Fix | None:
-    statement = store.statement
-    if (
-        not isinstance(statement, ast.Assign)
-        or statement.targets != [store.node]
-        or not isinstance(store.base, Instance)
-    ):
-        return None
-    direct = [one for member in held(container) for one in objects(member)]
-    filled_later = any((made := creation(one)) and made.index > store.index for one in members)
-    if direct != members or not all(map(is_layer, members)) or (filled_later and isinstance(statement.value, ast.Name)):
-        return None
-    if isinstance(container, Mapping) and (container.is_open or not all(type(key) is str for key in container.entries)):
-        return None
-    are_parameters = {is_a(one, E.PARAMETER) for one in members}
-    if len(are_parameters) > 1:
-        return None
-    kinds = (E.LIST_OF_PARAMETERS, E.DICT_OF_PARAMETERS) if True in are_parameters else _LAYER_CONTAINERS
-    wrapper = api_name(kinds[isinstance(container, Mapping)], store.base.made_by)
-    name, imports = edits.spell(store.source, wrapper, statement)
-    written = Place(store.source, statement.value)
-    code = f"[{written.code}]" if isinstance(written.node, ast.Tuple) and written.code[0] != "(" else written.code
-    return edits.fix(f"Wrap it in `{name}`", *imports, edits.replace(written, f"{name}({code})"))

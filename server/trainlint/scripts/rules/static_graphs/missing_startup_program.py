@@ -36,21 +36,18 @@ Run the right startup program once, after `minimize()` and before the training l
 that comes too early or too late is removed. The fix is safe where it only adds the run, since no such program worked.
 """
 
-import ast
 from collections.abc import Iterator
 
-from trainlint.findings import Edit, Fix, Severity
+from trainlint.findings import Severity
 from trainlint.scripts.effects import E
-from trainlint.scripts.engine.trace import Call, Event, With
+from trainlint.scripts.engine.trace import Call
 from trainlint.scripts.engine.values import Result, is_a
-from trainlint.scripts.libraries.paddle import guarded_program
+from trainlint.scripts.fixes.static_graphs import run_startup_program
 from trainlint.scripts.model import order
 from trainlint.scripts.model.escapes import handed_over
-from trainlint.scripts.model.program import Program, made_by
-from trainlint.scripts.model.static_graph import Graph, Need, Run, needs, runs, static_name
+from trainlint.scripts.model.program import Program
+from trainlint.scripts.model.static_graph import Need, Run, needs, runs
 from trainlint.scripts.rules import Report
-from trainlint.scripts.syntax import edits
-from trainlint.scripts.syntax.source import Place
 
 _NOT_FOUND = "so this run fails with `(NotFound) Cannot find … in scope`"
 
@@ -131,62 +128,8 @@ def _report(program: Program, need: Need) -> Report:
         message = f"The startup program is run only after this, {_NOT_FOUND}."
         related.append((own.call.place, "run too late here"))
         misplaced = own
-    return Report(train, Severity.ERROR, message, related, [_fix(program, need, misplaced)])
+    return Report(train, Severity.ERROR, message, related, [run_startup_program(program, need, misplaced)])
 
 
 def _is_startup(run: Run) -> bool:
     return run.graph == E.DEFAULT_STARTUP_GRAPH or not (run.call.keywords.keys() & {"feed", "fetch_list"})
-
-
-def _fix(program: Program, need: Need, misplaced: Run | None) -> Fix | None:
-    train = need.run.call
-    removal: list[Edit | None] = []
-    if misplaced is not None:
-        stray = misplaced.call
-        removal = [edits.delete(stray.source, stray.statement) if stray.discarded else None]
-    executors = made_by(need.run.executor, E.EXECUTOR)
-    if not executors:
-        return None
-    for source, statement in reversed(list(_places(train, [need.completed_by, *executors]))):
-        if not isinstance(statement, ast.stmt):
-            continue
-        at = program.first_event(statement, train)
-        executor = program.name_for(need.run.executor, at)
-        startup = _spell_startup(program, need, at)
-        scope = train.keywords.get("scope")
-        scope_name = program.name_for(scope, at) if scope else None
-        if executor and startup and (scope_name or not scope):
-            line = f"{executor}.run({startup[0]}{f', scope={scope_name}' if scope else ''})"
-            insertion = edits.insert_before(source, statement, line)
-            title = "Run the startup program before training"
-            return edits.fix(title, *startup[1], insertion, *removal, safe=not removal)
-    return None
-
-
-def _places(train: Call, after: list[Call]) -> Iterator[Place]:
-    """Where one more statement runs once before training, and after these calls. Innermost first."""
-    guards = [block for block in train.block.around(With) if any(made_by(m, E.SCOPE_GUARD) for m in block.managers)]
-    for block, place in order.statements_to(train):
-        if guards and not block.within(guards[0]):
-            return
-        if any(place in (outer for _, outer in order.statements_to(call)) for call in after):
-            return
-        if all(any(loop in call.block.loops for call in after) for loop in block.loops):
-            yield place
-
-
-def _spell_startup(program: Program, need: Need, at: Event) -> tuple[str, tuple[Edit, ...]] | None:
-    startup: Graph = need.startup
-    if not isinstance(startup, str):
-        name = program.name_for(startup, at)
-        return (name, ()) if name else None
-    if startup == E.DEFAULT_STARTUP_GRAPH:
-        if guarded_program(at.block, startup=True):
-            return None
-        name, imports = edits.spell(at.source, static_name(program, E.DEFAULT_STARTUP_GRAPH), at.statement)
-        return f"{name}()", imports
-    made = need.completed_by
-    endpoint, served = made.written("endpoint"), program.name_for(made.result, at)
-    if made.scope is not at.scope or endpoint is None:
-        return None
-    return f"{made.receiver_place.code}.get_startup_program({endpoint.code}{f', {served}' if served else ''})", ()

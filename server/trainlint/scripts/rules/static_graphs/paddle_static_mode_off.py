@@ -27,14 +27,14 @@ Call `paddle.enable_static()` under the script's imports. Not offered where the 
 
 from collections.abc import Iterator
 
-from trainlint.findings import Fix, Severity
+from trainlint.findings import Severity
 from trainlint.scripts.effects import E
 from trainlint.scripts.engine.trace import Call
+from trainlint.scripts.fixes.static_graphs import enable_static_mode
 from trainlint.scripts.model import order
 from trainlint.scripts.model.escapes import is_out_of_sight
-from trainlint.scripts.model.program import Program, api_name
+from trainlint.scripts.model.program import Program
 from trainlint.scripts.rules import Report
-from trainlint.scripts.syntax import edits
 
 
 def check(program: Program) -> Iterator[Report]:
@@ -59,22 +59,10 @@ def check(program: Program) -> Iterator[Report]:
         else:
             why, related = "`paddle.enable_static()` is not called before it", []
         message = f"{data.callee_place.quote} fails outside static graph mode, and {why}."
-        yield Report(data, Severity.ERROR, message, related, [None if off else _enable(program, data)])
+        yield Report(data, Severity.ERROR, message, related, [None if off else enable_static_mode(program, data)])
         return
 
 
 def _may_be_enabled_outside(program: Program, data: Call) -> bool:
     """A library that is built on Paddle may switch the mode itself."""
     return any(call.name and is_out_of_sight(call) for call in program.calls if call.index < data.index)
-
-
-def _enable(program: Program, data: Call) -> Fix | None:
-    main = program.main
-    outermost = [place for _, place in order.statements_to(data)][-1]
-    if outermost.source is not main or program.doing(E.NEEDS_DYNAMIC_MODE, E.BACKWARD):
-        return None
-    line = edits.line_after_imports(main, outermost.node.lineno)
-    enable = api_name(E.ENABLES_STATIC_MODE)
-    name = edits.imported_name(main, enable, line)
-    lines = ["", f"{name}()"] if name else [f"import {enable.partition('.')[0]}", "", f"{enable}()"]
-    return edits.fix("Call `paddle.enable_static()`", edits.insert_lines(main, line, lines))

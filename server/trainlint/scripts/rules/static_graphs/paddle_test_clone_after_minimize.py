@@ -42,6 +42,7 @@ from trainlint.findings import Fix, Severity
 from trainlint.scripts.effects import E
 from trainlint.scripts.engine.logic import is_const
 from trainlint.scripts.engine.trace import Call
+from trainlint.scripts.fixes.static_graphs import clone_first
 from trainlint.scripts.model import order
 from trainlint.scripts.model.program import Program
 from trainlint.scripts.model.static_graph import graph_of, minimizes, runs
@@ -79,7 +80,7 @@ def check(program: Program) -> Iterator[Report]:
             Severity.WARNING,
             f"`{names[0]}` is cloned after `minimize()`, so running it updates the weights from the test data.",
             [(trained[0].place, "the update is added here"), (run.place, "the clone is run here")],
-            [_for_test(program, clone), _clone_first(clone, trained[0])],
+            [_for_test(program, clone), clone_first(program, clone, trained[0])],
         )
 
 
@@ -87,13 +88,3 @@ def _for_test(program: Program, clone: Call) -> Fix | None:
     if clone.arguments or not isinstance(clone.node, ast.Call) or not program.anywhere(E.OLD_STATIC_API):
         return None
     return edits.fix("Pass `for_test=True`", edits.add_argument(clone.source, clone.node, "for_test=True"))
-
-
-def _clone_first(clone: Call, minimize: Call) -> Fix | None:
-    block = clone.source.siblings(clone.statement)
-    if minimize.statement not in block:
-        return None
-    if edits.reads_from(clone.statement, block[block.index(minimize.statement) : block.index(clone.statement)]):
-        return None
-    moved = edits.move(clone.source, [clone.statement], minimize.statement, after=False)
-    return edits.fix("Clone before `minimize()`", *moved)
