@@ -37,7 +37,7 @@ from collections.abc import Iterator
 from trainlint.findings import Severity
 from trainlint.scripts.effects import E
 from trainlint.scripts.engine.trace import Call
-from trainlint.scripts.engine.values import Element, Instance, Value, is_a, objects, options, sources
+from trainlint.scripts.engine.values import Element, Instance, Item, Value, is_a, objects, options, sources
 from trainlint.scripts.fixes.network import assign_result
 from trainlint.scripts.model.gradients import grad_enabled
 from trainlint.scripts.model.program import Program, made_by, once
@@ -58,14 +58,20 @@ def check(program: Program) -> Iterator[Report]:
             continue
         if call.does(E.MOVES) and all(is_a(one, E.PARAMETER) for one in objects(tensor)):
             continue  # a parameter moves with its module, so nothing is lost
-        if call.does(E.DETACHES) and all(one.made_by and grad_enabled(one.made_by) is False for one in options(tensor)):
-            continue  # it has no graph
+        if call.does(E.DETACHES) and all(map(_is_made_without_gradients, options(tensor))):
+            continue
         if not (call.name or is_tensor(tensor) or _is_given_to_a_loss(program, tensor)):
             continue
         if _is_used_later(call, written) and not _is_moved_again(program, call, tensor):
             message = f"{call.place.quote} returns a new tensor, which is thrown away: {written.quote} stays as it was."
             severity = Severity.INFO if call.does(E.RESHAPES) else Severity.WARNING
             yield Report(call, severity, message, fixes=[assign_result(program, call, tensor, written)])
+
+
+def _is_made_without_gradients(tensor: Value) -> bool:
+    while isinstance(tensor, Item):
+        tensor = tensor.base
+    return tensor.made_by is not None and grad_enabled(tensor.made_by) is False
 
 
 def _is_moved_again(program: Program, call: Call, tensor: Value) -> bool:
