@@ -11,7 +11,7 @@ import pytest
 import trainlint
 from tests.logs.backtracking import Pattern
 from trainlint.logs.parsing.notices import CLUES, NOTICES
-from trainlint.logs.patterns import LazyPattern
+from trainlint.logs.patterns import Regex
 
 PACKAGE = Path(trainlint.__file__).parent
 SEARCHES = ("search", "finditer", "findall", "sub", "split")
@@ -24,9 +24,9 @@ def patterns_of(package: str) -> Iterator[tuple[str | bytes, int, bool]]:
     for path, source in sources.items():
         names = vars(importlib.import_module(".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts)))
         for name, value in names.items():
-            if isinstance(value, LazyPattern | re.Pattern) and re.search(rf"(?m)^{name} = ", source):
+            if isinstance(value, Regex | re.Pattern) and re.search(rf"(?m)^{name} = ", source):
                 uses = set(re.findall(rf"\b{name}\.(?:re\.)?(\w+)", source if name[0] == "_" else code))
-                compiled = value.re if isinstance(value, LazyPattern) else value
+                compiled = value.re if isinstance(value, Regex) else value
                 yield compiled.pattern, compiled.flags, not uses or not uses <= {"match", "fullmatch"}
         for call in ast.walk(ast.parse(source)):
             match call:

@@ -7,7 +7,7 @@ from typing import AnyStr, Generic
 _ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 
 
-class LazyPattern(Generic[AnyStr]):
+class Regex(Generic[AnyStr]):
     """A regular expression that is compiled on first use, so that start-up is fast.
 
     Do not repeat a group possessively: Python before 3.11.5 has a bug there. Use `(?>...)` instead.

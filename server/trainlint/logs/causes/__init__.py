@@ -1,7 +1,7 @@
 """The table of known causes, and the search in it. To add a cause, add one entry to the file of its area."""
 
 from functools import cache, lru_cache
-from itertools import chain, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
 from trainlint.logs.causes import (
@@ -47,18 +47,18 @@ class CauseMatch(NamedTuple):
 class _TableEntry(NamedTuple):
     sign: Sign
     phrases: tuple[str, ...]
-    matched_cause: CauseMatch
+    match: CauseMatch
 
 
 @lru_cache(maxsize=256)
 def match_cause(evidence: Evidence) -> CauseMatch:
-    matched_cause = _search(evidence, signal_in(evidence.head) if evidence.notice not in _NO_SIGNAL else "")
-    if matched_cause.launcher:
+    match = _search(evidence, signal_in(evidence.head) if evidence.notice not in _NO_SIGNAL else "")
+    if match.launcher:
         # A launcher only knows the signal that ended its process.
         head = evidence.head.rpartition("]'")[2]
         by_signal = _search(Evidence("", clues=evidence.clues), signal_in(head))
-        return matched_cause._replace(cause=by_signal.cause, weight=by_signal.weight or matched_cause.weight)
-    return matched_cause
+        return match._replace(cause=by_signal.cause, weight=by_signal.weight or match.weight)
+    return match
 
 
 def _search(evidence: Evidence, signal: str) -> CauseMatch:
@@ -67,7 +67,8 @@ def _search(evidence: Evidence, signal: str) -> CauseMatch:
     # Prefer a sign in the error's first line to one in the lines that may continue it.
     for reach in sorted({len(_normalized(evidence.head)), len(_normalized(evidence.lead))}):
         start = text[: reach + _longest_phrase()]
-        for sign, phrases, matched_cause in _entries_in(start):
+        likely = [entry for entry in _table() if not entry.phrases or entry.phrases[0] in start]
+        for sign, phrases, match in likely:
             if (
                 (not phrases or _in_order(phrases, text, reach))
                 and (not sign.under or any(part in evidence.stack for part in sign.under))
@@ -76,24 +77,8 @@ def _search(evidence: Evidence, signal: str) -> CauseMatch:
                 and (not sign.clue or sign.clue in clues)
                 and sign.unless_clue not in clues
             ):
-                return matched_cause
+                return match
     return CauseMatch(UNCAUGHT, Weight.SIGNAL if signal == "ABRT" else None)
-
-
-def _entries_in(text: str) -> list[_TableEntry]:
-    """The entries whose first phrase occurs in the text, in the order of the table."""
-    index, phrases = _by_first_letters(), _first_phrases()
-    starts = index.keys() & {(), *zip(text, text[1:], text[2:], strict=False)}
-    return [_table()[at] for at in sorted(chain.from_iterable(map(index.__getitem__, starts))) if phrases[at] in text]
-
-
-@cache
-def _by_first_letters() -> dict[tuple[str, ...], list[int]]:
-    """Indexes into the table, by the first three letters of the first phrase. Shorter phrases have the key `()`."""
-    index: dict[tuple[str, ...], list[int]] = {}
-    for at, phrase in enumerate(_first_phrases()):
-        index.setdefault(tuple(phrase[:3]) if len(phrase) >= 3 else (), []).append(at)
-    return index
 
 
 def _in_order(phrases: tuple[str, ...], text: str, reach: int) -> bool:
@@ -108,13 +93,8 @@ def _normalized(text: str) -> str:
 
 
 @cache
-def _first_phrases() -> list[str]:
-    return [entry.phrases[0] if entry.phrases else "" for entry in _table()]
-
-
-@cache
 def _longest_phrase() -> int:
-    return max(map(len, _first_phrases()))
+    return max(len(entry.phrases[0]) for entry in _table() if entry.phrases)
 
 
 @cache
@@ -132,6 +112,6 @@ def _table() -> list[_TableEntry]:
     def specificity(entry: _TableEntry) -> tuple[bool, int, int, int]:
         sign = entry.sign
         context = bool(sign.under) + bool(sign.clue)
-        return bool(entry.matched_cause.launcher), context, len(entry.phrases), sum(map(len, entry.phrases))
+        return bool(entry.match.launcher), context, len(entry.phrases), sum(map(len, entry.phrases))
 
     return sorted(entries, key=specificity, reverse=True)

@@ -19,11 +19,11 @@ from trainlint.logs.events import (
 )
 from trainlint.logs.parsing.frames import is_load_helper, own_frame
 from trainlint.logs.parsing.notices import BY_NAME
-from trainlint.logs.patterns import LazyPattern
+from trainlint.logs.patterns import Regex
 
-_NUMBERS = LazyPattern(r"0x[0-9a-f]++|[\d\s]++")
-_DOUBLED = LazyPattern(r"([\w.]{1,80}?Error)(?>\1*)(?>(?:: )+)(?=.{8})(.{1,400}?)(?>\2*)")
-_RANK = LazyPattern(r"\b(?:local_rank:|Rank|process rank|[Pp]rocess(?= \d++ terminated)|task) (\d{1,6})\b(?![,-]\d)")
+_NUMBERS = Regex(r"0x[0-9a-f]++|[\d\s]++")
+_DOUBLED = Regex(r"([\w.]{1,80}?Error)(?>\1*)(?>(?:: )+)(?=.{8})(.{1,400}?)(?>\2*)")
+_RANK = Regex(r"\b(?:local_rank:|Rank|process rank|[Pp]rocess(?= \d++ terminated)|task) (\d{1,6})\b(?![,-]\d)")
 # Errors that code often catches on purpose, to try another way. An error in that handler is a separate problem.
 _EXPECTED = frozenset(
     {"file-not-found", "module-missing", "api-removed", "index-out-of-range", "hub-access", "checkpoint-weights-only"}
@@ -37,11 +37,11 @@ _LONGEST_CODE = 300
 
 
 @dataclass
-class LogFailure:
+class Failure:
     """An error event with its repeats. It keeps only the text that a finding needs."""
 
     evidence: Evidence
-    matched_cause: CauseMatch
+    match: CauseMatch
     weight: Weight
     place: LogPlace
     notice: str
@@ -75,17 +75,17 @@ class LogFailure:
     @cached_property
     def key(self) -> tuple[object, ...]:
         if self.notice and self.weight is not Weight.ERROR:
-            return self.notice, self.matched_cause.cause.name, self.weight
+            return self.notice, self.match.cause.name, self.weight
         return self.wording, self.frame, self.origin
 
-    def is_same_error(self, other: "LogFailure") -> bool:
+    def is_same_error(self, other: "Failure") -> bool:
         if self.is_cut_off or other.is_cut_off:
             return self.frame is not None and self.frame == other.frame
         if self.wording == other.wording:
             return (
                 self.frame == other.frame or None in (self.frame, other.frame) or self.interleaved or other.interleaved
             )
-        named = self.matched_cause.cause is not UNCAUGHT and self.matched_cause.cause is other.matched_cause.cause
+        named = self.match.cause is not UNCAUGHT and self.match.cause is other.match.cause
         alike = named and max(self.weight, Weight.LOGGED) == max(other.weight, Weight.LOGGED)
         alike = alike and self.frame == other.frame and self.notice != "argparse"
         return self.key == other.key or alike
@@ -97,7 +97,7 @@ class LogFailure:
 
     @property
     def is_from_outside(self) -> bool:
-        return self.matched_cause.cause.name in _FROM_OUTSIDE and self.weight <= Weight.STOP
+        return self.match.cause.name in _FROM_OUTSIDE and self.weight <= Weight.STOP
 
     @property
     def is_of_helper(self) -> bool:
@@ -106,19 +106,19 @@ class LogFailure:
     @property
     def reporter(self) -> str:
         """The launcher or scheduler that only reports another process's end, if any."""
-        return self.matched_cause.launcher or (BY_NAME[self.notice].who if self.notice else "")
+        return self.match.launcher or (BY_NAME[self.notice].who if self.notice else "")
 
     @property
     def interleaved(self) -> bool:
         return self.first.interleaved
 
-    def is_repeated_by(self, later: "LogFailure") -> bool:
+    def is_repeated_by(self, later: "Failure") -> bool:
         """Whether `later`, which has the same key, is certainly of the same run."""
         gap = later.before.since(self.after)
         again = bool(later.ranks & self.ranks) and not self.notice and gap.lines > 0
         return not (gap.steps or gap.restarts or gap.banners or gap.hiding_gaps or again) and gap.lines < 10
 
-    def absorb(self, other: "LogFailure") -> None:
+    def absorb(self, other: "Failure") -> None:
         self.count += other.count
         if len(self.ranks) < _MAX_RANKS:
             self.ranks |= other.ranks
@@ -128,24 +128,24 @@ class LogFailure:
         self.wrappers += [wrapper for wrapper in other.wrappers if wrapper[1] not in known]
 
 
-def failure_of(event: ErrorEvent) -> LogFailure | None:
+def failure_of(event: ErrorEvent) -> Failure | None:
     """Returns None for a line that only looked like an error. It removes the event's text, to save memory."""
     errors, event.errors = event.errors, [event.errors[-1]] if event.open else []
     matched = [(error, match_cause(_evidence(error))) for error in errors]
     chosen = _main_error_index(matched)
-    error, matched_cause = matched[chosen]
-    if event.origin is Origin.MENTION and not error.notice and not _is_credible(error, matched_cause):
+    error, match = matched[chosen]
+    if event.origin is Origin.MENTION and not error.notice and not _is_credible(error, match):
         return None
     # A worker's traceback may be all library code. Then the user's frame is the one that waited for it.
     nearest = [error, *errors[chosen + 1 :], *reversed(errors[:chosen])]
     frame = next(filter(None, (own_frame(other.frames) for other in nearest)), None)
     rank = event.rank
-    if (rank is None or error.notice == "srun") and (error.notice or matched_cause.launcher):
+    if (rank is None or error.notice == "srun") and (error.notice or match.launcher):
         rank = int(found[1]) if (found := _RANK.re.search(error.head.text)) else None
-    return LogFailure(
+    return Failure(
         _evidence(error, frame),
-        matched_cause,
-        _weight(Origin.HANDLER if event.fatal_by_label else event.origin, error, matched_cause, frame),
+        match,
+        _weight(Origin.HANDLER if event.fatal_by_label else event.origin, error, match, frame),
         LogPlace.of(error.head),
         error.notice,
         Frame(frame.file, frame.line, frame.function or "<module>") if frame else None,
@@ -190,7 +190,7 @@ def _main_error_index(matched: list[tuple[PrintedError, CauseMatch]]) -> int:
     start = max((index for index, (error, _) in enumerate(matched) if error.link is ExceptionLink.NESTED), default=0)
     chosen = len(matched) - 1
     for index in range(chosen - 1, start - 1, -1):
-        (earlier, its_cause), (later, matched_cause) = matched[index], matched[chosen]
+        (earlier, its_cause), (later, match) = matched[index], matched[chosen]
         by_cause = matched[index + 1][0].link is ExceptionLink.CAUSE
         named = its_cause.cause is not UNCAUGHT
         from_load_helper = bool(later.frames) and is_load_helper(later.frames[-1].function)
@@ -199,13 +199,13 @@ def _main_error_index(matched: list[tuple[PrintedError, CauseMatch]]) -> int:
             better = (by_cause or its_cause.cause.name not in _EXPECTED) and own_frame(earlier.frames) is not None
         elif from_load_helper:
             better = False  # only the helper's error names the file
-        elif matched_cause.wraps or matched_cause.launcher:
+        elif match.wraps or match.launcher:
             better = True
-        elif its_cause.weight is not None and matched_cause.weight is not None:
-            better = named and its_cause.weight <= matched_cause.weight
-        elif matched_cause.weight is not None:
-            better = named or (own_frame(earlier.frames) is not None and matched_cause.weight > Weight.STOP)
-        elif matched_cause.cause is UNCAUGHT:
+        elif its_cause.weight is not None and match.weight is not None:
+            better = named and its_cause.weight <= match.weight
+        elif match.weight is not None:
+            better = named or (own_frame(earlier.frames) is not None and match.weight > Weight.STOP)
+        elif match.cause is UNCAUGHT:
             better = named and (by_cause or its_cause.cause.name not in _EXPECTED)
         else:
             better = named and its_cause.cause.name not in _EXPECTED and its_cause.weight is None
@@ -214,25 +214,25 @@ def _main_error_index(matched: list[tuple[PrintedError, CauseMatch]]) -> int:
     return chosen
 
 
-def _is_credible(error: PrintedError, matched_cause: CauseMatch) -> bool:
+def _is_credible(error: PrintedError, match: CauseMatch) -> bool:
     """Whether a message without a traceback is likely a real error. Programs also print "Error" in harmless lines."""
-    if matched_cause.launcher:
+    if match.launcher:
         return True
-    if matched_cause.cause is UNCAUGHT or matched_cause.cause.name in _EXPECTED:
-        return bool(error.name) and (matched_cause.cause is not UNCAUGHT or hasattr(builtins, error.name))
-    return bool(error.name) or matched_cause.weight is None
+    if match.cause is UNCAUGHT or match.cause.name in _EXPECTED:
+        return bool(error.name) and (match.cause is not UNCAUGHT or hasattr(builtins, error.name))
+    return bool(error.name) or match.weight is None
 
 
-def _weight(origin: Origin, error: PrintedError, matched_cause: CauseMatch, frame: StackFrame | None) -> Weight:
-    weight = matched_cause.weight or (BY_NAME[error.notice].weight if error.notice else Weight.ERROR)
-    if error.notice == "what" and matched_cause.cause is not UNCAUGHT and matched_cause.weight is None:
+def _weight(origin: Origin, error: PrintedError, match: CauseMatch, frame: StackFrame | None) -> Weight:
+    weight = match.weight or (BY_NAME[error.notice].weight if error.notice else Weight.ERROR)
+    if error.notice == "what" and match.cause is not UNCAUGHT and match.weight is None:
         return Weight.LOGGED
     if origin is Origin.IGNORED:
         return Weight.HARMLESS
-    if origin is Origin.THREAD and weight is Weight.LOST_PEER and matched_cause.cause is UNCAUGHT:
+    if origin is Origin.THREAD and weight is Weight.LOST_PEER and match.cause is UNCAUGHT:
         return Weight.EXIT
     if origin is Origin.THREAD and frame is None and not any("pin_memory" in f.file for f in error.frames):
-        is_serious = matched_cause.cause is not UNCAUGHT and matched_cause.cause.name not in _EXPECTED
+        is_serious = match.cause is not UNCAUGHT and match.cause.name not in _EXPECTED
         return (
             max(weight, Weight.LOGGED if is_serious or "paddle" in error.frames[-1].file else Weight.EXIT)
             if error.frames
@@ -241,9 +241,9 @@ def _weight(origin: Origin, error: PrintedError, matched_cause: CauseMatch, fram
     return weight if origin in (Origin.FATAL, Origin.TOP) else max(weight, Weight.LOGGED)
 
 
-def _wrapper_message(error: PrintedError, matched_cause: CauseMatch, earlier: bool) -> str:
-    if matched_cause.launcher:
-        return f"{matched_cause.launcher} only reports that one of its processes failed."
-    if matched_cause.wraps or earlier or error.link is ExceptionLink.CAUSE:
+def _wrapper_message(error: PrintedError, match: CauseMatch, earlier: bool) -> str:
+    if match.launcher:
+        return f"{match.launcher} only reports that one of its processes failed."
+    if match.wraps or earlier or error.link is ExceptionLink.CAUSE:
         return PASSES_ON
     return "This was raised while the error was being handled."

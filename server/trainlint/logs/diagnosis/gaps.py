@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from trainlint.logs.diagnosis.failures import LogFailure
+from trainlint.logs.diagnosis.failures import Failure
 from trainlint.logs.events import Gap, LineCounts, Origin, Weight
 
 _STEPS_APART = 5
@@ -10,7 +10,7 @@ _STEPS_UNTIL_MISSED = 50  # steps that the other ranks may take after one has di
 _LINES_TO_RESUME = 20  # a run that survives a traceback shows it within this many lines
 
 
-def hides_cause_before(gap: Gap, first: LogFailure, root: LogFailure) -> bool:
+def hides_cause_before(gap: Gap, first: Failure, root: Failure) -> bool:
     """Whether the run may have failed already inside this gap, which comes before its first known failure."""
     between = first.before.since(gap.counts)
     if between.banners or between.restarts:
@@ -20,7 +20,7 @@ def hides_cause_before(gap: Gap, first: LogFailure, root: LogFailure) -> bool:
     return between.steps - between.guessed < _STEPS_UNTIL_MISSED
 
 
-def hides_cause_after(gap: Gap, failures: Sequence[LogFailure], root: LogFailure) -> bool:
+def hides_cause_after(gap: Gap, failures: Sequence[Failure], root: Failure) -> bool:
     """Whether the run may continue into this gap. It could survive its root there, or print a better one."""
     between = gap.counts.since(max(failure.after for failure in failures))
     if _shows_new_run(between) or any(failure.ends_run for failure in failures):

@@ -7,7 +7,7 @@ from pathlib import Path
 from trainlint.findings import Advice, Finding, LogDetails, Related, Role, Severity, Span
 from trainlint.logs.causes import LOSS_NAN, UNCAUGHT, links, match_cause
 from trainlint.logs.causes.model import Evidence, plain
-from trainlint.logs.diagnosis.failures import LogFailure
+from trainlint.logs.diagnosis.failures import Failure
 from trainlint.logs.diagnosis.job_runs import FileRun, joined
 from trainlint.logs.diagnosis.runs import LogRun
 from trainlint.logs.events import Gap, LogPlace, NotableLine, Origin, Weight
@@ -103,7 +103,7 @@ def _unread_text(path: Path, runs: list[LogRun], findings: list[Finding]) -> Ite
     yield Finding(path, UNCAUGHT.name, severity, message, span, log=LogDetails(Role.WARNING, advice=advice))
 
 
-def _uncertain_root(part: FileRun, best: LogFailure, gap: Gap) -> Finding:
+def _uncertain_root(part: FileRun, best: Failure, gap: Gap) -> Finding:
     """The warning for a run whose real root may be in lines that were not parsed."""
     message = f"Lines {gap.first} to {gap.last} have too many errors and {_LEFT_OUT}. {_NO_ROOT}"
     edge = gap.last if gap.last <= best.place.span.line else gap.first
@@ -113,7 +113,7 @@ def _uncertain_root(part: FileRun, best: LogFailure, gap: Gap) -> Finding:
     return Finding(part.path, UNCAUGHT.name, severity, message, best.place.span, log=details)
 
 
-def _root_finding(home: FileRun, root: LogFailure, parts: list[FileRun]) -> Finding:
+def _root_finding(home: FileRun, root: Failure, parts: list[FileRun]) -> Finding:
     clues = {r.kind: (part, r) for part in parts for r in reversed(part.run.notable_lines) if r.kind in _CLUE_NAMES}
     evidence = root.evidence._replace(clues=tuple((kind, notable.text) for kind, (_, notable) in clues.items()))
     cause = match_cause(evidence).cause
@@ -122,7 +122,7 @@ def _root_finding(home: FileRun, root: LogFailure, parts: list[FileRun]) -> Find
     message, advice = cause.explain(evidence, root.frame)
     if cause is UNCAUGHT:
         message, advice = _explain_unknown(root, advice)
-    if root.weight in (Weight.LOST_PEER, Weight.SIGNAL) and root.matched_cause.cause.area != "data":
+    if root.weight in (Weight.LOST_PEER, Weight.SIGNAL) and root.match.cause.area != "data":
         step = "If the job has other ranks or nodes, check the folder with all their logs: one may have failed first."
         advice = replace(advice, steps=(step, *advice.steps))
     if root.notice.startswith("hydra") and cause.name != "bad-arguments":
@@ -147,22 +147,22 @@ def _root_finding(home: FileRun, root: LogFailure, parts: list[FileRun]) -> Find
     return Finding(home.path, cause.name, cause.severity, message, root.place.span, tuple(related), log=details)
 
 
-def _is_copy(failure: LogFailure, root: LogFailure) -> bool:
+def _is_copy(failure: Failure, root: Failure) -> bool:
     return failure.is_same_error(root) and failure.weight is not Weight.HARMLESS
 
 
-def _ranks(part: FileRun, failure: LogFailure) -> set[int]:
+def _ranks(part: FileRun, failure: Failure) -> set[int]:
     rank = rank_of(part.path)
     return failure.ranks or (set() if rank is None else {rank})
 
 
-def _frame_name(failure: LogFailure) -> str:
+def _frame_name(failure: Failure) -> str:
     assert failure.frame is not None
     name = failure.frame.file.replace("\\", "/").rpartition("/")[2]
     return plain(f"{name}:{failure.frame.line}, in {failure.frame.function}")
 
 
-def _explain_unknown(root: LogFailure, advice: Advice) -> tuple[str, Advice]:
+def _explain_unknown(root: Failure, advice: Advice) -> tuple[str, Advice]:
     quoted = plain(root.evidence.headline, 240).rstrip(".:! ")
     who = root.reporter
     if root.notice == "hydra-exit":
@@ -183,7 +183,7 @@ def _explain_unknown(root: LogFailure, advice: Advice) -> tuple[str, Advice]:
     return f"The run ended{where}{',' if where else ''} with {quoted}.", advice
 
 
-def _consequences(part: FileRun, cause: LogFailure, root: Finding) -> Iterator[Finding]:
+def _consequences(part: FileRun, cause: Failure, root: Finding) -> Iterator[Finding]:
     merged: dict[object, Finding] = {}
     for failure in part.run.failures:
         said = [(place, message, 1) for place, message in failure.wrappers]
@@ -204,14 +204,14 @@ def _consequences(part: FileRun, cause: LogFailure, root: Finding) -> Iterator[F
     yield from _first_of(list(merged.values()), _MAX_CONSEQUENCES, "consequences")
 
 
-def _is_unrelated(failure: LogFailure) -> bool:
+def _is_unrelated(failure: Failure) -> bool:
     """Whether an error before the root was caught and is not about a lost connection."""
     return failure.origin in (Origin.HANDLER, Origin.MENTION) and failure.weight is Weight.LOGGED
 
 
-def _consequence(failure: LogFailure) -> str:
+def _consequence(failure: Failure) -> str:
     who = failure.reporter
-    name = failure.matched_cause.cause.name
+    name = failure.match.cause.name
     if failure.origin is Origin.THREAD:
         return "A helper thread died with its process."
     if failure.weight is Weight.HARMLESS:
@@ -238,7 +238,7 @@ def _following(part: FileRun, place: LogPlace, message: str, root: Finding, advi
 
 
 def _survived(part: FileRun) -> Iterator[Finding]:
-    distinct: dict[object, list[LogFailure]] = {}
+    distinct: dict[object, list[Failure]] = {}
     for failure in sorted(part.run.survived, key=lambda failure: failure.place.span):
         if failure.origin is not Origin.MENTION and failure.weight <= Weight.STOP:
             distinct.setdefault(failure.key, []).append(failure)
@@ -252,7 +252,7 @@ def _survived(part: FileRun) -> Iterator[Finding]:
             ranks=tuple(sorted({rank for copy in copies for rank in _ranks(part, copy)})),
             count=sum(copy.count for copy in copies),
         )
-        rule = first.matched_cause.cause.name
+        rule = first.match.cause.name
         findings.append(Finding(part.path, rule, Severity.HINT, message, first.place.span, log=details))
     yield from _first_of(findings, _MAX_SURVIVED, "survived errors")
 

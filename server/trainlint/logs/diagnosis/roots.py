@@ -1,13 +1,13 @@
 """Chooses the root among the failures of one run."""
 
 from trainlint.logs.causes import UNCAUGHT
-from trainlint.logs.diagnosis.failures import LogFailure
+from trainlint.logs.diagnosis.failures import Failure
 from trainlint.logs.events import Origin, Weight
 
 
-def root_of(failures: list[LogFailure], last: bool) -> LogFailure | None:
+def root_of(failures: list[Failure], last: bool) -> Failure | None:
     # A thread's error, a bare message or an exit status alone does not prove that the run ended.
-    def shows_run_failed(failure: LogFailure) -> bool:
+    def shows_run_failed(failure: Failure) -> bool:
         if failure.weight is Weight.HARMLESS:
             return False
         if failure.origin in (Origin.THREAD, Origin.CHILD, Origin.HANDLER):
@@ -23,13 +23,13 @@ def root_of(failures: list[LogFailure], last: bool) -> LogFailure | None:
         return None
     stop = next((index for index, failure in enumerate(failures) if failure.is_from_outside), len(failures))
     candidates = failures[: stop + 1]
-    if stop < len(failures) and failures[stop].matched_cause.cause.name == "job-cancelled":
+    if stop < len(failures) and failures[stop].match.cause.name == "job-cancelled":
         candidates += [failure for failure in failures[stop:] if failure.notice == "out-of-memory"]
     candidates = _without_teardown(candidates)
     root = min(candidates, key=_root_priority)
-    if root.notice and root.matched_cause.cause is not UNCAUGHT:
+    if root.notice and root.match.cause is not UNCAUGHT:
         # Prefer an exception to an earlier notice of the same cause, because its traceback shows the place.
-        same = (f for f in failures if f.matched_cause.cause is root.matched_cause.cause and f.weight is root.weight)
+        same = (f for f in failures if f.match.cause is root.match.cause and f.weight is root.weight)
         return next((f for f in same if not f.notice and f.origin in (Origin.FATAL, Origin.TOP)), root)
     if root.frame is None or root.interleaved:
         # Among the copies of one error, show a complete one.
@@ -43,18 +43,18 @@ def root_of(failures: list[LogFailure], last: bool) -> LogFailure | None:
     return root
 
 
-def _without_teardown(failures: list[LogFailure]) -> list[LogFailure]:
+def _without_teardown(failures: list[Failure]) -> list[Failure]:
     """Drops the cancellations that a launcher sends after a task has failed. They do not come from outside."""
-    cancels = [f.matched_cause.cause.name == "job-cancelled" and f.weight is Weight.SIGNAL for f in failures]
+    cancels = [f.match.cause.name == "job-cancelled" and f.weight is Weight.SIGNAL for f in failures]
     reports = [not cancel and f.reporter not in ("", "The shell") for f, cancel in zip(failures, cancels, strict=True)]
     if not any(reports):
         return failures
     # Slurm's line states the reason, so it also applies to the cancellations before it.
-    start = 0 if any(failure.matched_cause.launcher == "Slurm" for failure in failures) else reports.index(True)
+    start = 0 if any(failure.match.launcher == "Slurm" for failure in failures) else reports.index(True)
     return [failure for index, failure in enumerate(failures) if index < start or not cancels[index]]
 
 
-def _root_priority(failure: LogFailure) -> tuple[int, bool, bool]:
-    vague = failure.weight > Weight.STOP and failure.matched_cause.cause is UNCAUGHT
+def _root_priority(failure: Failure) -> tuple[int, bool, bool]:
+    vague = failure.weight > Weight.STOP and failure.match.cause is UNCAUGHT
     weight = Weight.STOP if failure.origin is Origin.MENTION and failure.weight < Weight.STOP else failure.weight
     return weight, vague, failure.weight > Weight.STOP and failure.is_of_helper

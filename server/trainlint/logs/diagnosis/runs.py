@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from trainlint.logs.diagnosis.failures import LogFailure
+from trainlint.logs.diagnosis.failures import Failure
 from trainlint.logs.diagnosis.gaps import hides_cause_after, hides_cause_before
 from trainlint.logs.diagnosis.roots import root_of
 from trainlint.logs.diagnosis.survived_errors import split_survived, with_cell_errors_joined, without_quotations
@@ -16,10 +16,10 @@ _MAX_COMPARED = 64  # a new failure is compared with this many at each end of a 
 
 @dataclass
 class LogRun:
-    failures: list[LogFailure] = field(default_factory=list)
-    survived: list[LogFailure] = field(default_factory=list)
+    failures: list[Failure] = field(default_factory=list)
+    survived: list[Failure] = field(default_factory=list)
     notable_lines: list[NotableLine] = field(default_factory=list)
-    root: LogFailure | None = None
+    root: Failure | None = None
     next_start: NotableLine | None = None  # where the run after it starts
     is_last: bool = False  # nothing shows that another run follows
     is_overtaken: bool = False  # the log continues with training, and has no later failure
@@ -100,11 +100,11 @@ def _without_long_streaks(runs: list[LogRun]) -> list[LogRun]:
     return kept[::-1]
 
 
-def _is_launcher(failure: LogFailure) -> bool:
+def _is_launcher(failure: Failure) -> bool:
     return failure.ends_run or (bool(failure.notice) and BY_NAME[failure.notice].who not in ("", "The shell", "Slurm"))
 
 
-def _launcher_ahead(failures: list[LogFailure]) -> list[bool]:
+def _launcher_ahead(failures: list[Failure]) -> list[bool]:
     """For each failure, whether a launcher's report follows soon. If so, nearby failures come from other ranks."""
     ahead: list[bool] = []
     for index in range(len(failures) - 1, -1, -1):
@@ -116,7 +116,7 @@ def _launcher_ahead(failures: list[LogFailure]) -> list[bool]:
     return ahead[::-1]
 
 
-def _starts_run(run: list[LogFailure], failure: LogFailure, launched: bool) -> bool:
+def _starts_run(run: list[Failure], failure: Failure, launched: bool) -> bool:
     """Whether `failure` belongs to a new run. `launched` says that a launcher's report follows soon."""
     if len(run) > 2 * _MAX_COMPARED:
         run = run[:_MAX_COMPARED] + run[-_MAX_COMPARED:]
@@ -151,7 +151,7 @@ def _starts_run(run: list[LogFailure], failure: LogFailure, launched: bool) -> b
     if repeat:
         reworded = failure.weight is Weight.ERROR and all(earlier.wording != failure.wording for earlier in run)
         reworded = reworded and not failure.is_cut_off
-        return gap.restarts > 0 or gap.steps >= 3 or (reworded and failure.matched_cause.cause.name != "cuda-oom")
+        return gap.restarts > 0 or gap.steps >= 3 or (reworded and failure.match.cause.name != "cuda-oom")
     if not any(earlier.weight is Weight.ERROR or earlier.is_from_outside for earlier in dead):
         return gap.restarts > 0 or gap.steps > 0 or gap.lines >= 5
     if failure.frame is None and not failure.notice and not (gap.restarts or gap.steps or gap.lines >= 3):
@@ -160,9 +160,9 @@ def _starts_run(run: list[LogFailure], failure: LogFailure, launched: bool) -> b
     return failure.weight is Weight.ERROR or gap.restarts > 0 or gap.steps > 0 or gap.lines >= 10
 
 
-def _stops_another_run(failure: LogFailure, gap: LineCounts, closed: bool, launched: bool, labelled: bool) -> bool:
+def _stops_another_run(failure: Failure, gap: LineCounts, closed: bool, launched: bool, labelled: bool) -> bool:
     """Whether a timeout, a signal or a launcher's report belongs to a new run and not to the previous failure."""
-    name = failure.matched_cause.cause.name
+    name = failure.match.cause.name
     alone = not (launched or labelled)
     if name == "interrupted" and (gap.steps or gap.lines >= 3):
         return closed or alone
@@ -171,7 +171,7 @@ def _stops_another_run(failure: LogFailure, gap: LineCounts, closed: bool, launc
     return alone and gap.steps >= 10 and gap.lines >= 3 and name != "collective-timeout"
 
 
-def _assign_to_runs(runs: list[LogRun], survived: list[LogFailure], notable_lines: list[NotableLine]) -> None:
+def _assign_to_runs(runs: list[LogRun], survived: list[Failure], notable_lines: list[NotableLine]) -> None:
     """Assigns each survived error and each notable line to the run in which it occurs."""
     starts = [notable for notable in notable_lines if notable.kind == "start"]
     for run, following in zip(runs, [*runs[1:], None], strict=True):

@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from trainlint.logs.causes import UNCAUGHT
-from trainlint.logs.diagnosis.failures import PASSES_ON, LogFailure
+from trainlint.logs.diagnosis.failures import PASSES_ON, Failure
 from trainlint.logs.events import LineCounts, Origin, Weight
 
 _TIMES_UNTIL_ROUTINE = 3  # an error is routine after a run has survived it this often
@@ -13,12 +13,12 @@ _TIMES_ACROSS_RANKS = 50  # the same limit if each copy is from another rank: a 
 _FLOOD_OF_ONE_RANK, _FLOOD_WITHOUT_RANKS = 10, 200
 
 
-def with_cell_errors_joined(failures: list[LogFailure]) -> list[LogFailure]:
+def with_cell_errors_joined(failures: list[Failure]) -> list[Failure]:
     """Replaces the error of a notebook runner with the cell's own error, which the runner prints much later."""
-    wrapper: LogFailure | None = None
+    wrapper: Failure | None = None
     replaced = set()
     for failure in failures:
-        if failure.matched_cause.quotes_cell:
+        if failure.match.quotes_cell:
             wrapper = failure
         elif wrapper is not None and failure.first.in_notebook:
             failure.wrappers.insert(0, (wrapper.place, PASSES_ON))
@@ -27,7 +27,7 @@ def with_cell_errors_joined(failures: list[LogFailure]) -> list[LogFailure]:
     return [failure for failure in failures if id(failure) not in replaced]
 
 
-def without_quotations(failures: list[LogFailure]) -> list[LogFailure]:
+def without_quotations(failures: list[Failure]) -> list[Failure]:
     """Drops messages that only quote an error that has a traceback, such as the title of a bug report."""
     traced = {failure.wording[:40] for failure in failures if failure.origin is not Origin.MENTION}
     return [
@@ -37,10 +37,10 @@ def without_quotations(failures: list[LogFailure]) -> list[LogFailure]:
     ]
 
 
-def split_survived(failures: list[LogFailure], end: LineCounts) -> tuple[list[LogFailure], list[LogFailure]]:
+def split_survived(failures: list[Failure], end: LineCounts) -> tuple[list[Failure], list[Failure]]:
     """Returns the failures that may have ended a run, and those that were survived. It works from the end backwards."""
-    fatal: list[LogFailure] = []
-    survived: list[LogFailure] = []
+    fatal: list[Failure] = []
+    survived: list[Failure] = []
     for failure in reversed(failures):
         following = next((f for f in reversed(fatal[-20:]) if f.weight is not Weight.HARMLESS), None)
         gap = (following.before if following else end).since(failure.after)
@@ -54,9 +54,9 @@ def split_survived(failures: list[LogFailure], end: LineCounts) -> tuple[list[Lo
     return [failure for failure in reversed(fatal) if id(failure) not in routine], survived
 
 
-def _routine_errors(failures: list[LogFailure], survived: list[LogFailure]) -> set[int]:
+def _routine_errors(failures: list[Failure], survived: list[Failure]) -> set[int]:
     """The `id`s of the failures that one handler catches repeatedly, even with little output between them."""
-    groups: defaultdict[object, list[LogFailure]] = defaultdict(list)
+    groups: defaultdict[object, list[Failure]] = defaultdict(list)
     launches = 0
     for failure in failures:
         launches += failure.ends_run
@@ -83,15 +83,15 @@ def _routine_errors(failures: list[LogFailure], survived: list[LogFailure]) -> s
     return routine | {id(failure) for failure in cut if _kind(failure) in kinds}
 
 
-def _kind(failure: LogFailure) -> tuple[str, str]:
-    return failure.matched_cause.cause.name, failure.evidence.head.partition(":")[0]
+def _kind(failure: Failure) -> tuple[str, str]:
+    return failure.match.cause.name, failure.evidence.head.partition(":")[0]
 
 
-def _may_be_cause(failure: LogFailure) -> bool:
-    return failure.weight <= Weight.STOP and failure.matched_cause.cause.name != "collective-timeout"
+def _may_be_cause(failure: Failure) -> bool:
+    return failure.weight <= Weight.STOP and failure.match.cause.name != "collective-timeout"
 
 
-def _was_survived(failure: LogFailure, gap: LineCounts, following: LogFailure | None) -> bool:
+def _was_survived(failure: Failure, gap: LineCounts, following: Failure | None) -> bool:
     event = failure.last
     if failure.origin is Origin.FATAL or failure.ends_run:
         # A shell script goes on after one of its helpers was stopped.
@@ -103,7 +103,7 @@ def _was_survived(failure: LogFailure, gap: LineCounts, following: LogFailure | 
             return False
         return (event.resumed and gap.steps >= 2) or (event.announces_recovery and gap.steps + gap.lines >= 2)
     if failure.origin is Origin.MENTION:
-        limit = 25 if failure.matched_cause.cause is not UNCAUGHT else 4
+        limit = 25 if failure.match.cause is not UNCAUGHT else 4
         return event.announces_recovery or gap.steps > 0 or gap.lines >= limit
     if event.restarted and failure.origin is Origin.HANDLER and not event.announces_recovery:
         return False
@@ -114,5 +114,5 @@ def _was_survived(failure: LogFailure, gap: LineCounts, following: LogFailure | 
     return gap.steps >= 2 or gap.lines >= (2 if gap.steps and not following else 30)
 
 
-def _is_aftermath(failure: LogFailure) -> bool:
+def _is_aftermath(failure: Failure) -> bool:
     return failure.weight > Weight.LOGGED and not failure.is_of_helper and not failure.is_from_outside

@@ -2,7 +2,7 @@
 
 from collections import Counter, deque
 
-from trainlint.logs.diagnosis.failures import LogFailure, failure_of
+from trainlint.logs.diagnosis.failures import Failure, failure_of
 from trainlint.logs.events import (
     NO_COPIES,
     ErrorEvent,
@@ -17,7 +17,7 @@ from trainlint.logs.events import (
 )
 from trainlint.logs.parsing.lines import LocatedText
 from trainlint.logs.parsing.notices import CLUES
-from trainlint.logs.parsing.prefixes import LinePrefix
+from trainlint.logs.parsing.prefixes import Prefix
 from trainlint.logs.parsing.progress import BANNER, BANNER_HINTS, ENDINGS, NAN_LOSS, NUMBER, SHUTDOWN_NOISE, steps_in
 from trainlint.logs.patterns import start_of, without_digits
 from trainlint.logs.reading.passages import Passage
@@ -31,7 +31,7 @@ _OPENING_LINES = 3
 
 class Timeline:
     def __init__(self) -> None:
-        self.failures: list[LogFailure] = []
+        self.failures: list[Failure] = []
         self.notable_lines: deque[NotableLine] = deque()
         self.gaps: list[Gap] = []
         self.dropped_range: Gap | None = None  # the lines whose failures were parsed but not kept
@@ -46,7 +46,7 @@ class Timeline:
         self._opening: dict[str, bool] = {}  # the log's first lines; False for one that also repeats within a run
         self._failed = False
         self._noted_kinds: set[str] = set()
-        self._recent: dict[object, LogFailure] = {}
+        self._recent: dict[object, Failure] = {}
         self._time = ""
         self.skipped_copies = NO_COPIES  # the skipped copies of the current passage
 
@@ -54,7 +54,7 @@ class Timeline:
     def counts(self) -> LineCounts:
         return LineCounts(self._steps, self._lines, self._restarts, self._banners, self._guessed, self._blind)
 
-    def begin(self, error: PrintedError, origin: Origin, prefix: LinePrefix) -> ErrorEvent:
+    def begin(self, error: PrintedError, origin: Origin, prefix: Prefix) -> ErrorEvent:
         event = ErrorEvent(
             [error], origin, self.counts, self.counts, prefix.rank, prefix.time or self._time, self.skipped_copies
         )
@@ -95,7 +95,7 @@ class Timeline:
             one, two = self.gaps[:2]
             self.gaps[:2] = [two._replace(first=one.first, has_new_kind=one.has_new_kind or two.has_new_kind)]
 
-    def ordinary(self, piece: LocatedText, prefix: LinePrefix) -> bool:
+    def ordinary(self, piece: LocatedText, prefix: Prefix) -> bool:
         """Counts a line outside any traceback. Returns True if it shows that training continues or restarts."""
         text = piece.text
         self._time = prefix.time or self._time
@@ -121,7 +121,7 @@ class Timeline:
             self._lines += 1 + len(text) // 1000
         return False
 
-    def lead_in(self, piece: LocatedText, prefix: LinePrefix) -> None:
+    def lead_in(self, piece: LocatedText, prefix: Prefix) -> None:
         """Counts the text before an error on the same line, if it is a progress bar or a flattened log."""
         if len(piece.text) > 200 or steps_in(piece.text):
             self.ordinary(piece, prefix)
@@ -171,7 +171,7 @@ class Timeline:
         self._waiting.clear()
         self._noted_kinds.discard("nan")
 
-    def _nan(self, piece: LocatedText, prefix: LinePrefix) -> bool:
+    def _nan(self, piece: LocatedText, prefix: Prefix) -> bool:
         found = NAN_LOSS.re.search(piece.text)
         if found is None:
             return False
@@ -189,14 +189,14 @@ class Timeline:
                 self.notable_lines[-back] = notable._replace(times=notable.times + count)
                 return
 
-    def _clues(self, piece: LocatedText, prefix: LinePrefix) -> None:
+    def _clues(self, piece: LocatedText, prefix: Prefix) -> None:
         for clue in CLUES:
             if clue.word in piece.text and (found := clue.pattern.re.search(piece.text)):
                 self._note_once(clue.name, piece.cut(start_of(found), found.end()), prefix)
         if piece.text.startswith("Assertion `"):
             self._note_once("kernel-assert", piece.cut(0, 300), prefix)
 
-    def _note_once(self, kind: str, piece: LocatedText, prefix: LinePrefix) -> None:
+    def _note_once(self, kind: str, piece: LocatedText, prefix: Prefix) -> None:
         if kind not in self._noted_kinds and not (
             self.notable_lines and self.notable_lines[-1][:2] == (kind, piece.text)
         ):

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from trainlint.logs.events import StackFrame
-from trainlint.logs.patterns import LazyPattern
+from trainlint.logs.patterns import Regex
 
-_LIBRARY = LazyPattern(
+_LIBRARY = Regex(
     r"(?i)(?:site|dist)-packages/|\.egg/|/lib(?:64)?/python ?[\d.]*+t?/|/(?:python[\d.-]*+|\w*conda\d?"
     r"|envs/[^/]++)/lib/"
     r"|^<(?!ipython-input|stdin)|\.(?:pyx|pxi|pxd|c|cc|cpp|h)$|/bin/[\w-]++$|\.exe/|/scripts/[\w-]+-script\.py$"
@@ -14,7 +14,7 @@ _LIBRARY = LazyPattern(
     r"|(?:^|/)torch/(?:serialization|_tensor|_utils|functional)\.py|/python/paddle/|/src/transformers/"
     r"|/\.cache/(?:huggingface|torch)/|/transformers_modules/|/torchinductor_|/debugpy/|/pydev/"
 )
-_LAUNCHED = LazyPattern(r"/bin/[\w-]++$|__main__\.py$|/runpy\.py$|^<frozen runpy>|^<string>|/pydevd\.py$|-script\.py$")
+_LAUNCHED = Regex(r"/bin/[\w-]++$|__main__\.py$|/runpy\.py$|^<frozen runpy>|^<string>|/pydevd\.py$|-script\.py$")
 
 
 @lru_cache(maxsize=4096)

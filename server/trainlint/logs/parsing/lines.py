@@ -9,22 +9,22 @@ from itertools import accumulate, compress, pairwise
 from operator import or_
 
 from trainlint.findings import Span
-from trainlint.logs.patterns import LazyPattern, shape_of
+from trainlint.logs.patterns import Regex, shape_of
 from trainlint.logs.reading.passages import Passage
 
 # Colour and cursor codes, including those whose escape character was lost or written as text.
-_ESCAPE = LazyPattern(
+_ESCAPE = Regex(
     r"(?:\x1b|\ufffd|\u241b|\^\[|#033)\[[\d;?]{0,40}+[A-Za-z]|\x1b\][^\x07\x1b]{0,2000}+(?:\x07|\x1b\\)|\x1b\(B"
     r"|\[\d{1,2}(?:;\d{1,3}){0,6}m"
     r"|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufeff\u200b-\u200f\u202a-\u202e\u2066-\u2069]++"
 )
-_SPELT_OUT = LazyPattern(r"\[[\d;?]{0,40}+[A-Za-z]")  # occurs in every such code that has only printable characters
-_JSON_TEXT = LazyPattern(
+_SPELT_OUT = Regex(r"\[[\d;?]{0,40}+[A-Za-z]")  # occurs in every such code that has only printable characters
+_JSON_TEXT = Regex(
     r'"(?:log|message|msg|MESSAGE|text|textPayload|line|data|event|output|exc_info|exc_text|exception|error'
     r'|stack_?trace|stack|traceback)": ?"((?:[^"\\]++|\\.)*)'
 )
-_JSON_ESCAPE = LazyPattern(r"\\(?:u([0-9a-fA-F]{4})|(.))")
-_WHOLE = LazyPattern(
+_JSON_ESCAPE = Regex(r"\\(?:u([0-9a-fA-F]{4})|(.))")
+_WHOLE = Regex(
     r'File "[^"]{1,400}+", line \d++(?:, in \S)?|Traceback \(most recent call last\)|\b[A-Z]\w{1,60}Error: '
     r"|During handling of the above exception, another|The above exception was the direct cause"
 )

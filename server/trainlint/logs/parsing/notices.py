@@ -6,13 +6,13 @@ A notice reports a failure without a Python traceback. A clue is an ordinary lin
 from typing import NamedTuple
 
 from trainlint.logs.events import Origin, Weight
-from trainlint.logs.patterns import LazyPattern
+from trainlint.logs.patterns import Regex
 
 
 class Notice(NamedTuple):
     name: str
     words: tuple[str, ...]  # every match contains one of these words
-    pattern: LazyPattern[str]
+    pattern: Regex[str]
     weight: Weight  # unless a cause or a signal says otherwise
     who: str = ""  # the launcher or scheduler that reports another process's end
     ends_run: bool = False  # it is the last thing that a run prints
@@ -53,7 +53,7 @@ NOTICES = (
     Notice(
         "slurm-cancel",
         ("CANCELLED",),
-        LazyPattern(
+        Regex(
             r"(?:slurmstepd\S{0,60} )?(?:error: )?\*\*\* (?:JOB"
             r"|STEP) \S{1,40} ?(?:ON ?\S{1,80} ?)?CANCELLED ?AT[^*]{1,200}+\**"
         ),
@@ -63,7 +63,7 @@ NOTICES = (
     Notice(
         "out-of-memory",
         ("oom-kill", "oom_kill", "memory limit", "OOMKilled", "ut of memory: Kill"),
-        LazyPattern(
+        Regex(
             r"(?:slurmstepd\S{0,60} )?(?:error: )?(?:Detected \d++ oom[-_]kill event|Exceeded (?:job|step) memory limit"
             r"|(?:Job|Step) \S{1,40} exceeded memory limit)|(?:Memory cgroup o|O)ut of memory: Kill(?:ed)? process"
             r"|(?:Reason: {1,20}+| {2,20}+|^)OOMKilled\b"
@@ -73,16 +73,14 @@ NOTICES = (
     Notice(
         "scheduler",
         ("PBS: job killed", "TERM_"),
-        LazyPattern(r"PBS: job killed: |\bTERM_(?:RUNLIMIT|MEMLIMIT|OWNER|ADMIN|PREEMPT): "),
+        Regex(r"PBS: job killed: |\bTERM_(?:RUNLIMIT|MEMLIMIT|OWNER|ADMIN|PREEMPT): "),
         Weight.STOP,
         "The scheduler",
     ),
     Notice(
         "srun",
         ("srun: error",),
-        LazyPattern(
-            rf"srun: error: \S{{1,200}} tasks? [\d,-]++: (?:Exited with exit code \d++|Out Of Memory|{_DEATH})"
-        ),
+        Regex(rf"srun: error: \S{{1,200}} tasks? [\d,-]++: (?:Exited with exit code \d++|Out Of Memory|{_DEATH})"),
         Weight.EXIT,
         "srun",
         ends_run=True,
@@ -90,7 +88,7 @@ NOTICES = (
     Notice(
         "shell",
         _SHELL_SIGNAL_WORDS,
-        LazyPattern(
+        Regex(
             rf"(?:(?:line|行) ?\d++|(?<!\d)\d++ 行)[:：] {{0,8}}+\d++ (?:{_DEATH})"
             rf"|^\[\d++\][+-]? {{1,8}}+(?:\d++ )?(?:{_DEATH})"
             rf"|(?:^|(?<=[\d\]])|(?<=[\d\]] ))(?:{_DEATH})(?: ?[(（](?:core dumped|核心已转储)[)）]|: \d{{1,2}})?\s*+$"
@@ -102,21 +100,21 @@ NOTICES = (
     Notice(
         "torchrun",
         ("failed (exitcode",),
-        LazyPattern(r"failed \(exitcode: -?\d++\) local_rank: \d++"),
+        Regex(r"failed \(exitcode: -?\d++\) local_rank: \d++"),
         Weight.EXIT,
         "torchrun",
     ),
     Notice(
         "torchrun-signal",
         ("death signal", ") received by PID"),
-        LazyPattern(r"Received \S{1,20} death signal|(?<=traceback : )Signal \d++ \(SIG\w++\) received by PID"),
+        Regex(r"Received \S{1,20} death signal|(?<=traceback : )Signal \d++ \(SIG\w++\) received by PID"),
         Weight.SIGNAL,
         "torchrun",
     ),
     Notice(
         "deepspeed",
         ("exits with return code",),
-        LazyPattern(r"exits with return code = -?[1-9]\d*+"),
+        Regex(r"exits with return code = -?[1-9]\d*+"),
         Weight.EXIT,
         "DeepSpeed's launcher",
         ends_run=True,
@@ -124,19 +122,17 @@ NOTICES = (
     Notice(
         "paddle-launch",
         ("ABORT!!!", "Exit code "),
-        LazyPattern(r"ABORT!!! Out of all \d++ trainers|LAUNCH INFO .{1,40}?(?P<at>)Exit code -?[1-9]\d*+"),
+        Regex(r"ABORT!!! Out of all \d++ trainers|LAUNCH INFO .{1,40}?(?P<at>)Exit code -?[1-9]\d*+"),
         Weight.EXIT,
         "Paddle's launcher",
         ends_run=True,
     ),
-    Notice("paddle-pod", ("Container failed",), LazyPattern(r"Container failed !!!"), Weight.EXIT, "Paddle's launcher"),
-    Notice(
-        "paddlerec", ("Exit PaddleRec",), LazyPattern(r"Exit PaddleRec\. catch exception"), Weight.EXIT, "PaddleRec"
-    ),
+    Notice("paddle-pod", ("Container failed",), Regex(r"Container failed !!!"), Weight.EXIT, "Paddle's launcher"),
+    Notice("paddlerec", ("Exit PaddleRec",), Regex(r"Exit PaddleRec\. catch exception"), Weight.EXIT, "PaddleRec"),
     Notice(
         "mpirun",
         ("noticed that process", "detected that one or more", "BAD TERMINATION"),
-        LazyPattern(
+        Regex(
             r"\w{1,20}+ noticed that process rank \d++ .{0,200}?exited on signal \d++|BAD TERMINATION OF ONE OF YOUR"
             r"|\w{1,20}+ detected that one or more processes exited with non-zero status"
         ),
@@ -147,29 +143,29 @@ NOTICES = (
     Notice(
         "lightning",
         ("Child process with PID",),
-        LazyPattern(r"Child process with PID \d++ terminated with code -?\d++"),
+        Regex(r"Child process with PID \d++ terminated with code -?\d++"),
         Weight.EXIT,
         "Lightning",
     ),
     Notice(
         "exit-status",
         ("with exit code",),
-        LazyPattern(r"Process finished with exit code -?[1-9]\d*+"),
+        Regex(r"Process finished with exit code -?[1-9]\d*+"),
         Weight.EXIT,
         "The IDE",
         ends_run=True,
     ),
-    Notice("ctrl-c", ("Detected KeyboardInterrupt",), LazyPattern(r"Detected KeyboardInterrupt"), Weight.STOP),
+    Notice("ctrl-c", ("Detected KeyboardInterrupt",), Regex(r"Detected KeyboardInterrupt"), Weight.STOP),
     Notice(
         "faulthandler",
         ("Fatal Python error", "fatal exception"),
-        LazyPattern(r"Fatal Python error: |Windows fatal exception: access"),
+        Regex(r"Fatal Python error: |Windows fatal exception: access"),
         Weight.STOP,
     ),
     Notice(
         "signal-handler",
         ("is detected by the", "Caught signal", "*** SIG", "Signal: "),
-        LazyPattern(
+        Regex(
             r"FatalError: `[\w ]{1,60}` is detected by the operating system|Caught signal (?:4|7|8|11) \("
             r"|(?<!SignalInfo: )\*\*\* SIG[A-Z]{3,4} (?:\(@0x\w++\) )?received|(?<=\] )Signal: [\w ]{1,30} \(\d++\)"
         ),
@@ -178,7 +174,7 @@ NOTICES = (
     Notice(
         "worker-signal",
         ("encountered in worker",),
-        LazyPattern(
+        Regex(
             r"(?:ERROR: )?Unexpected (?:bus error|segmentation fault|floating-point exception) encountered in worker"
         ),
         Weight.LOST_PEER,
@@ -186,7 +182,7 @@ NOTICES = (
     Notice(
         "watchdog",
         ("Watchdog caught", "watchdog got stuck", "terminated with exception", "following async exception"),
-        LazyPattern(
+        Regex(
             r"Watchdog caught collective operation timeout|ProcessGroupNCCL's watchdog got stuck"
             r"|(?:watchdog thread terminated with|raised the following async) exception: (?!.{0,80}Watchdog caught)"
         ),
@@ -194,23 +190,15 @@ NOTICES = (
         quotable=True,
     ),
     Notice(
-        "terminate",
-        ("terminate called",),
-        LazyPattern(r"terminate called after throwing an instance of "),
-        Weight.SIGNAL,
+        "terminate", ("terminate called",), Regex(r"terminate called after throwing an instance of "), Weight.SIGNAL
     ),
-    Notice("what", ("what():",), LazyPattern(r"what\(\): {1,2}(?!.{0,160}Watchdog caught)"), Weight.STOP),
-    Notice(
-        "kernel-assert",
-        ("Assertion `",),
-        LazyPattern(r"thread: \[[\d,]{1,20}\] (?P<at>)Assertion `"),
-        Weight.LOST_PEER,
-    ),
-    Notice("xid", ("NVRM: Xid",), LazyPattern(r"NVRM: Xid \([^)]{1,40}\): (?:48|64|74|79|94|95|119)\b"), Weight.LOGGED),
+    Notice("what", ("what():",), Regex(r"what\(\): {1,2}(?!.{0,160}Watchdog caught)"), Weight.STOP),
+    Notice("kernel-assert", ("Assertion `",), Regex(r"thread: \[[\d,]{1,20}\] (?P<at>)Assertion `"), Weight.LOST_PEER),
+    Notice("xid", ("NVRM: Xid",), Regex(r"NVRM: Xid \([^)]{1,40}\): (?:48|64|74|79|94|95|119)\b"), Weight.LOGGED),
     Notice(
         "argparse",
         (": error: ",),
-        LazyPattern(
+        Regex(
             r"(?<![^\s\]])\S{1,100}+(?<=:) error: (?:unrecognized arguments|the following arguments are required"
             r"|argument \S{1,200}: |ambiguous option|one of the arguments|too few arguments|no such option)"
         ),
@@ -219,7 +207,7 @@ NOTICES = (
     Notice(
         "not-started",
         ("can't open file", ": No module named", "command not found", "while loading shared", "symbol lookup error"),
-        LazyPattern(
+        Regex(
             r"(?<!\S)\S{0,200}python[\d.]{0,5}(?:\.exe)?: (?:can't open file |No module named |symbol lookup error"
             r"|error while loading shared libraries)"
             r"|\b(?:python[\d.]{0,5}|torchrun|deepspeed|accelerate): command not found"
@@ -230,14 +218,14 @@ NOTICES = (
     Notice(
         "flags",
         ("Could not consume arg", "Flags parsing error", "Error: No such option", "Error: Missing option"),
-        LazyPattern(r"^(?:Could not consume arg|(?:FATAL )?Flags parsing error): |^Error: (?:No such|Missing) option"),
+        Regex(r"^(?:Could not consume arg|(?:FATAL )?Flags parsing error): |^Error: (?:No such|Missing) option"),
         Weight.ERROR,
     ),
     # Hydra prints its own errors with neither a traceback nor a name. Its last line says that the process ends.
     Notice(
         "hydra",
         _HYDRA_MESSAGES,
-        LazyPattern(rf"^(?:In '[^']{{1,200}}+)?(?:{'|'.join(_HYDRA_MESSAGES)})"),
+        Regex(rf"^(?:In '[^']{{1,200}}+)?(?:{'|'.join(_HYDRA_MESSAGES)})"),
         Weight.ERROR,
         origin=Origin.MENTION,
         quotable=True,
@@ -245,11 +233,11 @@ NOTICES = (
     Notice(
         "hydra-exit",
         ("HYDRA_FULL_ERROR",),
-        LazyPattern(r"Set the environment variable HYDRA_FULL_ERROR=1"),
+        Regex(r"Set the environment variable HYDRA_FULL_ERROR=1"),
         Weight.EXIT,
         "Hydra",
     ),
-    Notice("nan-stop", ("stopping training",), LazyPattern(r"Loss is (?:nan|-?inf), stopping training"), Weight.ERROR),
+    Notice("nan-stop", ("stopping training",), Regex(r"Loss is (?:nan|-?inf), stopping training"), Weight.ERROR),
 )
 
 BY_NAME = {notice.name: notice for notice in NOTICES}
@@ -258,27 +246,23 @@ BY_NAME = {notice.name: notice for notice in NOTICES}
 class Clue(NamedTuple):
     name: str
     word: str
-    pattern: LazyPattern[str]
+    pattern: Regex[str]
 
 
 CLUES = (
-    Clue("k8s", "PADDLEREC_CLUSTER_TYPE", LazyPattern(r"PADDLEREC_CLUSTER_TYPE: ?K8S")),
-    Clue("one-node", "num_nodes", LazyPattern(r"num_nodes: ?1\b")),
-    Clue("nodes", "num_nodes", LazyPattern(r"num_nodes: ?(?!1\b)\d++")),
+    Clue("k8s", "PADDLEREC_CLUSTER_TYPE", Regex(r"PADDLEREC_CLUSTER_TYPE: ?K8S")),
+    Clue("one-node", "num_nodes", Regex(r"num_nodes: ?1\b")),
+    Clue("nodes", "num_nodes", Regex(r"num_nodes: ?(?!1\b)\d++")),
     Clue(
         "kernel-assert",
         "Assertion `",
-        LazyPattern(r"(?:thread: \[[\d,]{1,20}\]|\.cu(?:\.h)?:\d{1,6}) (?P<at>)Assertion `[^`]{1,200}+`"),
+        Regex(r"(?:thread: \[[\d,]{1,20}\]|\.cu(?:\.h)?:\d{1,6}) (?P<at>)Assertion `[^`]{1,200}+`"),
     ),
-    Clue("old-build", "CUDA capability sm_", LazyPattern(r"with CUDA capability sm_\d++ is not compatible")),
-    Clue(
-        "old-driver",
-        "driver on your system",
-        LazyPattern(r"NVIDIA driver on your system is too old \(found version \d++"),
-    ),
-    Clue("nccl-warning", "NCCL WARN", LazyPattern(r"NCCL WARN .{1,200}")),
-    Clue("bus-error", "bus error encountered", LazyPattern(r"Unexpected bus error encountered in worker")),
-    Clue("numpy-abi", "compiled using NumPy", LazyPattern(r"compiled using NumPy 1\.x cannot be run in")),
+    Clue("old-build", "CUDA capability sm_", Regex(r"with CUDA capability sm_\d++ is not compatible")),
+    Clue("old-driver", "driver on your system", Regex(r"NVIDIA driver on your system is too old \(found version \d++")),
+    Clue("nccl-warning", "NCCL WARN", Regex(r"NCCL WARN .{1,200}")),
+    Clue("bus-error", "bus error encountered", Regex(r"Unexpected bus error encountered in worker")),
+    Clue("numpy-abi", "compiled using NumPy", Regex(r"compiled using NumPy 1\.x cannot be run in")),
 )
 
 _SIGNAL_NUMBERS = {1: "HUP", 2: "INT", 4: "ILL", 6: "ABRT", 7: "BUS", 8: "FPE", 9: "KILL", 11: "SEGV", 15: "TERM"}
@@ -292,7 +276,7 @@ _SIGNAL_WORDS = {
     "TERM": ("termination signal", "terminated"),
     "HUP": ("hangup",),
 }
-_SIGNAL = LazyPattern(
+_SIGNAL = Regex(
     r"\bSIG(?P<name>[A-Z]{3,4})\b|(?:code|status)[ :=]{1,4}+(?P<shell>1[2-4]\d)\b"
     r"|(?:(?i:signal):? |Received (?=\d{1,2} death)|(?:code|status)[ :=]{1,4}+-)(?P<number>\d{1,2})\b"
 )

@@ -3,14 +3,14 @@
 from trainlint.logs.diagnosis.timeline import Timeline
 from trainlint.logs.events import UnparsedLines
 from trainlint.logs.parsing.lines import LocatedText, json_lines, lines_of, unescaped
-from trainlint.logs.parsing.prefixes import NO_PREFIX, LinePrefix, prefix_of, record_prefix
+from trainlint.logs.parsing.prefixes import NO_PREFIX, Prefix, prefix_of, record_prefix
 from trainlint.logs.parsing.process_stream import MAX_IDLE_LINES, ProcessStream
 from trainlint.logs.parsing.tokens import rank_labels
-from trainlint.logs.patterns import LazyPattern
+from trainlint.logs.patterns import Regex
 from trainlint.logs.reading.passages import Passage
 
 _MAX_STREAMS = 8192
-_ESCAPED_LINES = LazyPattern(r"\\n.{1,300}?\\n.{1,300}?\\n")
+_ESCAPED_LINES = Regex(r"\\n.{1,300}?\\n.{1,300}?\\n")
 
 
 class LogParser:
@@ -50,7 +50,7 @@ class LogParser:
             stream.close()
         self._streams.clear()
 
-    def _line(self, line: LocatedText, record: LinePrefix | None) -> None:
+    def _line(self, line: LocatedText, record: Prefix | None) -> None:
         prefix = prefix_of(line.text)
         if prefix.length:
             line = line.cut(prefix.length)

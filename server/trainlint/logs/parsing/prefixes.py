@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from trainlint.logs.patterns import LazyPattern, shape_of
+from trainlint.logs.patterns import Regex, shape_of
 
 _CLOCK = r"\d\d:\d\d:\d\d(?>(?:[.,:]\d{1,9})?)"
 _DATE = r"(?:\d{4}[-/]\d\d[-/]\d\d|\d\d[-/]\d\d(?:[-/]\d{2,4})?|(?:[A-Z][a-z]{2} ){1,2} ?\d{1,2})"
@@ -42,14 +42,14 @@ _FORMS = (
 _MAX_PREFIXES = 12
 _FIRST, *_GROUPS = "|".join(_FORMS).split("(?P<")
 # A group name must be unique in a pattern, so each name gets a number.
-_PREFIX = LazyPattern(_FIRST + "".join(f"(?P<_{number}_{group}" for number, group in enumerate(_GROUPS)))
+_PREFIX = Regex(_FIRST + "".join(f"(?P<_{number}_{group}" for number, group in enumerate(_GROUPS)))
 _FIELDS = [group.partition(">")[0] for group in _GROUPS]
-_MOMENT = LazyPattern(r"(?:(\d\d)[-/]?(\d\d)[ T_])?(\d\d):(\d\d):(\d\d)(?:[.,](\d{1,6}))?")
-_JSON_RANK = LazyPattern(r'"(?:global_)?rank": ?"?(\d{1,6})')
+_MOMENT = Regex(r"(?:(\d\d)[-/]?(\d\d)[ T_])?(\d\d):(\d\d):(\d\d)(?:[.,](\d{1,6}))?")
+_JSON_RANK = Regex(r'"(?:global_)?rank": ?"?(\d{1,6})')
 _GLOG_LEVELS = {"I": "INFO", "W": "WARNING", "E": "ERROR", "F": "FATAL"}
 
 
-class LinePrefix(NamedTuple):
+class Prefix(NamedTuple):
     length: int = 0
     stream: str = ""
     rank: int | None = None
@@ -57,16 +57,16 @@ class LinePrefix(NamedTuple):
     time: str = ""
     from_hook: bool = False  # `[rank3]: `, which torch puts before an exception that nothing caught
 
-    def within(self, outer: "LinePrefix") -> "LinePrefix":
+    def within(self, outer: "Prefix") -> "Prefix":
         rank = outer.rank if self.rank is None else self.rank
         level, time = self.level or outer.level, self.time or outer.time
-        return LinePrefix(self.length, outer.stream + self.stream, rank, level, time, self.from_hook)
+        return Prefix(self.length, outer.stream + self.stream, rank, level, time, self.from_hook)
 
 
-NO_PREFIX = LinePrefix()
+NO_PREFIX = Prefix()
 
 
-def prefix_of(line: str) -> LinePrefix:
+def prefix_of(line: str) -> Prefix:
     found = _matches(line)
     return _parsed(line[: found[-1].end()]) if found else NO_PREFIX
 
@@ -88,7 +88,7 @@ def _fields(shape: str) -> list[tuple[str, slice]]:
 
 
 @lru_cache(maxsize=4096)
-def _parsed(prefix: str) -> LinePrefix:
+def _parsed(prefix: str) -> Prefix:
     values = [(field, prefix[place]) for field, place in _fields(shape_of(prefix))]
     last = dict(values)
     rank, glog, level = last.get("rank"), last.get("glog"), last.get("level", "")
@@ -96,14 +96,14 @@ def _parsed(prefix: str) -> LinePrefix:
     level = _GLOG_LEVELS[glog] if glog else "WARNING" if level == "WARN" else level
     number = rank or last.get("local")
     from_hook = "hook" in last and not glog
-    return LinePrefix(len(prefix), stream, int(number) if number else None, level, last.get("time", ""), from_hook)
+    return Prefix(len(prefix), stream, int(number) if number else None, level, last.get("time", ""), from_hook)
 
 
-def record_prefix(record: str, outer: LinePrefix) -> LinePrefix:
+def record_prefix(record: str, outer: Prefix) -> Prefix:
     """The rank and the time in a JSON log record, combined with the prefix before the record."""
     found = _JSON_RANK.re.search(record)
     time = _MOMENT.re.search(record, max(0, record.find('"time')))
-    prefix = LinePrefix(0, found[1] if found else "", int(found[1]) if found else None, "", time[0] if time else "")
+    prefix = Prefix(0, found[1] if found else "", int(found[1]) if found else None, "", time[0] if time else "")
     return prefix.within(outer)
 
 

@@ -7,10 +7,10 @@ from trainlint.logs.events import ErrorEvent, ExceptionLink, Origin, PrintedErro
 from trainlint.logs.parsing.frames import is_launcher, is_library, is_top
 from trainlint.logs.parsing.lines import LocatedText
 from trainlint.logs.parsing.notices import BY_NAME
-from trainlint.logs.parsing.prefixes import NO_PREFIX, LinePrefix
+from trainlint.logs.parsing.prefixes import NO_PREFIX, Prefix
 from trainlint.logs.parsing.progress import mentions_recovery
-from trainlint.logs.parsing.tokens import LogToken, TokenKind, tokens_of
-from trainlint.logs.patterns import LazyPattern, shape_of, without_digits
+from trainlint.logs.parsing.tokens import Token, TokenKind, tokens_of
+from trainlint.logs.patterns import Regex, shape_of, without_digits
 
 _MAX_FRAMES = 400
 _MAX_ERRORS = 24
@@ -27,21 +27,21 @@ _INTROS = {"thread": Origin.THREAD, "ignored": Origin.IGNORED, "child": Origin.C
 _MAY_BE_CAUGHT = (Origin.HANDLER, Origin.TOP, Origin.MENTION)
 
 # Any exception name. It is used only on the last line of a traceback, where a name is expected.
-_ANY_EXCEPTION = LazyPattern(
+_ANY_EXCEPTION = Regex(
     r"((?>(?:[A-Za-z_]\w{0,60}+\.){1,8})(?:[A-Z]\w{1,80}+|timeout|error|gaierror|herror)"
     r"|(?>(?:[A-Z]{1,8}+[a-z]++\d*+){2,8})|Empty|Full|Timeout|error)(?:: |:?\s*+$)"
 )
 # Exceptions whose message quotes the error of a worker, a task or an operator.
-_QUOTES = LazyPattern(
+_QUOTES = Regex(
     r"Caught \w++ in |ProcessRaisedException|RayTaskError|ExceptionGroup|RemoteTraceback|[Ii]n (?:user"
     r"|transformed) code"
     r"|failed in the TorchScript interpreter|EnforceNotMet:\s*+$"
 )
-_LOGGED_ERROR = LazyPattern(r"(?:Error|error|ERROR|Failed|failed|Exception|exception)\b[^.:]{0,60}+:")
-_UNFINISHED_NOTICE = LazyPattern(r"\*\*\* (?:JOB|STEP) \d[^*]{0,200}+\*{0,2}$")
-_BOX_CODE = LazyPattern(r"(?:(❱|>) {0,8}+)?(\d{1,9})(?: |$)[ │]*+(.*)")
-_BOX_FRAME = LazyPattern(r"(.{1,500}):(\d{1,9}) ?in ?([\w<>.]{1,200})")
-_UNFINISHED_FRAME = LazyPattern(r'File(?: "[^"]{0,500}+(?:",?(?: line(?: \d++,)?)?)?)? ?$')
+_LOGGED_ERROR = Regex(r"(?:Error|error|ERROR|Failed|failed|Exception|exception)\b[^.:]{0,60}+:")
+_UNFINISHED_NOTICE = Regex(r"\*\*\* (?:JOB|STEP) \d[^*]{0,200}+\*{0,2}$")
+_BOX_CODE = Regex(r"(?:(❱|>) {0,8}+)?(\d{1,9})(?: |$)[ │]*+(.*)")
+_BOX_FRAME = Regex(r"(.{1,500}):(\d{1,9}) ?in ?([\w<>.]{1,200})")
+_UNFINISHED_FRAME = Regex(r'File(?: "[^"]{0,500}+(?:",?(?: line(?: \d++,)?)?)?)? ?$')
 
 
 class ProcessStream:
@@ -66,7 +66,7 @@ class ProcessStream:
         self.held: LocatedText | None = None
         self.learned_prefix = ""
 
-    def read(self, line: LocatedText, prefix: LinePrefix) -> None:
+    def read(self, line: LocatedText, prefix: Prefix) -> None:
         line = self._repaired(line)
         if self.held is not None:
             return
@@ -139,7 +139,7 @@ class ProcessStream:
             self.held = line
         return line
 
-    def _mark(self, token: LogToken, prefix: LinePrefix) -> None:
+    def _mark(self, token: Token, prefix: Prefix) -> None:
         kind = token.kind
         if kind is TokenKind.ARROW:
             if self.frames and self.style == "notebook":
@@ -198,7 +198,7 @@ class ProcessStream:
             self.frames[-1].code = code[3]
         self.wants_code, self.idle = False, 0
 
-    def _text(self, piece: LocatedText, prefix: LinePrefix) -> None:
+    def _text(self, piece: LocatedText, prefix: Prefix) -> None:
         text = piece.text
         if self.wants_code and self.frames and not (text[0] != " " and ": " in text and _ANY_EXCEPTION.re.match(text)):
             self.frames[-1].code, self.wants_code = text.strip()[:300], False
@@ -230,7 +230,7 @@ class ProcessStream:
         elif prefix.level in ("ERROR", "FATAL", "CRITICAL") or _LOGGED_ERROR.re.search(text):
             self._logged(piece, prefix)
 
-    def _after_error(self, event: ErrorEvent, piece: LocatedText, prefix: LinePrefix, goes_on: bool) -> None:
+    def _after_error(self, event: ErrorEvent, piece: LocatedText, prefix: Prefix, goes_on: bool) -> None:
         error, text = event.errors[-1], piece.text
         if error.notice == "faulthandler" and "hread 0x" in text:
             self.style = "" if "Current thread" in text else "other thread"
@@ -248,13 +248,13 @@ class ProcessStream:
         elif self.in_body and len(error.body) < _MAX_BODY_LINES:
             error.body.append(text[:_LONGEST_MESSAGE])
 
-    def _logged(self, piece: LocatedText, prefix: LinePrefix) -> None:
+    def _logged(self, piece: LocatedText, prefix: Prefix) -> None:
         """Starts an event for a line that may be a logged error. It counts only if it matches a known cause."""
         if not self.headers and prefix.level != "WARNING" and "Warning" not in piece.text:
             origin = Origin.FATAL if prefix.level == "FATAL" and prefix.time else Origin.MENTION
             self._begin(PrintedError(piece.cut(0, _LONGEST_MESSAGE)), origin, prefix)
 
-    def _notice(self, head: LocatedText, name: str, prefix: LinePrefix) -> None:
+    def _notice(self, head: LocatedText, name: str, prefix: Prefix) -> None:
         if name == "hydra-exit" and self.event is not None and self.event.origin in _MAY_BE_CAUGHT:
             self.event.origin = Origin.FATAL
         if name == "hydra-exit" and self.event is not None and self.event.origin is Origin.FATAL:
@@ -266,7 +266,7 @@ class ProcessStream:
         if self.style in ("summary", "other thread"):
             self.style = ""
 
-    def _error(self, head: LocatedText, name: str, prefix: LinePrefix, starts_line: bool) -> None:
+    def _error(self, head: LocatedText, name: str, prefix: Prefix, starts_line: bool) -> None:
         frames = self.frames
         if self.interleaved:
             frames = list({(frame.file, frame.line): frame for frame in reversed(frames)}.values())
@@ -304,14 +304,14 @@ class ProcessStream:
         self.style, self.intro, self.wants_code, self.in_body, self.idle = "", None, False, True, 0
         self.warned = self.announces_recovery = False
 
-    def _begin(self, error: PrintedError, origin: Origin, prefix: LinePrefix) -> ErrorEvent:
+    def _begin(self, error: PrintedError, origin: Origin, prefix: Prefix) -> ErrorEvent:
         self.close()
         error.link = ExceptionLink.NONE
         self.event = self.timeline.begin(error, origin, prefix)
         self.in_body, self.idle = True, 0
         return self.event
 
-    def _origin(self, frames: list[StackFrame], prefix: LinePrefix) -> Origin:
+    def _origin(self, frames: list[StackFrame], prefix: Prefix) -> Origin:
         if self.intro is not None:
             return self.intro
         if self.warned or prefix.level == "WARNING":

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from trainlint.logs.parsing.notices import CLUES, NOTICES
 from trainlint.logs.parsing.progress import BANNER_WORDS, STEP
-from trainlint.logs.patterns import LazyPattern, shape_of, start_of
+from trainlint.logs.patterns import Regex, shape_of, start_of
 
 
 class TokenKind(Enum):
@@ -25,7 +25,7 @@ class TokenKind(Enum):
     NOTICE = auto()
 
 
-class LogToken(NamedTuple):
+class Token(NamedTuple):
     kind: TokenKind
     start: int
     end: int
@@ -43,7 +43,7 @@ WORDS = (
 )
 
 _FUNCTION = r"(?P<function0><[\w ]{1,30}>|[\w*]{1,200}?(?=Traceback \(|[^\w*]|$)(?![(.]))"
-_STRUCTURE = LazyPattern(
+_STRUCTURE = Regex(
     r"(?P<notebook>(?:\b\w{1,80}+ ++)?Traceback \(most recent call last\)(?!:| ?[─-]))"
     r"|(?P<native>C\+\+ (?:Traceback \(most recent call last\):|Call Stacks))"
     r"|(?P<boxed>Traceback \(most recent call last\) ?[─-]++)"
@@ -97,7 +97,7 @@ _MARKS = {
     "fatal": TokenKind.INTRO,
     "summary": TokenKind.SUMMARY,
 }
-_EXCEPTION = LazyPattern(
+_EXCEPTION = Regex(
     r"(?<![\w.'\"/(\[=])(?=\w)(?<!as )(?<!from )(?<!raise |class )(?<!except |import |Caught )"
     r"(?!RemoteException\s*+$)(?P<name>(?>(?:[A-Za-z_]\w{0,60}+\.){0,8})(?:\w{1,80}+"
     r"(?:(?<=Error)|(?<=Exception)|(?<=ExceptionGroup)|(?<=NotMet)|(?<=RemoteTraceback)|(?<=BadAlloc))"
@@ -116,12 +116,10 @@ _EXCEPTION_WORDS = (
 )
 _NOTICE_OF_WORD = {word: notice for notice in NOTICES for word in notice.words}
 _ALL_WORDS = tuple(dict.fromkeys((*_STRUCTURE_WORDS, *_EXCEPTION_WORDS, *_NOTICE_OF_WORD)))
-_RANK_LABEL = LazyPattern(r"\[rank\d{1,6}\]:")
-_BAR_END = LazyPattern(r"(?:it/s|s/it|\?it/s|[bB]/s|batch/s|s/batch)[^\]\[]{0,300}+\](?=\s*+\S)")
-_NEXT_RECORD = LazyPattern(r" \[?(?:\d{4}-\d\d-\d\d[ T]|[IWE]\d{4} )\d\d:\d\d| (?:WARNING|ERROR|INFO):| wandb: ")
-_NEXT_STEP = LazyPattern(
-    rf"(?i) (?=epoch|step|iter|\[)(?<!at |in |of |on )(?<!the )(?:{STEP.source.removeprefix('(?i)')})"
-)
+_RANK_LABEL = Regex(r"\[rank\d{1,6}\]:")
+_BAR_END = Regex(r"(?:it/s|s/it|\?it/s|[bB]/s|batch/s|s/batch)[^\]\[]{0,300}+\](?=\s*+\S)")
+_NEXT_RECORD = Regex(r" \[?(?:\d{4}-\d\d-\d\d[ T]|[IWE]\d{4} )\d\d:\d\d| (?:WARNING|ERROR|INFO):| wandb: ")
+_NEXT_STEP = Regex(rf"(?i) (?=epoch|step|iter|\[)(?<!at |in |of |on )(?<!the )(?:{STEP.source.removeprefix('(?i)')})")
 _LONGEST_CACHED = 500
 
 
@@ -134,7 +132,7 @@ def _after_text(line: str, at: int) -> bool:
     return not line[max(0, at - 40) : at].isspace()
 
 
-def tokens_of(line: str) -> tuple[LogToken, ...]:
+def tokens_of(line: str) -> tuple[Token, ...]:
     if len(line) > _LONGEST_CACHED:
         return _tokens_of(line)
     shape = shape_of(line)
@@ -146,8 +144,8 @@ def _has_word(line: str) -> bool:
     return any(map(line.__contains__, _ALL_WORDS))
 
 
-def _tokens_of(line: str) -> tuple[LogToken, ...]:
-    tokens: list[LogToken] = []
+def _tokens_of(line: str) -> tuple[Token, ...]:
+    tokens: list[Token] = []
     done = 0
     if any(map(line.__contains__, _STRUCTURE_WORDS)):
         for found in _STRUCTURE.re.finditer(line):
@@ -156,12 +154,12 @@ def _tokens_of(line: str) -> tuple[LogToken, ...]:
             if groups := next((groups for groups in _FRAME_GROUPS if found[groups[0]]), None):
                 file, number, function = found.group(*groups)
                 function = (function or "").replace("**", "__")
-                tokens.append(LogToken(TokenKind.FRAME, *found.span(), function, file, int(number or 0)))
+                tokens.append(Token(TokenKind.FRAME, *found.span(), function, file, int(number or 0)))
             elif found["arrow"]:
-                tokens.append(LogToken(TokenKind.ARROW, *found.span(), line=int(found["arrow"])))
+                tokens.append(Token(TokenKind.ARROW, *found.span(), line=int(found["arrow"])))
             else:
                 name = next(name for name in _MARKS if found[name])
-                tokens.append(LogToken(_MARKS[name], *found.span(), name, line=int(found["process"] or 0)))
+                tokens.append(Token(_MARKS[name], *found.span(), name, line=int(found["process"] or 0)))
     _between(line, done, len(line), tokens)
     return tuple(tokens)
 
@@ -170,16 +168,16 @@ _cached = lru_cache(maxsize=4096)(_tokens_of)
 
 
 @lru_cache(maxsize=4096)
-def _plain(line: str) -> tuple[LogToken, ...]:
+def _plain(line: str) -> tuple[Token, ...]:
     """The tokens of a line without error words. It is split only at the end of a progress bar."""
     found = _BAR_END.re.search(line) if "]" in line else None
     cut = found.end() if found else len(line)
     return tuple(
-        LogToken(TokenKind.TEXT, start, end) for start, end in ((0, cut), (cut, len(line))) if line[start:end].strip()
+        Token(TokenKind.TEXT, start, end) for start, end in ((0, cut), (cut, len(line))) if line[start:end].strip()
     )
 
 
-def _between(line: str, start: int, end: int, tokens: list[LogToken]) -> None:
+def _between(line: str, start: int, end: int, tokens: list[Token]) -> None:
     """Appends the errors, notices and plain text of `line[start:end]`, which has no frame or traceback header."""
     text = line[start:end]
     if not text or text.isspace():
@@ -209,10 +207,7 @@ def _between(line: str, start: int, end: int, tokens: list[LogToken]) -> None:
             # Where line ends are lost, a message ends at whatever looks like the next line.
             ends = (pattern.re.search(text, at + len(name), stop) for pattern in (_NEXT_RECORD, _NEXT_STEP))
             cut = min((found.start() for found in ends if found), default=stop)
-        for token in (
-            LogToken(kind, start + at, start + cut, name),
-            LogToken(TokenKind.TEXT, start + cut, start + stop),
-        ):
+        for token in (Token(kind, start + at, start + cut, name), Token(TokenKind.TEXT, start + cut, start + stop)):
             if line[token.start : token.end].strip():
                 tokens.append(token)
 

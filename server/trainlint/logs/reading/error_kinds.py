@@ -1,11 +1,11 @@
 """Groups error lines into kinds, so that errors which differ only in a file name or a label count as repeats."""
 
-from trainlint.logs.patterns import LazyPattern
+from trainlint.logs.patterns import Regex
 
 _MAX_NAMES = 64
 _MAX_MESSAGES = 32  # for one exception name
 # These two are matched against outlines: lines without digits and spaces.
-_ERROR = LazyPattern(rb"([A-Z][a-z]{0,20}+Error):?(.{0,24})")
+_ERROR = Regex(rb"([A-Z][a-z]{0,20}+Error):?(.{0,24})")
 _TOP_FRAME = b"in<module>"
 
 

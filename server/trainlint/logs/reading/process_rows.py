@@ -9,13 +9,13 @@ from collections.abc import Iterator
 from itertools import accumulate, count
 
 from trainlint.logs.parsing.prefixes import prefix_of
-from trainlint.logs.patterns import LazyPattern
+from trainlint.logs.patterns import Regex
 
 HEADER = "Traceback (most recent call last):"
 _SLICE = 1 << 15  # characters that are split at a time; small enough for the processor's cache
-_ADDRESS = LazyPattern(r"0x[0-9a-f]++")
-_SIGNIFICANT_NUMBER = LazyPattern(r", line \d|(?:ignal|code|status)[ :=]{1,4}+-?\d|-- Process \d")
-_RUNS = LazyPattern(r"(\d++| ++)")
+_ADDRESS = Regex(r"0x[0-9a-f]++")
+_SIGNIFICANT_NUMBER = Regex(r", line \d|(?:ignal|code|status)[ :=]{1,4}+-?\d|-- Process \d")
+_RUNS = Regex(r"(\d++| ++)")
 
 
 class ProcessRows:

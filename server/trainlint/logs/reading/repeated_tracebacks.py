@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 from trainlint.logs.events import NO_COPIES, SkippedCopies
 from trainlint.logs.parsing.progress import BANNER, STEP
-from trainlint.logs.patterns import LazyPattern
 from trainlint.logs.reading.passages import Passage
 from trainlint.logs.reading.process_rows import HEADER, ProcessRows, labelled_prefix
 
@@ -20,7 +19,6 @@ FEWEST_COPIES = 16  # fewer are parsed one by one
 MAX_BYTES, MAX_LINES = 10_000_000, 200_000  # limits of one comparison
 _COST_OF_NO_COPIES = 10  # text without copies uses the budget this many times faster
 _HEADER = HEADER.encode()
-_FRAME_PLACE = LazyPattern(r'", line \d++')
 
 
 class RepeatedTracebacks:
@@ -64,7 +62,7 @@ def _without_copies(held: list[Passage]) -> list[tuple[Passage, SkippedCopies]] 
     """Returns the passages that remain without the copies, or None if there are too few copies."""
     text = "".join([passage.text for passage in held])
     earlier = _header_from_the_end(text, FEWEST_COPIES // 2)
-    if earlier < 0 or not _repeats_a_frame(text):
+    if earlier < 0:
         return None
     # The last traceback is often the launcher's, which has no label.
     rows = ProcessRows(text, labelled_prefix(text) or labelled_prefix(text, earlier))
@@ -91,17 +89,6 @@ def _header_from_the_end(text: str, count: int) -> int:
     for _ in range(count):
         at = text.rfind(HEADER, 0, max(0, at))
     return at
-
-
-def _repeats_a_frame(text: str) -> bool:
-    """A quick test on three sample frames. A wrong "no" only means that all copies are parsed."""
-    frames = (_FRAME_PLACE.re.search(text, len(text) * quarter // 4) for quarter in (2, 1, 3))
-    return any(_recurs(text[max(0, at.start() - 8) : at.end()], text) for at in frames if at)
-
-
-def _recurs(part: str, text: str) -> bool:
-    at = -1
-    return all((at := text.find(part, at + 1)) >= 0 for _ in range(FEWEST_COPIES))
 
 
 def _is_step_or_banner(body: str) -> bool:

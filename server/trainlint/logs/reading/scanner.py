@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from trainlint.logs.patterns import LazyPattern
+from trainlint.logs.patterns import Regex
 from trainlint.logs.reading.passages import Passage, PassageCursor
 from trainlint.logs.reading.word_scan import WordScan, merged
 
@@ -15,7 +15,7 @@ PIECE = 1 << 15  # bytes that are searched for words in one call
 _LONGEST_WORD = 128
 _MIN_INTERLEAVED = 8
 _HEADER = rb"Traceback \(most recent call last\):"
-_INTERLEAVED_HEADERS = LazyPattern(rb"%b(?:\r?\n.{0,120}?%b){%d}" % (_HEADER, _HEADER, _MIN_INTERLEAVED - 1))
+_INTERLEAVED_HEADERS = Regex(rb"%b(?:\r?\n.{0,120}?%b){%d}" % (_HEADER, _HEADER, _MIN_INTERLEAVED - 1))
 _BYTES_PER_RANK = 512  # bytes that one rank may print between two frames of another rank
 _LONGEST_REACH = 1 << 21
 

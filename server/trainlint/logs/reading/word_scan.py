@@ -2,6 +2,7 @@
 
 Most lines of a large log repeat with other numbers. So each line is reduced to its outline: the line without digits,
 spaces and progress bars. Only an outline that has not been seen before is searched for the words.
+The outline of a word is called its key.
 """
 
 from collections.abc import Iterable, Iterator
@@ -9,7 +10,7 @@ from io import BytesIO
 from itertools import chain, filterfalse
 from typing import NamedTuple
 
-from trainlint.logs.patterns import LazyPattern
+from trainlint.logs.patterns import Regex
 from trainlint.logs.reading.error_kinds import ErrorKinds
 
 NEAR = 12_288  # words that are at most this many bytes apart belong to one range
@@ -19,9 +20,9 @@ _ALL_BYTES = bytes(range(256))
 _BARS = b"\xe2\x96" + bytes(range(0x88, 0x90))
 _DROPPED = b"0123456789.%/+=|[]# \t\xc2\xa0" + _BARS
 _NAN = b"nan"  # represents every spelling of a NaN loss
-_NAN_LOSS = LazyPattern(rb"(?:loss|Loss|LOSS).{0,56}(?:nan|NaN|NAN|Nan)|Gnannan")  # `NAN_LOSS` for outlines
+_NAN_LOSS = Regex(rb"(?:loss|Loss|LOSS).{0,56}(?:nan|NaN|NAN|Nan)|Gnannan")  # `NAN_LOSS` for outlines
 # "Error", except in a metric such as "Test Error: 0.25".
-_NO_METRIC = LazyPattern(rb"Error(?:(?<! Error)|(?!: \d*+\.))")
+_NO_METRIC = Regex(rb"Error(?:(?<! Error)|(?!: \d*+\.))")
 _MAX_LINES, _MAX_BYTES = 50_000, 4_000_000  # limits of the cache of outlines; it is cleared when one is reached
 
 Range = tuple[int, int]
@@ -49,7 +50,7 @@ class WordScan:
         for word in words:
             for spelling in dict.fromkeys([word.encode(), word.encode("utf-8" if word.isascii() else "gb18030")]):
                 self._spellings.setdefault(_outline(spelling), []).append(spelling)
-        self._order = {word_outline: at for at, word_outline in enumerate(self._spellings)}
+        self._order = {key: at for at, key in enumerate(self._spellings)}
         self._plain_lines: set[bytes] = set()
         # From an error line's outline to the outlines of its words.
         self._error_words: dict[bytes, tuple[bytes, ...]] = {}
@@ -58,28 +59,24 @@ class WordScan:
         self._kinds = ErrorKinds()
 
     def scan(self, piece: bytes) -> WordScanResult:
-        plain_until, lines, word_outlines = self._error_lines(piece)
+        plain_until, lines, keys = self._error_lines(piece)
         if not lines:
             return WordScanResult([], set())
-        stretches = self._stretches(piece, plain_until, lines, word_outlines - {_NAN})
+        stretches = self._stretches(piece, plain_until, lines, keys - {_NAN})
         headers = bytes(map(self._headers.__contains__, lines))
-        kinds = self._kinds_of(piece, lines, word_outlines)
-        return WordScanResult(stretches, kinds, _NAN in word_outlines, self._kinds.add(kinds), headers)
+        kinds = self._kinds_of(piece, lines, keys)
+        return WordScanResult(stretches, kinds, _NAN in keys, self._kinds.add(kinds), headers)
 
     def kinds_in(self, text: bytes) -> set[bytes]:
         """The kinds of error in a text that `scan` has already seen."""
-        _, lines, word_outlines = self._error_lines(text)
-        return self._kinds_of(text, lines, word_outlines)
+        _, lines, keys = self._error_lines(text)
+        return self._kinds_of(text, lines, keys)
 
-    def _kinds_of(self, text: bytes, lines: list[bytes], word_outlines: set[bytes]) -> set[bytes]:
+    def _kinds_of(self, text: bytes, lines: list[bytes], keys: set[bytes]) -> set[bytes]:
         """Checks the full spelling of each word, because a short outline also occurs in many file names."""
         if b"\xc2" in text:
             text = text.replace(_NO_BREAK_SPACE, b" ")
-        words = {
-            word_outline
-            for word_outline in word_outlines
-            if word_outline == _NAN or any(map(text.__contains__, self._spellings[word_outline]))
-        }
+        words = {key for key in keys if key == _NAN or any(map(text.__contains__, self._spellings[key]))}
         return self._kinds.of(set(lines), words)
 
     def among(self, words: Iterable[str], kinds: set[bytes]) -> list[str]:
@@ -114,33 +111,29 @@ class WordScan:
         text = b"".join(lines)
         self._bytes += len(text)
         absent = set(_ALL_BYTES.translate(None, text))  # a word with one of these bytes needs no search
-        word_outlines = list(filter(text.__contains__, filter(absent.isdisjoint, self._spellings)))
-        for word_outline in word_outlines:
-            for line in _lines_with(word_outline, text):
-                self._error_words[line] = (*self._error_words.get(line, ()), word_outline)
+        keys = list(filter(text.__contains__, filter(absent.isdisjoint, self._spellings)))
+        for key in keys:
+            for line in _lines_with(key, text):
+                self._error_words[line] = (*self._error_words.get(line, ()), key)
         self._headers.update(_lines_with(b"Traceback(", text))
         if _NAN in text.lower():
             for line in filter(_NAN_LOSS.re.search, lines):
                 self._error_words[line] = (*self._error_words.get(line, ()), _NAN)
         self._plain_lines |= lines.difference(self._error_words)
 
-    def _stretches(self, piece: bytes, plain_until: int, lines: list[bytes], word_outlines: set[bytes]) -> list[Range]:
+    def _stretches(self, piece: bytes, plain_until: int, lines: list[bytes], keys: set[bytes]) -> list[Range]:
         """Returns the ranges of the piece that contain error words.
 
         It finds the first and the last error line first. Then it searches for each word only between those two lines,
         and only outside the ranges that are already known.
         """
-        if not word_outlines:
+        if not keys:
             return []
         first, last = self._hit(piece, plain_until, lines, 0), self._hit(piece, plain_until, lines, -1)
         start, end = first.line[0] if first else plain_until, last.line[1] if last else len(piece)
-        if b"Error" in word_outlines and not _NO_METRIC.re.search(piece, start, end):
-            word_outlines = word_outlines - {b"Error"}
-        words = [
-            word
-            for word_outline in sorted(word_outlines, key=self._order.__getitem__)
-            for word in self._spellings[word_outline]
-        ]
+        if b"Error" in keys and not _NO_METRIC.re.search(piece, start, end):
+            keys = keys - {b"Error"}
+        words = [word for key in sorted(keys, key=self._order.__getitem__) for word in self._spellings[key]]
         if b"\xc2" in piece:
             words += [word.replace(b" ", _NO_BREAK_SPACE) for word in words if b" " in word]
         found = merged([(hit.at, hit.at) for hit in (first, last) if hit and hit.word in words], NEAR)
@@ -162,11 +155,11 @@ class WordScan:
         certain.
         """
         outline = lines[index]
-        word_outline = self._error_words[outline][0]
-        if word_outline == _NAN:
+        key = self._error_words[outline][0]
+        if key == _NAN:
             return None
-        word = self._spellings[word_outline][0]
-        if word != word_outline and lines.count(outline) > 1:
+        word = self._spellings[key][0]
+        if word != key and lines.count(outline) > 1:
             return None  # two lines have this outline, and perhaps only one has the word's exact spelling
         at = piece.rfind(word, plain_until) if index else piece.find(word, plain_until)
         if at < 0:
