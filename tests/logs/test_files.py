@@ -11,6 +11,7 @@ import pytest
 from tests.logs.support import OOM, STEP, check, covered, log_file, root, steps, traceback
 from trainlint.logs import LogFile, UnreadableLogError, diagnose, group_jobs, is_log_name, looks_like_text
 from trainlint.logs.reader import LogReader
+from trainlint.logs.reading import error_floods, scanner
 
 
 def test_log_names() -> None:
@@ -90,10 +91,16 @@ def test_one_20_mb_line() -> None:
 
 @pytest.mark.parametrize(
     ("unit", "few"),
-    [(steps(1, 3000), 20), ("x" * 100_000, 20), (traceback("OSError: bad image", STEP) + steps(1, 2), 3000)],
+    [(steps(1, 3000), 20), ("x" * 100_000, 20), (traceback("OSError: bad image", STEP) + steps(1, 2), 600)],
     ids=["steps", "no line end", "survived errors"],
 )
-def test_memory_does_not_grow_with_the_log(unit: str, few: int) -> None:
+def test_memory_does_not_grow_with_the_log(unit: str, few: int, monkeypatch: pytest.MonkeyPatch) -> None:
+    """The limits are made small, so that a short log reaches them."""
+    for name in "ALWAYS_FIRST", "ALWAYS_LAST", "LAST_OF_FLOOD", "LAST_CHANGES", "ONSET", "NEW_KINDS":
+        monkeypatch.setattr(error_floods, name, getattr(error_floods, name) // 16)
+    monkeypatch.setattr(scanner, "BLOCK", 1 << 14)
+    monkeypatch.setattr(scanner, "_LONGEST_PASSAGE", 1 << 12)
+
     def peak(repeats: int) -> int:
         def chunks() -> Iterator[bytes]:
             yield from (unit.encode() for _ in range(repeats))

@@ -199,10 +199,10 @@ class Workspace:
         """Opens the file on disk as a seekable stream. Standard input can be opened only once. Raises OSError."""
         return self._streams.get(path) or _open_regular(path)
 
-    def chunks(self, path: Path, checkpoint: Callable[[], None] = lambda: None) -> Iterator[bytes]:
-        """A log's bytes, or its buffer in UTF-8, piece by piece. `checkpoint` may raise to end the work."""
+    def chunks(self, path: Path, raise_if_cancelled: Callable[[], None] = lambda: None) -> Iterator[bytes]:
+        """A log's bytes, or its buffer in UTF-8, piece by piece."""
         for chunk in self._chunks(path):
-            checkpoint()
+            raise_if_cancelled()
             yield chunk
 
     def _chunks(self, path: Path) -> Iterator[bytes]:

@@ -33,11 +33,8 @@ class ProcessRows:
         self._slices = list(_slices(text))
         self._firsts: list[int] = []  # the row that each slice starts with
         self._latest: tuple[int, list[str]] = (0, [])
-        wording, known, is_header = (
-            _NormalizedLines().__getitem__,
-            dict[object, object](),
-            {HEADER, f"{HEADER}\r"}.__contains__,
-        )
+        wording, is_header = _NormalizedLines().__getitem__, {HEADER, f"{HEADER}\r"}.__contains__
+        known: dict[object, object] = {}  # one string for each label, to save memory
         for part in self._slices:
             self._firsts.append(len(self.labels))
             if self._label:
@@ -112,12 +109,10 @@ class _NormalizedLines(dict[str, bytes]):
 
     def __missing__(self, body: str) -> bytes:
         if "[rank" in body or "\r" in body[:-1]:
-            return b"%b\n%d" % (
-                body.encode(),
-                next(self._serials),
-            )  # another process wrote into this line, so it must not equal any other
-        may_tell = ", line " in body or "ignal" in body or "code" in body or "status" in body or "-- Process" in body
-        if may_tell and _SIGNIFICANT_NUMBER.re.search(body):
+            # Another process wrote into this line, so it must not equal any other.
+            return b"%b\n%d" % (body.encode(), next(self._serials))
+        is_likely = ", line " in body or "ignal" in body or "code" in body or "status" in body or "-- Process" in body
+        if is_likely and _SIGNIFICANT_NUMBER.re.search(body):
             wording = body.encode()
         else:
             plain = _ADDRESS.re.sub("", body) if "0x" in body else body
