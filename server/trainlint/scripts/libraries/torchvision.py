@@ -9,7 +9,6 @@ APIS = [
     matching(r"torchvision\.(?:transforms|datasets)\.(?:\w+\.)*[A-Z]\w*", E.KEEPS_ARGUMENTS),
     matching(r"torchvision\.transforms\.(?:\w+\.)*Random\w*", E.DIFFERS_BY_PROCESS),
     api("torchvision.ops.sigmoid_focal_loss", E.APPLIES_SIGMOID, signature="input=inputs"),
-    api("{torchvision timm}", E.READY_MADE_MODEL),
     api("timm.{- models.}create_model", E.MODULE, E.READY_MADE_MODEL),
     matching(r"timm\.scheduler\..+", E.READS_OPTIMIZER),
 ]

@@ -154,7 +154,8 @@ def mode_matters(program: Program, module: Value, at: Call) -> bool | None:
     if all(is_fully_seen(program, one) if one in summaries else _is_plain_layer(one) for one in inside):
         return False
     is_own = all(isinstance(one, Instance) for one in identities(module))
-    return None if not is_own or program.anywhere(E.DEPENDS_ON_MODE, E.MODE_FLAG, E.READY_MADE_MODEL) else False
+    has_ready_made = program.doing(E.READY_MADE_MODEL) or program.unseen(E.READY_MADE_MODEL)
+    return None if not is_own or has_ready_made or program.anywhere(E.DEPENDS_ON_MODE, E.MODE_FLAG) else False
 
 
 def _reads_mode(module: Instance) -> bool:
