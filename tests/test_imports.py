@@ -11,19 +11,22 @@ from tests.samples import LOADER, ROOT, failed_run, write
 PACKAGE = ROOT / "server" / "trainlint"
 ANALYSERS = {"scripts", "logs", "checkpoints", "launch"}
 BASE = {"encoding", "findings", "text", "import_lines", "ignore_comments"}
-MIDDLE = BASE | {"errors", "notebooks", "settings", "wording", "workspace"}
+MIDDLE = BASE | {"errors", "notebooks", "settings", "wording", "workspace", "reports", "places"}
 MAY_IMPORT = {
     **dict.fromkeys(ANALYSERS, BASE),
     **{name: set() for name in ("__init__", "findings", "errors", "isolation", "import_lines", "ignore_comments")},
-    "encoding": set(),
     "text": BASE,
     "wording": BASE,
     "notebooks": BASE | {"errors"},
-    "workspace": {"encoding", "errors", "notebooks", "import_lines"},
+    "workspace": {"errors", "notebooks", "import_lines"},
     "settings": BASE | {"errors", "workspace"},
+    "reports": BASE | {"errors", "settings"},
+    "places": BASE | {"workspace"},
     "link": MIDDLE | ANALYSERS,
-    "lsp": MIDDLE | {"link", "__version__"},
-    "cli": MIDDLE | {"link", "lsp", "isolation", "__version__"},
+    "checking": MIDDLE | ANALYSERS | {"link", "isolation"},
+    "editing": MIDDLE | ANALYSERS | {"link"},
+    "lsp": MIDDLE | {"link", "checking", "editing", "__version__"},
+    "cli": MIDDLE | {"checking", "editing", "lsp", "isolation", "__version__"},
     "__main__": {"cli"},
 }
 NOWHERE = {"pickle", "shelve", "marshal", "runpy", "subprocess", "socket", "ssl", "http", "urllib", "torch", "paddle"}
@@ -62,6 +65,13 @@ def test_imports_go_one_way(part):
     assert not {name[0] for name in names} & (NOWHERE if part == "lsp" else NOWHERE | {"pygls", "lsprotocol"})
 
 
+def test_only_the_pool_starts_processes():
+    starters = {
+        part for part in MAY_IMPORT for name in imports(part) if {"multiprocessing", "ProcessPoolExecutor"} & {*name}
+    }
+    assert starters == {"checking"}
+
+
 @pytest.mark.parametrize("part", sorted(ANALYSERS | {"notebooks"}))
 def test_analysers_do_no_input_or_output(part):
     assert not {name[0] for name in imports(part)} & IO_MODULES
@@ -77,4 +87,4 @@ def test_check_loads_only_the_analyser_that_it_needs(tmp_path, name, used, unuse
     output = subprocess.check_output([sys.executable, "-c", program, "check", tmp_path / name], text=True)
     loaded = set(output.splitlines()[-1].split())
     assert f"trainlint.{used}" in loaded
-    assert not loaded & {f"trainlint.{unused}", "trainlint.lsp", "pygls", "lsprotocol", "asyncio"}
+    assert not loaded & {f"trainlint.{unused}", "trainlint.lsp", "pygls", "lsprotocol", "asyncio", "multiprocessing"}

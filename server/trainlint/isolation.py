@@ -17,3 +17,13 @@ def forget_user_paths() -> None:
     except FileNotFoundError:  # the working folder is gone, and its modules with it
         theirs = {os.path.realpath(entry) for entry in named if os.path.isabs(entry)} - {ours, library}
     sys.path[:] = [entry for entry in sys.path if os.path.isabs(entry) and os.path.realpath(entry) not in theirs]
+
+
+def isolate_children() -> bool:
+    """Do the same for Python processes that this one starts. Returns False where that is not possible.
+
+    They inherit this process's flags, and import `multiprocessing` before they get its import path.
+    """
+    os.environ.pop("PYTHONPATH", None)
+    os.environ["PYTHONSAFEPATH"] = "1"
+    return bool(sys.flags.safe_path or not sys.flags.ignore_environment)

@@ -6,25 +6,35 @@ from pathlib import Path
 import pytest
 
 from tests.cli.prepared import command
-from tests.samples import LOADER, LOADS, failed_run
+from tests.samples import LOADER, LOADS, failed_run, notebook
 
 # Each process notes itself at its first task, and none goes on until all three have one.
 ON_THREE_CORES = """
 import time
-from trainlint.link import cores
-cores.core_count = lambda: 3
-share_out, parent = cores.share_out, os.getpid()
+from trainlint.checking import pool
+pool.core_count = lambda: 3
+run, parent = pool._run_in_worker, os.getpid()
 
-def watched(count, work, *others):
-    def task(number):
-        open(f".processes/{{os.getpid()}}", "w").close()
-        while len(os.listdir(".processes")) < 3:
-            time.sleep(0.01)
-        {}
-        return work(number)
-    return share_out(count, task, *others)
+def watched(index):
+    open(f".processes/{{os.getpid()}}", "w").close()
+    while len(os.listdir(".processes")) < 3:
+        time.sleep(0.01)
+    {}
+    return run(index)
 
-cores.share_out = watched
+pool._run_in_worker = watched
+"""
+UNTIL_STOPPED = "[time.sleep(0.01) for _ in iter(lambda: pool._worker_state[2].value, 1)]"
+SPAWNING = """
+from trainlint.checking import pool
+pool.core_count, pool._can_fork, pool.SPAWN_COST = lambda: 2, lambda: False, 1
+run = pool._run_in_pool
+
+def watched(*arguments):
+    run(*arguments)
+    open(".processes/finished", "w").close()
+
+pool._run_in_pool = watched
 """
 
 
@@ -57,9 +67,9 @@ def started(shell):
     return processes
 
 
-@pytest.mark.parametrize("fate", ["pass", "os.getpid() == parent or os.kill(os.getpid(), signal.SIGKILL)"])
+@pytest.mark.parametrize("fate", ["pass", "index == 1 and os.kill(os.getpid(), signal.SIGKILL)"])
 def test_findings_on_several_cores_are_those_on_one_even_where_processes_die(crowded, fate):
-    on_one = check(crowded, "from trainlint.link import cores; cores.core_count = lambda: 1")
+    on_one = check(crowded, "from trainlint.checking import pool; pool.core_count = lambda: 1")
     assert on_one[0].count(b'"rule"') >= 70
     assert check(crowded, ON_THREE_CORES.format(fate)) == on_one
     assert started(crowded)
@@ -71,7 +81,7 @@ def test_findings_on_several_cores_are_those_on_one_even_where_processes_die(cro
     ids=["ctrl-c", "sigterm"],
 )
 def test_a_check_that_is_stopped_leaves_no_process_and_no_traceback(crowded, stop, status):
-    assert check(crowded, ON_THREE_CORES.format(f"os.getpid() == parent and {stop}; time.sleep(600)")) == (
+    assert check(crowded, ON_THREE_CORES.format(f"index == 0 and {stop}; {UNTIL_STOPPED}")) == (
         b"",
         b"",
         status,
@@ -79,6 +89,28 @@ def test_a_check_that_is_stopped_leaves_no_process_and_no_traceback(crowded, sto
     assert not any(Path("/proc", process).exists() for process in started(crowded))
 
 
-def test_where_no_process_can_be_started_one_does_it_all(crowded):
-    refused = "def fork(): raise BlockingIOError\nos.fork = fork\nos.sched_getaffinity = lambda _: range(3)"
+@pytest.mark.parametrize("allowed", [0, 1])
+def test_where_too_few_processes_can_be_started_one_does_it_all(crowded, allowed):
+    refused = f"""
+        forks = [os.fork] * {allowed}
+        def fork():
+            if not forks:
+                raise BlockingIOError
+            return forks.pop()()
+        os.fork, os.sched_getaffinity = fork, lambda _: range(3)
+    """
     assert check(crowded, refused) == check(crowded, "")
+
+
+def test_spawned_processes_find_the_same_and_import_nothing_of_the_users(crowded):
+    crowded.write({f"{name}.py": "open('imported', 'w')\n" for name in ("signal", "threading", "multiprocessing")})
+    crowded.write({"a.ipynb": notebook(LOADER), ".gitignore": "out/\n", "trainlint.toml": 'exclude = ["old/"]'})
+    assert check(crowded, f"os.environ['PYTHONPATH'] = os.getcwd()\n{SPAWNING}") == check(crowded, "")
+    assert os.listdir(crowded.folder / ".processes") == ["finished"]
+    assert not (crowded.folder / "imported").exists()
+
+
+def test_workers_end_when_their_parent_is_killed(crowded):
+    """They hold the output pipes, so `check` returns only after they have ended."""
+    killing = ON_THREE_CORES.format("index == 0 and os.kill(parent, signal.SIGKILL); time.sleep(600)")
+    assert check(crowded, killing)[2] == -signal.SIGKILL

@@ -6,8 +6,8 @@ import pytest
 
 from tests.cli.prepared import command
 from tests.samples import IMPORTER, LOADER, WORKERS, failed_run, notebook
+from trainlint.lsp.commands.requested_check import RequestedCheck
 from trainlint.lsp.configuration import Configuration
-from trainlint.lsp.survey import Survey
 
 LATE = "echo\n#SBATCH --nodes=1\n"
 
@@ -37,8 +37,7 @@ def test_ignored_scripts_are_passed_over_with_a_note_and_ignored_logs_are_not(pr
 
 
 def test_the_editor_checks_the_same_files(project):
-    survey = Survey(Configuration(pytest.fail), {}, lambda: None, lambda *_: None)
-    outcome = survey.of_paths([project.folder])
+    outcome = RequestedCheck(Configuration(pytest.fail), {}).of_paths([project.folder], {})
     found = sorted((str(one.path.relative_to(project.folder)), one.rule) for one in outcome.findings)
     assert found == sorted((one["path"], one["rule"]) for one in project.findings())
     assert (len(outcome.notes), outcome.problems) == (4, [])

@@ -22,7 +22,7 @@ def test_a_big_log_and_a_checkpoint_show_how_far_they_are_read(shell):
     for label in "logs", "checkpoints":
         shown = shares(output, label)
         assert shown == sorted(shown) and any(0 < share < 100 for share in shown)
-    assert re.search(r"%\r +\rmodel.pt ", output)  # wiped before anything is said
+    assert re.search(r"% *\r +\rmodel.pt ", output)  # wiped before anything is said
 
 
 def test_each_stage_of_a_folder_check_has_a_bar_that_fits_the_terminal(shell):

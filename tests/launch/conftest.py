@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.samples import write
-from trainlint.link.checker import ScriptChecker
+from trainlint.link.script_checker import ScriptChecker
 from trainlint.settings import Settings
 from trainlint.text import apply_edits
 from trainlint.workspace.files import Workspace

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from trainlint.findings import WHOLE_FILE, Related
-from trainlint.launch import LaunchFile, Loader, Parser, check_shell
+from trainlint.launch import LaunchFile, Loader, ScriptParser, check_shell
 
 PATH = Path("/project/run.sh")
 _PLACE = Related(Path("/project/t.py"), WHOLE_FILE, "here")
@@ -14,7 +14,7 @@ class OneScript:
     """Every command starts the same script."""
 
     def parser(self, launch):
-        return Parser(_PLACE, frozenset(_FLAGS), tuple((flag,) for flag in _FLAGS), frozenset(_FLAGS), True, False)
+        return ScriptParser(_PLACE, frozenset(_FLAGS), tuple((flag,) for flag in _FLAGS), frozenset(_FLAGS), True, False)
 
     def sets_variable(self, launch, name):
         return False

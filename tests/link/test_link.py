@@ -4,11 +4,11 @@ import pytest
 
 from tests.samples import LOADER, WORKERS, failed_run, write
 from trainlint import logs, scripts
+from trainlint.checking.jobs import check_job
+from trainlint.checking.kinds import is_python
+from trainlint.editing.fixes import fix_scripts
 from trainlint.findings import Edit, Finding, Fix, Severity
-from trainlint.link.checker import ScriptChecker
-from trainlint.link.fixing import fix_scripts
-from trainlint.link.jobs import check_job
-from trainlint.link.kinds import is_python
+from trainlint.link.script_checker import ScriptChecker
 from trainlint.settings import Settings
 from trainlint.text import LineIndex
 from trainlint.workspace.files import Workspace

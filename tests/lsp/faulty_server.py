@@ -9,25 +9,25 @@ from trainlint.cli import main
 check, diagnose, create = scripts.Project.check, logs.diagnose, scripts.Project.__init__
 
 
-def misbehave(path, text, checkpoint=lambda: None):
+def misbehave(path, text, raise_if_cancelled=lambda: None):
     print("a stray print")
     if path.stem == "crash":
         raise ZeroDivisionError("planted")
     if "STALL" in text:
         Path("stalled").touch()
         while not Path("go").exists():
-            checkpoint()
+            raise_if_cancelled()
             time.sleep(0.01)
 
 
-def faulty_create(self, root, files, options, runs, checkpoint):
-    create(self, root, files, options, runs, checkpoint)
-    self.files_for_faults, self.checkpoint_for_faults = files, checkpoint
+def faulty_create(self, root, files, options, runs, raise_if_cancelled):
+    create(self, root, files, options, runs, raise_if_cancelled)
+    self.files_for_faults, self.raise_if_cancelled_for_faults = files, raise_if_cancelled
 
 
 def faulty_check(self, paths, rules=None):
     for path in paths:
-        misbehave(path, self.files_for_faults.read_text(path), self.checkpoint_for_faults)
+        misbehave(path, self.files_for_faults.read_text(path), self.raise_if_cancelled_for_faults)
     return check(self, paths, rules)
 
 

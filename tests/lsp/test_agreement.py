@@ -11,8 +11,8 @@ from lsprotocol import types
 
 from tests.lsp.books import Book, offset_of, replaced
 from tests.samples import IMPORTER, LOADS, TRAINLINT, failed_run, notebook
+from trainlint.checking.growing_logs import BLOCK
 from trainlint.findings import Span
-from trainlint.link.following import BLOCK
 from trainlint.text import LineIndex
 
 CODE = [IMPORTER, LOADS, "WORKERS = 16\n", "WORKERS = 2\n", "名 = '😀'; ", "\r\n", "\n", "(", "'''", "# ", "\f"]

@@ -3,6 +3,7 @@
 import asyncio
 import gzip
 import os
+import sys
 
 import pytest
 from lsprotocol import types
@@ -150,3 +151,19 @@ async def test_a_check_can_be_cancelled(editor, progress, endless_log, by_reques
         editor.client.window_work_done_progress_cancel(types.WorkDoneProgressCancelParams("mine"))
         assert await asyncio.wait_for(asked, PATIENCE) is None
     assert (await asyncio.wait_for(progress.get(), PATIENCE)).value["kind"] == "end"
+
+
+async def test_a_large_workspace_is_checked_by_worker_processes(editor, progress):
+    """The server's own analysers are broken here, so the findings can only come from other processes."""
+    prepared = (
+        "from trainlint import cli, logs; from trainlint.checking import pool; from trainlint.scripts import project; "
+        "pool.core_count, pool.SPAWN_COST = lambda: 2, 1; project.analyse = logs.diagnose = None; cli.main()"
+    )
+    editor.write({f"{number}.py": LOADER for number in range(30)} | {f"{n}.log": failed_run() for n in range(50)})
+    editor.write({"signal.py": "open('imported', 'w')\n"})
+    await editor.start((sys.executable, "-P", "-c", prepared))
+    editor.open("unsaved.py", "")
+    editor.change("unsaved.py", LOADER)
+    assert (await ask(editor, "checkPaths"))["summary"] == "Checked 82 files: 50 errors, 31 warnings."
+    assert [one.range.start.line for one in await published(editor, "7.log")] == [4]
+    assert not (editor.folder / "imported").exists()

@@ -9,13 +9,13 @@ import pytest
 from lsprotocol import types
 
 from tests.samples import failed_run
+from trainlint.checking.growing_logs import BLOCK, GrowingLog, JobFollower
+from trainlint.checking.jobs import check_job
 from trainlint.findings import Span
-from trainlint.link.following import BLOCK, GrowingLog, JobFollower
-from trainlint.link.jobs import check_job
 from trainlint.logs.reader import LogReader
-from trainlint.lsp import positions
-from trainlint.lsp.documents import Document
-from trainlint.lsp.stored_logs import ranges_in
+from trainlint.lsp.documents import positions
+from trainlint.lsp.documents.document import Document
+from trainlint.lsp.failures.log_ranges import ranges_in
 from trainlint.settings import Settings
 from trainlint.workspace.files import Workspace
 

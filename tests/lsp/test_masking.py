@@ -1,7 +1,7 @@
 import pytest
 
 from tests.samples import failed_run
-from trainlint.lsp.masking import masked
+from trainlint.lsp.commands.masking import masked
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from lsprotocol import types
 
-from trainlint.lsp import positions
-from trainlint.lsp.documents import Document
+from trainlint.lsp.documents import positions
+from trainlint.lsp.documents.document import Document
 from trainlint.text import LineIndex
 
 PIECES = st.lists(st.sampled_from(["a", "数", "😀", "\n", "\r", "\r\n", "\f", "\u2028", "\x85"]), max_size=30)

@@ -9,7 +9,7 @@ from lsprotocol import types
 from tests.lsp.books import Book
 from tests.lsp.test_linking import LOG, SCRIPT
 from tests.samples import LOAD, LOADER, WORKERS
-from trainlint.lsp.hold_back import TextChange
+from trainlint.lsp.diagnostics.hold_back import TextChange
 
 NO_STEP = "missing-optimizer-step"
 
@@ -64,8 +64,8 @@ for x, y in loader:
 
 
 def server_with_pause(seconds):
-    code = f"from trainlint.lsp import hold_back, server; hold_back.PAUSE_SECONDS = {seconds}; server.serve()"
-    return sys.executable, "-c", f"from trainlint.lsp import session; session.DEBOUNCE_SECONDS = 0; {code}"
+    code = f"from trainlint.lsp.diagnostics import hold_back; hold_back.PAUSE_SECONDS = {seconds}; server.serve()"
+    return sys.executable, "-c", f"from trainlint.lsp import server, session; session.DEBOUNCE_SECONDS = 0; {code}"
 
 
 PATIENT = server_with_pause(3600)

@@ -4,9 +4,9 @@ import pytest
 from lsprotocol import types
 
 from tests.samples import LOAD, LOADER, LOADS, WORKERS
-from trainlint.link.disabling import turned_off
-from trainlint.link.ignoring import in_file, on_launch_line, on_script_line
-from trainlint.lsp.positions import Ranges
+from trainlint.editing.comments import in_file, on_launch_line, on_script_line
+from trainlint.editing.settings_files import turned_off
+from trainlint.lsp.documents.positions import Ranges
 
 SBATCH = "launch-sbatch-ignored"
 JOB = "#!/bin/bash\nmodule load cuda\n#SBATCH --gres=gpu:2\npython train.py\n"

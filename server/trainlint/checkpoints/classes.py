@@ -2,7 +2,7 @@
 
 import re
 
-from trainlint.checkpoints.pickles import Summary
+from trainlint.checkpoints.pickles import PickleSummary
 from trainlint.checkpoints.verdict import Verdict
 from trainlint.findings import Severity
 
@@ -16,7 +16,7 @@ _LOADS_BY_DEFAULT = re.compile(
 )
 
 
-def needs_pickle(summary: Summary) -> Verdict | None:
+def needs_pickle(summary: PickleSummary) -> Verdict | None:
     names = [name for name in summary.names if not _LOADS_BY_DEFAULT.fullmatch(name)]
     if not names:
         return None

@@ -92,7 +92,7 @@ def _judge_content(file: IO[bytes], head: bytes, size: int, promise: Promise, re
 
 
 def _judge_pickle(file: IO[bytes], size: int, promise: Promise, reading: Reading) -> Verdict:
-    summary = pickles.Summary()
+    summary = pickles.PickleSummary()
     try:
         pickles.scan(file, size, reading.thorough, summary)
     except (pickles.CutShortError, pickles.NoPickleError) as error:

@@ -36,13 +36,13 @@ Atom = str | int | Global | None
 
 
 @dataclass
-class Summary:
+class PickleSummary:
     names: dict[str, None] = field(default_factory=dict)  # the classes and functions, in order
     storages: dict[str, tuple[str, int]] = field(default_factory=dict)  # torch's, by key: the type and the length
     complete: bool = True  # False where the reading stopped at its limit
 
 
-class _Reader:
+class _PickleReader:
     def __init__(self, file: IO[bytes], size: int) -> None:
         self.file = file
         self.left = size - file.tell()
@@ -79,9 +79,9 @@ class _Reader:
         return None
 
 
-def scan(file: IO[bytes], size: int, thorough: bool, summary: Summary) -> Summary:
+def scan(file: IO[bytes], size: int, thorough: bool, summary: PickleSummary) -> PickleSummary:
     """Read one pickle from where the file stands. `size` is that of the whole file."""
-    reader = _Reader(file, size)
+    reader = _PickleReader(file, size)
     recent: deque[Atom] = deque([None, None], maxlen=8)
     memo: dict[int, Atom] = {}
     memoised = 0
@@ -124,7 +124,7 @@ def _atom(name: str, data: bytes | None, recent: deque[Atom], memo: dict[int, At
     return int.from_bytes(data, "little") if name in _NUMBERS else None
 
 
-def _note_storage(recent: list[Atom], summary: Summary) -> None:
+def _note_storage(recent: list[Atom], summary: PickleSummary) -> None:
     """torch refers to a tensor's data as `("storage", type, key, device, length, ...)`."""
     for start in range(len(recent) - 4):
         match recent[start : start + 5]:

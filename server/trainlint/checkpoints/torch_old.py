@@ -17,7 +17,7 @@ _ELEMENT_BYTES = {
 
 def judge_old(file: IO[bytes], size: int, reading: Reading) -> Verdict:
     """Five pickles, then each storage as its length in 8 bytes and its elements."""
-    summary = pickles.Summary()
+    summary = pickles.PickleSummary()
     try:
         for _ in range(5):
             if not pickles.scan(file, size, reading.thorough, summary).complete:

@@ -35,7 +35,7 @@ def judge_zip(file: IO[bytes], size: int, reading: Reading) -> Verdict:
     proof = _verify(file, entries, size, reading) if reading.thorough else "Its checksums were not read."
     if isinstance(proof, Verdict):
         return proof
-    summary = pickles.Summary() if is_script else _scan_record(file, records["data.pkl"], reading)
+    summary = pickles.PickleSummary() if is_script else _scan_record(file, records["data.pkl"], reading)
     version = ".data/version" if ".data/version" in records else "version"
     for name in (version, *(f"data/{key}" for key in summary.storages)):
         if name not in records:
@@ -85,8 +85,8 @@ def _verify(file: IO[bytes], entries: list[zips.Entry], size: int, reading: Read
     return "Its checksums are right." if entries else "It was saved without checksums."
 
 
-def _scan_record(file: IO[bytes], entry: zips.Entry, reading: Reading) -> pickles.Summary:
-    summary = pickles.Summary()
+def _scan_record(file: IO[bytes], entry: zips.Entry, reading: Reading) -> pickles.PickleSummary:
+    summary = pickles.PickleSummary()
     # The names so far still hold, and damage is for the checksum to tell.
     with suppress(zips.DamagedError, pickles.CutShortError, pickles.NoPickleError):
         data = b"".join(islice(zips.content(file, entry), MAX_PICKLE_CHUNKS if reading.thorough else 1))

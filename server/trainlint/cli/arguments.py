@@ -9,14 +9,14 @@ from trainlint.errors import InputError
 FORMATS = ("text", "json", "sarif", "github")
 
 
-class _Parser(argparse.ArgumentParser):
+class _OneLineErrorParser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message} (see `{self.prog} --help`)")
 
 
 def parse_arguments(argv: list[str]) -> argparse.Namespace:
     """Raises InputError."""
-    parser = _Parser(
+    parser = _OneLineErrorParser(
         prog="trainlint",
         description="Finds the risky line in a training script and the root cause in a training log.",
         allow_abbrev=False,

@@ -3,78 +3,54 @@
 import argparse
 import os.path
 import sys
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
 
-from trainlint.cli.progress import ProgressBar
+from trainlint.checking.catalog import all_rules
+from trainlint.checking.check import check
+from trainlint.checking.pool import collect_seldom
+from trainlint.cli.inputs import STDIN, CommandInputs
 from trainlint.cli.summary import summary
-from trainlint.cli.targets import STDIN, Targets
 from trainlint.cli.terminal import complain, say, shown_path
 from trainlint.errors import InputError
 from trainlint.findings import Severity
-from trainlint.link.catalog import all_rules
-from trainlint.link.checker import ScriptChecker
-from trainlint.link.reports import Report
-from trainlint.link.sources import link_job, merged
-from trainlint.link.verdicts import check_checkpoint
+from trainlint.reports import CheckReport
 from trainlint.settings import Settings, known_rules
 from trainlint.workspace.files import Workspace
 
-_T = TypeVar("_T")
 
-
-def check(arguments: argparse.Namespace) -> int:
+def run_check(arguments: argparse.Namespace) -> int:
     names = arguments.paths or [STDIN if arguments.stdin_filename else "."]
     _refuse_contradictions(arguments, names)
+    collect_seldom()
     workspace = Workspace()
-    with ProgressBar("looking for files") as bar:
-        targets = Targets(workspace, _overrides(arguments), arguments.force_exclude, bar.tick)
-        targets.add(names, arguments.stdin_filename)
+    inputs = CommandInputs(workspace, _overrides(arguments), arguments.force_exclude)
+    with inputs.bar:
+        finished = check(list(inputs.paths(names, arguments.stdin_filename)), workspace, inputs)
 
-    checker = ScriptChecker(workspace, reports_syntax=True)
-    jobs = list(zip(_check_logs(workspace, targets), (settings for _, settings in targets.jobs), strict=True))
-
-    def check_texts() -> Report:
-        """All that a fix can change. The logs are read only once."""
-        with ProgressBar("scripts") as bar:
-            report = checker.check(targets.scripts, on_all_cores=bar)
-        with ProgressBar("launch files") as bar:
-            report.add(checker.check_launch_files(_counting(targets.launch_files, bar)))
-        with ProgressBar("from logs to scripts") as bar:
-            for job, settings in _counting(jobs, bar):
-                report.problems += job.problems
-                report.add(link_job(checker, job.findings, settings))
-        return replace(report, findings=merged(report.findings))
-
-    report = check_texts()
-    fixed = 0
+    report, fixed = finished.report, 0
     if arguments.diff:
         from trainlint.cli.fixes import print_fixes
 
-        print_fixes(checker, check_texts, targets, report, arguments.unsafe_fixes)
+        report.problems += print_fixes(finished, inputs, arguments.unsafe_fixes)
     elif arguments.fix:
         from trainlint.cli.fixes import write_fixes
 
-        outcome = write_fixes(checker, check_texts, targets, report, arguments.unsafe_fixes)
-        report, fixed = outcome.remaining, outcome.applied
-        report.problems += outcome.refusals
-    report.add(_check_checkpoints(workspace, targets))
+        result = write_fixes(finished, inputs, arguments.unsafe_fixes)
+        report, fixed = result.remaining, result.applied
+        report.problems += result.refusals
 
-    checked = report.count_checked(targets.paths)
-    report.problems[:0] = targets.problems
+    checked = report.count_checked(finished.targets)
+    report.problems[:0] = inputs.problems
     report.problems = report.distinct_problems()
-    report.notes += targets.notes
     if not arguments.diff:
-        _print_findings(report, arguments, workspace, targets)
+        _print_findings(report, arguments, workspace, inputs.stdin is not None)
     sys.stdout.flush()
     for problem in report.problems:
         complain(problem)
     if arguments.format in ("text", "github") and not arguments.diff and (checked > 0 or not report.problems):
         for path, words in report.notes:
             say(f"{shown_path(path)} {words}")
-        if checked or not targets.left_out:
+        if checked or not inputs.left_out:
             unsafe = arguments.fix and arguments.unsafe_fixes
             say(summary(report.findings, checked, fixed, safe_applied=arguments.fix, unsafe_applied=unsafe))
         else:
@@ -82,35 +58,6 @@ def check(arguments: argparse.Namespace) -> int:
     if report.problems:
         return 2
     return int(any(finding.severity in (Severity.ERROR, Severity.WARNING) for finding in report.findings))
-
-
-def _counting(items: Sequence[_T], bar: ProgressBar) -> Iterator[_T]:
-    for done, item in enumerate(items):
-        bar(done, len(items))
-        yield item
-
-
-def _check_logs(workspace: Workspace, targets: Targets) -> list[Report]:
-    if not targets.jobs:
-        return []
-    from trainlint.link.many_jobs import check_jobs
-
-    with ProgressBar("logs") as bar:
-        return check_jobs(workspace, targets.jobs, bar)
-
-
-def _check_checkpoints(workspace: Workspace, targets: Targets) -> Report:
-    """Those that are named are read in full."""
-    report = Report()
-    with ProgressBar("checkpoints") as bar:
-        for done, (path, settings) in enumerate(_counting(targets.checkpoints, bar)):
-
-            def within(read: int, size: int, done: int = done) -> None:
-                bar(done * size + read, len(targets.checkpoints) * size)
-
-            in_full = within if path in targets.named_checkpoints else None
-            report.add(check_checkpoint(workspace, path, settings, in_full))
-    return report
 
 
 def _refuse_contradictions(arguments: argparse.Namespace, names: list[str]) -> None:
@@ -129,8 +76,8 @@ def _overrides(arguments: argparse.Namespace) -> Settings:
     )
 
 
-def _print_findings(report: Report, arguments: argparse.Namespace, workspace: Workspace, targets: Targets) -> None:
-    stream = sys.stderr if arguments.fix and targets.stdin is not None else sys.stdout
+def _print_findings(report: CheckReport, arguments: argparse.Namespace, workspace: Workspace, has_stdin: bool) -> None:
+    stream = sys.stderr if arguments.fix and has_stdin else sys.stdout
     if arguments.format == "json":
         from trainlint.cli.json_output import print_json
 

@@ -64,11 +64,11 @@ def _exit(number: int, frame: object) -> None:
 
 def _dispatch(arguments: argparse.Namespace) -> int:
     if arguments.command == "check":
-        from trainlint.cli.check import check
+        from trainlint.cli.check import run_check
 
         for number in heeded():
             signal.signal(number, _exit)
-        return check(arguments)
+        return run_check(arguments)
     if arguments.command == "server":
         from trainlint.lsp.server import serve
 

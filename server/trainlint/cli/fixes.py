@@ -2,45 +2,50 @@
 
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
+from trainlint.checking.check import FinishedCheck
+from trainlint.cli.inputs import CommandInputs
 from trainlint.cli.patch import print_patch
-from trainlint.cli.targets import Targets
 from trainlint.cli.terminal import say, write_source
+from trainlint.editing.fixes import FixResult, first_fixes, fix_scripts
 from trainlint.errors import InputError
-from trainlint.link.checker import ScriptChecker
-from trainlint.link.fixing import Outcome, first_fixes, fix_scripts
-from trainlint.link.reports import Report
 from trainlint.wording import counted
 from trainlint.workspace.files import Workspace
 from trainlint.workspace.notebook_files import NotebookSource
 from trainlint.workspace.writing import check_writable, replace_files
 
 
-def write_fixes(
-    checker: ScriptChecker, check_texts: Callable[[], Report], targets: Targets, report: Report, unsafe: bool
-) -> Outcome:
-    """What remains, and why. A fault in writing leaves every file as it was."""
-    workspace = checker.workspace
+def _fix(
+    finished: FinishedCheck, inputs: CommandInputs, unsafe: bool, check_editable: Callable[[Path], None]
+) -> FixResult:
+    with inputs.bar:
+        return fix_scripts(finished.checker, finished.again, finished.report, unsafe, check_editable)
+
+
+def write_fixes(finished: FinishedCheck, inputs: CommandInputs, unsafe: bool) -> FixResult:
+    """Apply the fixes to the files. If writing fails, every file stays as it was."""
+    checker, workspace = finished.checker, finished.checker.workspace
 
     def check_editable(path: Path) -> None:
-        if path == targets.stdin:
+        if path == inputs.stdin:
             return
-        if targets.stdin is not None:
+        if inputs.stdin is not None:
             raise InputError("not fixed: only standard input is", path)
         if workspace.is_stream(path):
             raise InputError("not fixed: it is not a regular file", path)
-        targets.check_wanted(path)
+        inputs.require_fixable(finished.targets, path)
         check_writable(path)
 
-    outcome = fix_scripts(checker, check_texts, report, unsafe, check_editable)
-    if targets.stdin is not None:
-        _echo_stdin(workspace, targets.stdin, outcome.texts.get(targets.stdin))
-        return outcome
-    sources = {path: workspace.stored(path) for path in outcome.texts}
+    result = _fix(finished, inputs, unsafe, check_editable)
+    if inputs.stdin is not None:
+        _echo_stdin(workspace, inputs.stdin, result.texts.get(inputs.stdin))
+        return result
+    sources = {path: workspace.stored(path) for path in result.texts}
     contents: dict[Path, tuple[bytes, bytes]] = {}
     try:
-        contents = {path: (s.encode(s.text), s.encode(outcome.texts[path])) for path, s in sources.items()}
+        contents = {path: (s.encode(s.text), s.encode(result.texts[path])) for path, s in sources.items()}
         replace_files(contents)
     except SystemExit:
         written = sum(workspace.head(path, len(new) + 1) == new for path, (_, new) in contents.items())
@@ -50,8 +55,9 @@ def write_fixes(
         for path in sources:
             checker.set_text(path, None)
             checker.reload(path)
-        return Outcome(check_texts(), refusals=[*outcome.refusals, error])
-    return outcome
+        with inputs.bar:
+            return FixResult(finished.again(), refusals=[*result.refusals, error])
+    return result
 
 
 def _echo_stdin(workspace: Workspace, path: Path, fixed: str | None) -> None:
@@ -64,17 +70,15 @@ def _echo_stdin(workspace: Workspace, path: Path, fixed: str | None) -> None:
             write_source(chunk, chunk.decode("utf-8", "replace"))
 
 
-def print_fixes(
-    checker: ScriptChecker, check_texts: Callable[[], Report], targets: Targets, report: Report, unsafe: bool
-) -> None:
-    """Adds to `report` why a fix was refused."""
-    outcome = fix_scripts(checker, check_texts, report, unsafe, targets.check_wanted)
-    for path, text in sorted(outcome.texts.items()):
-        print_patch(path, checker.workspace.stored(path), text)
+def print_fixes(finished: FinishedCheck, inputs: CommandInputs, unsafe: bool) -> list[InputError]:
+    """Print the fixes as a patch. Returns the reasons why others were refused."""
+    result = _fix(finished, inputs, unsafe, partial(inputs.require_fixable, finished.targets))
+    for path, text in sorted(result.texts.items()):
+        print_patch(path, finished.checker.workspace.stored(path), text)
     sys.stdout.flush()
-    report.problems += outcome.refusals
-    left = sum(not fix.safe for fix in first_fixes(outcome.remaining.findings, unsafe=True))
+    left = sum(not fix.safe for fix in first_fixes(result.remaining.findings, unsafe=True))
     say(
-        f"Would make {counted(outcome.applied, 'fix')} in {counted(len(outcome.texts), 'file')}."
+        f"Would make {counted(result.applied, 'fix')} in {counted(len(result.texts), 'file')}."
         + (f" --unsafe-fixes would fix {left:,} more." if left and not unsafe else "")
     )
+    return result.refusals

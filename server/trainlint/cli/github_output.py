@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import TextIO
 
+from trainlint.cli.stored_places import StoredPlaces
 from trainlint.cli.terminal import CI_COMMAND, in_order, shown_path
 from trainlint.findings import WHOLE_FILE, Finding, Related, Severity, Span
-from trainlint.link.places import place_of
-from trainlint.link.reports import Report
-from trainlint.link.stored_places import StoredPlaces
+from trainlint.places import place_of
+from trainlint.reports import CheckReport
 from trainlint.wording import full_message, printable
 from trainlint.workspace.files import Workspace
 
@@ -16,7 +16,7 @@ _IN_MESSAGE = str.maketrans({"%": "%25", "\n": "%0A"})  # `printable` spells out
 _IN_PROPERTY = _IN_MESSAGE | str.maketrans({":": "%3A", ",": "%2C"})
 
 
-def print_github(report: Report, workspace: Workspace, stream: TextIO) -> None:
+def print_github(report: CheckReport, workspace: Workspace, stream: TextIO) -> None:
     stored = StoredPlaces(workspace)
 
     def placed(one: Finding | Related, words: str) -> str:

@@ -7,7 +7,7 @@ from typing import TextIO
 
 from trainlint.cli.terminal import in_order, shown_path
 from trainlint.findings import Edit, Finding, Fix, LogDetails, Related, SourceLine
-from trainlint.link.places import Place, place_of, place_of_line
+from trainlint.places import CellPlace, place_of, place_of_line
 from trainlint.wording import full_message
 from trainlint.workspace.files import Workspace
 
@@ -35,7 +35,7 @@ def _place(one: Finding | Related | Edit, workspace: Workspace) -> dict[str, obj
     return {"path": shown_path(one.path), **_cell(place), **place.span._asdict()}
 
 
-def _cell(place: Place) -> dict[str, int]:
+def _cell(place: CellPlace) -> dict[str, int]:
     return {} if place.cell is None else {"cell": place.cell}
 
 

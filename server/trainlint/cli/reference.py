@@ -2,7 +2,7 @@
 
 import json
 
-from trainlint.link.catalog import all_rules
+from trainlint.checking.catalog import all_rules
 from trainlint.settings import known_rules
 
 

@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import TextIO
 
 from trainlint import __version__
+from trainlint.checking.catalog import all_rules
+from trainlint.cli.stored_places import StoredPlaces
 from trainlint.cli.terminal import in_order
 from trainlint.errors import InputError
 from trainlint.findings import WHOLE_FILE, Finding, Fix, RuleInfo, Severity, Span
-from trainlint.link.catalog import all_rules
-from trainlint.link.places import place_of
-from trainlint.link.reports import Report
-from trainlint.link.stored_places import StoredPlaces
+from trainlint.places import place_of
+from trainlint.reports import CheckReport
 from trainlint.wording import full_message, printable
 from trainlint.workspace.files import Workspace
 
@@ -28,20 +28,20 @@ _ESCAPES = str.maketrans({"[": r"\[", "]": r"\]", "{": "{{", "}": "}}"})
 Object = dict[str, object]
 
 
-def print_sarif(report: Report, workspace: Workspace, stream: TextIO) -> None:
+def print_sarif(report: CheckReport, workspace: Workspace, stream: TextIO) -> None:
     """In ASCII, as the JSON format is."""
-    log = {"$schema": SCHEMA, "version": "2.1.0", "runs": [_Run(workspace).of(report)]}
+    log = {"$schema": SCHEMA, "version": "2.1.0", "runs": [_SarifRun(workspace).of(report)]}
     print(json.dumps(log, indent=2), file=stream)
 
 
-class _Run:
+class _SarifRun:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._stored = StoredPlaces(workspace)
         self._root = Path.cwd().as_uri().removesuffix("/") + "/"
         self._rule_indexes = {name: index for index, name in enumerate(all_rules())}
 
-    def of(self, report: Report) -> Object:
+    def of(self, report: CheckReport) -> Object:
         notifications = [self._notification("error", problem.reason, problem.path) for problem in report.problems]
         notifications += (self._notification("note", words, path) for path, words in report.notes)
         invocation = {

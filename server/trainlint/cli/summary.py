@@ -1,7 +1,7 @@
 """The last line of a check."""
 
+from trainlint.editing.fixes import first_fixes
 from trainlint.findings import Finding
-from trainlint.link.fixing import first_fixes
 from trainlint.wording import counted, tally
 
 

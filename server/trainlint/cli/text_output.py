@@ -11,8 +11,8 @@ from typing import TextIO
 from trainlint.cli.snippets import Snippet, snippet, visible
 from trainlint.cli.terminal import Painter, shown_path
 from trainlint.findings import WHOLE_FILE, Finding, Fix, LogDetails, Role, Severity, SourceLine, Span
-from trainlint.link.places import place_of
 from trainlint.notebooks.cells import cells_of
+from trainlint.places import place_of
 from trainlint.text import apply_edits
 from trainlint.wording import advice_sections, describe_frame, describe_repeats, each_failure_once
 from trainlint.workspace.files import Workspace

@@ -5,13 +5,13 @@ from trainlint.launch.checks.paddlerec_k8s_config import check as check_backend
 from trainlint.launch.file import LaunchFile
 from trainlint.launch.launchers import Launch
 from trainlint.launch.pages import rules
-from trainlint.launch.script_facts import Loader, Parser
+from trainlint.launch.script_facts import Loader, ScriptParser
 
 __all__ = [
     "Launch",
     "LaunchFile",
     "Loader",
-    "Parser",
+    "ScriptParser",
     "check_backend",
     "check_shell",
     "rules",

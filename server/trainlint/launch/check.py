@@ -17,14 +17,14 @@ from trainlint.launch.checks import (
     workers_exceed_cpus,
 )
 from trainlint.launch.file import LaunchFile
-from trainlint.launch.script_facts import Scripts
+from trainlint.launch.script_facts import ScriptFacts
 
 MAX_FINDINGS = 1_000  # about directives, about continuations, and about launches
 
 _MERGE_CONFLICT = re.compile(r"^(?:<{7}|>{7}) ", re.MULTILINE)
 
 
-def check_shell(file: LaunchFile, scripts: Scripts) -> list[Finding]:
+def check_shell(file: LaunchFile, scripts: ScriptFacts) -> list[Finding]:
     if _MERGE_CONFLICT.search(file.text):  # its commands are two versions in one
         return []
     ignores = Ignores(_comments(file))
@@ -40,7 +40,7 @@ def check_shell(file: LaunchFile, scripts: Scripts) -> list[Finding]:
     return sorted(kept.values(), key=lambda finding: (finding.span, finding.rule))
 
 
-def _findings(file: LaunchFile, scripts: Scripts) -> Iterator[Finding]:
+def _findings(file: LaunchFile, scripts: ScriptFacts) -> Iterator[Finding]:
     if unreadable := broken_continuation.one_line(file):
         yield unreadable
         return
@@ -50,7 +50,7 @@ def _findings(file: LaunchFile, scripts: Scripts) -> Iterator[Finding]:
     yield from islice(_about_launches(file, broken, scripts), MAX_FINDINGS)
 
 
-def _about_launches(file: LaunchFile, broken: set[int], scripts: Scripts) -> Iterator[Finding]:
+def _about_launches(file: LaunchFile, broken: set[int], scripts: ScriptFacts) -> Iterator[Finding]:
     for launch in file.launches:
         if launch.command.start not in broken:  # what is missing from such a command is there, further down
             yield from process_count.check(file, launch, scripts)

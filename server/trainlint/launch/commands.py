@@ -38,7 +38,7 @@ class Command:
 
 
 @dataclass(slots=True)
-class _Block:
+class _ShellBlock:
     kind: str
     assigned: set[str] = field(default_factory=set)
 
@@ -55,7 +55,7 @@ class _Shell:
         self._places: dict[str, Word] = {}
         self._exported: set[str] = set()
         self._unsteady: set[str] = set()  # set by a function, which may be called at any time
-        self._blocks = [_Block("file")]
+        self._blocks = [_ShellBlock("file")]
         self._left = budget
         self._last_change = {
             name: one.start for one in syntax.row if isinstance(one, Simple) for name in self._changed_by(one)
@@ -87,9 +87,9 @@ class _Shell:
             if operator == "||":
                 self._leave("list")
             if self._blocks[-1].kind != "list":
-                self._blocks.append(_Block("list"))
+                self._blocks.append(_ShellBlock("list"))
         elif operator == "(":
-            self._blocks.append(_Block("("))
+            self._blocks.append(_ShellBlock("("))
         elif operator != "|":
             self._leave("list")
             if operator == ")":
@@ -109,7 +109,7 @@ class _Shell:
             elif keyword in ("else", "elif"):
                 self._next_arm()
             elif keyword in _OPENERS:
-                self._blocks.append(_Block(_OPENERS[keyword]))
+                self._blocks.append(_ShellBlock(_OPENERS[keyword]))
                 if _OPENERS[keyword] in ("loop", "{"):  # it may run again, or later, after any change further down
                     self._left -= len(self._variables) // 2
                     for name in [name for name in self._variables if self._last_change.get(name, -1) >= command.start]:
@@ -122,7 +122,7 @@ class _Shell:
         kind = self._blocks[-1].kind
         if kind in ("if", "case"):
             self._leave(kind)
-            self._blocks.append(_Block(kind))
+            self._blocks.append(_ShellBlock(kind))
 
     def _leave(self, kind: str) -> None:
         """What the block has set is forgotten, so the blocks around it need not know of it."""

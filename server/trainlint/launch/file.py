@@ -10,7 +10,7 @@ from trainlint.findings import Edit, Finding, Fix, Related, Severity, Span
 from trainlint.launch import slurm
 from trainlint.launch.commands import commands, under
 from trainlint.launch.launchers import Launch, launch_of
-from trainlint.launch.options import Options
+from trainlint.launch.options import CommandOptions
 from trainlint.launch.syntax import parse
 from trainlint.launch.words import FOLDER, HOLE, Argument
 from trainlint.text import LineIndex
@@ -29,7 +29,7 @@ class LaunchFile:
         components = slurm.requested(text, read)
         self.job = components[0]
         # In a heterogeneous job each component has its own counts, so the plain variables are taken as unknown.
-        variables = slurm.Allocation(self.job if len(components) == 1 else Options()).variables()
+        variables = slurm.Allocation(self.job if len(components) == 1 else CommandOptions()).variables()
         self.commands = commands(text, self.syntax, variables)
         launches = (launch_of(command, components) for command in self.commands)
         self.launches = list(islice(filter(None, launches), MAX_LAUNCHES))

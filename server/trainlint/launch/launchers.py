@@ -8,7 +8,7 @@ from itertools import takewhile
 
 from trainlint.launch import slurm
 from trainlint.launch.commands import Command, commands
-from trainlint.launch.options import Options, split_options
+from trainlint.launch.options import CommandOptions, split_options
 from trainlint.launch.slurm import Allocation, Count, count
 from trainlint.launch.syntax import parse
 from trainlint.launch.words import HOLE, MAX_VALUE, Argument
@@ -49,7 +49,7 @@ class Launch:
     command: Command
     launcher: str
     word: Argument
-    options: Options
+    options: CommandOptions
     program: Argument | None
     is_module: bool
     arguments: tuple[Argument, ...]
@@ -83,7 +83,7 @@ def devices(argument: Argument | None) -> Count | None:
     return Count(len(re.findall(r"\d+", argument.text)), argument)
 
 
-def launch_of(command: Command, components: list[Options]) -> Launch | None:
+def launch_of(command: Command, components: list[CommandOptions]) -> Launch | None:
     arguments: Sequence[Argument] = command.arguments
     environment = dict(command.environment)
     step = None
@@ -110,7 +110,7 @@ def launch_of(command: Command, components: list[Options]) -> Launch | None:
             environment |= {key: Argument(v.text, place.start, place.end) for key, v in inner.environment.items()}
         else:
             allocation = Allocation(slurm.component_of(components, step), step)
-            bare = Launch(command, PYTHON, first, Options(), None, False, (), environment, allocation)
+            bare = Launch(command, PYTHON, first, CommandOptions(), None, False, (), environment, allocation)
             return _started(bare, name, arguments[1:])
     return None
 

@@ -5,7 +5,7 @@ from collections.abc import Container, Sequence
 from trainlint.launch.words import HOLE, Argument
 
 
-class Options(dict[str, Argument]):
+class CommandOptions(dict[str, Argument]):
     """Values by name, without leading dashes and with `_` as `-`. A switch has itself as its value."""
 
     complete = True  # False where an unknown word may hold more of them
@@ -14,9 +14,9 @@ class Options(dict[str, Argument]):
         return next((self[name] for name in names if name in self), None)
 
 
-def split_options(arguments: Sequence[Argument], switches: Container[str]) -> tuple[Options, Sequence[Argument]]:
+def split_options(arguments: Sequence[Argument], switches: Container[str]) -> tuple[CommandOptions, Sequence[Argument]]:
     """The options, and what follows them."""
-    options = Options()
+    options = CommandOptions()
     at = 0
     while at < len(arguments):
         argument = arguments[at]

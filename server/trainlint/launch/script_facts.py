@@ -6,7 +6,7 @@ from trainlint.findings import Related
 from trainlint.launch.launchers import Launch
 
 
-class Parser(NamedTuple):
+class ScriptParser(NamedTuple):
     """An argument parser that is sure to see the whole command line and to refuse what it does not know."""
 
     place: Related
@@ -23,8 +23,8 @@ class Loader(NamedTuple):
     given: Related | None  # where the count is written
 
 
-class Scripts(Protocol):
-    def parser(self, launch: Launch) -> Parser | None: ...
+class ScriptFacts(Protocol):
+    def parser(self, launch: Launch) -> ScriptParser | None: ...
 
     def loader(self, launch: Launch) -> Loader | None:
         """The one with the most workers, under this command's arguments."""

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from trainlint.launch.options import Options, split_options
+from trainlint.launch.options import CommandOptions, split_options
 from trainlint.launch.syntax import Simple, Syntax
 from trainlint.launch.words import Argument
 
@@ -43,30 +43,30 @@ def first_command(text: str, syntax: Syntax) -> int:
     return next((one.start for one in syntax.row if isinstance(one, Simple)), len(text))
 
 
-def requested(text: str, lines: list[tuple[int, int]]) -> list[Options]:
+def requested(text: str, lines: list[tuple[int, int]]) -> list[CommandOptions]:
     """The options of each component of the job. Only a heterogeneous job has several."""
-    components = [Options()]
+    components = [CommandOptions()]
     for start, end in lines:
         if _NEXT_COMPONENT.match(text, start):
-            components.append(Options())
+            components.append(CommandOptions())
         found = re.finditer(r"\S+", text[start + 1 : end].partition("#")[0])
         words = [Argument(one[0], start + 1 + one.start(), start + 1 + one.end(), True) for one in found]
         components[-1].update(split_options(words[1:], SWITCHES)[0])
     return components
 
 
-def component_of(components: list[Options], step: Options | None) -> Options:
+def component_of(components: list[CommandOptions], step: CommandOptions | None) -> CommandOptions:
     """Where a command runs: on the first component, unless its `srun` names another. Empty if it names several."""
     group = step.first("het-group", "pack-group") if step else None
     if group is None:
         return components[0]
-    return components[group.number] if group.number is not None and group.number < len(components) else Options()
+    return components[group.number] if group.number is not None and group.number < len(components) else CommandOptions()
 
 
 class Allocation:
     """`step` has the options of the `srun` that starts a command, if one does. None is a number that is not known."""
 
-    def __init__(self, job: Options, step: Options | None = None) -> None:
+    def __init__(self, job: CommandOptions, step: CommandOptions | None = None) -> None:
         self.job = job
         self.step = step
 
@@ -83,7 +83,7 @@ class Allocation:
     def tasks_per_node(self, else_nodes: int | None = None) -> Count | None:
         """The least that the fullest node gets."""
         each, total = self._option("ntasks-per-node", "tasks-per-node"), self._option("ntasks", "n")
-        step = self.step or Options()
+        step = self.step or CommandOptions()
         if total is None or (step.first("ntasks-per-node", "tasks-per-node") and not step.first("ntasks", "n")):
             return count(each)
         nodes = self.nodes.number if self.nodes else None if self._option("nodes", "N") else else_nodes
@@ -94,7 +94,7 @@ class Allocation:
     @property
     def has_whole_nodes(self) -> bool:
         """A job with a bare `--exclusive` gets all CPUs and GPUs of its nodes. On a step in a job it means less."""
-        exclusive = (self.job or self.step or Options()).first("exclusive")
+        exclusive = (self.job or self.step or CommandOptions()).first("exclusive")
         return exclusive is not None and exclusive.text not in ("user", "mcs")
 
     @property

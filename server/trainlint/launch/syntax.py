@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 
-class Part(NamedTuple):
+class WordPart(NamedTuple):
     """`text` is the characters themselves, the inside of `$name` or `${...}`, or a whole `$(...)`."""
 
     kind: Literal["text", "variable", "command"]
@@ -18,7 +18,7 @@ class Part(NamedTuple):
 class Word:
     start: int
     end: int
-    parts: list[Part]
+    parts: list[WordPart]
     items: list["Word"] | None = None  # of `name=(...)`
 
 
@@ -103,43 +103,43 @@ def _after_document(text: str, at: int, delimiter: str) -> int:
 
 
 def _word(text: str, start: int) -> Word:
-    parts: list[Part] = []
+    parts: list[WordPart] = []
     at, quoted = start, False
     if text.startswith(("((", "<(", ">("), at):
         at = _after_nested(text, at if text[at] == "(" else at + 1, "(")
-        return Word(start, at, [Part("command", text[start:at], True)])
+        return Word(start, at, [WordPart("command", text[start:at], True)])
     while at < len(text):
         character, end = text[at], at + 1
         if found := (_PLAIN_IN_QUOTES if quoted else _PLAIN).match(text, at):
-            parts.append(Part("text", found[0], quoted))
+            parts.append(WordPart("text", found[0], quoted))
             end = found.end()
         elif found := _ESCAPE.match(text, at):
             if not found[1].endswith("\n"):
-                parts.append(Part("text", found[0] if quoted and found[1] not in '$`"\\' else found[1], True))
+                parts.append(WordPart("text", found[0] if quoted and found[1] not in '$`"\\' else found[1], True))
             end = found.end()
         elif character == '"':
             quoted = not quoted
             if text.startswith('""', at) and quoted:
-                parts.append(Part("text", "", True))
+                parts.append(WordPart("text", "", True))
         elif character == "'":
             end = text.find("'", end) + 1 or len(text)
-            parts.append(Part("text", text[at + 1 : end].removesuffix("'"), True))
+            parts.append(WordPart("text", text[at + 1 : end].removesuffix("'"), True))
         elif character == "`" or text.startswith("$(", at):
             end = _after_nested(text, at, "`" if character == "`" else "$(")
-            parts.append(Part("command", text[at:end], quoted))
+            parts.append(WordPart("command", text[at:end], quoted))
         elif text.startswith("${", at):
             end = _after_nested(text, at, "${")
-            parts.append(Part("variable", text[at + 2 : end - 1], quoted))
+            parts.append(WordPart("variable", text[at + 2 : end - 1], quoted))
         elif character != "$":
             break
         elif not quoted and (found := _ANSI_STRING.match(text, at)):
-            parts.append(Part("command", found[0], True))
+            parts.append(WordPart("command", found[0], True))
             end = found.end()
         elif found := _NAME.match(text, end):
-            parts.append(Part("variable", found[0], quoted))
+            parts.append(WordPart("variable", found[0], quoted))
             end = found.end()
         else:
-            parts.append(Part("text", "$", quoted))
+            parts.append(WordPart("text", "$", quoted))
         at = end
     return Word(start, max(at, start + 1), parts)
 

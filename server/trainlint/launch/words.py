@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from math import prod
 from typing import NamedTuple
 
-from trainlint.launch.syntax import Part, Word
+from trainlint.launch.syntax import Word, WordPart
 
 HOLE = "\0"  # stands in a text for a piece that is not known
 FOLDER = "\1"  # stands for the folder of the launch file
@@ -79,7 +79,7 @@ def expand(word: Word, variables: Variables, source: str) -> list[Argument]:
     return [Argument(text, word.start, word.end, text == written) for text in texts]
 
 
-def _values(part: Part, variables: Variables) -> tuple[str, ...]:
+def _values(part: WordPart, variables: Variables) -> tuple[str, ...]:
     if part.kind == "text":
         return (part.text,)
     if part.kind == "command":

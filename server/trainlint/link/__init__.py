@@ -1,1 +1,1 @@
-"""Joins the analysers: the only package that imports them, each when a file of its kind is first met."""
+"""Joins the results of two analysers, such as the root cause in a log and the script line behind it."""

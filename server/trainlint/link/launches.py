@@ -7,14 +7,17 @@ from typing import TYPE_CHECKING
 
 from trainlint.errors import InputError
 from trainlint.findings import Finding
-from trainlint.link.kinds import is_yaml
 from trainlint.workspace.files import Workspace
 
 if TYPE_CHECKING:
-    from trainlint.launch import Launch, LaunchFile, Loader, Parser
+    from trainlint.launch import Launch, LaunchFile, Loader, ScriptParser
     from trainlint.scripts import Project, Run
 
 MAX_RUNS = 200  # of one script; those of the nearest launch files count
+
+
+def is_yaml(path: Path) -> bool:
+    return path.suffix.lower() in (".yaml", ".yml")
 
 
 class LaunchFiles:
@@ -60,7 +63,9 @@ class LaunchFiles:
             return check_backend(path, text, read_beside)
         _refuse_past(MAX_SHELL, text, "too large for a shell script", path)
         file = self._file(path)
-        return check_shell(file, _Scripts(file, root, frozenset(self._workspace.scripts_under(root)), project, read))
+        return check_shell(
+            file, _StartedScripts(file, root, frozenset(self._workspace.scripts_under(root)), project, read)
+        )
 
     def dependencies(self, path: Path) -> frozenset[Path]:
         """The files that a launch file's last findings rest on."""
@@ -82,7 +87,7 @@ class LaunchFiles:
         return self._parsed[path][1]
 
 
-class _Scripts:
+class _StartedScripts:
     """Answers the launch rules' questions, and notes in `read` which files the answers rest on."""
 
     def __init__(
@@ -99,12 +104,12 @@ class _Scripts:
         self._project = project
         self._read = read
 
-    def parser(self, launch: "Launch") -> "Parser | None":
-        from trainlint.launch import Parser
+    def parser(self, launch: "Launch") -> "ScriptParser | None":
+        from trainlint.launch import ScriptParser
 
         script = self._script(launch)
         found = self._project().accepted(script) if script else None
-        return Parser(*found) if found else None
+        return ScriptParser(*found) if found else None
 
     def loader(self, launch: "Launch") -> "Loader | None":
         from trainlint.launch import Loader

@@ -1,42 +1,16 @@
-"""The verdict on a checkpoint: for the file itself, and on the call that loads it."""
+"""Shows the verdict on a checkpoint file at the call that loads it."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from trainlint.errors import InputError
 from trainlint.findings import Finding, Severity
-from trainlint.link.reports import Report, guarded
-from trainlint.settings import Settings
 from trainlint.workspace.files import Workspace
 
 if TYPE_CHECKING:
     from trainlint.scripts import Load
 
 UNVALIDATED = "unvalidated-load"
-
-
-def check_checkpoint(
-    workspace: Workspace, path: Path, settings: Settings, progress: Callable[[int, int], None] | None = None
-) -> Report:
-    """With `progress` the file is read in full, and one that is in order gets a note. Else only its headers are."""
-    from trainlint.checkpoints import Reading, judge
-
-    opener = workspace.open_stored
-    reading = Reading(opener) if progress is None else Reading(opener, thorough=True, progress=progress)
-    notes = []
-
-    def analyse(paths: Sequence[Path]) -> list[Finding]:
-        try:
-            verdict = judge(path, reading)
-        except OSError as error:
-            raise InputError.from_os(error, path) from error
-        if reading.thorough and verdict.rule is None:
-            notes.append((path, verdict.words))
-        return verdict.findings(path)
-
-    return replace(guarded(analyse, [path], settings), notes=notes)
 
 
 def with_verdicts(workspace: Workspace, findings: list[Finding], loads: Iterable["Load"]) -> list[Finding]:

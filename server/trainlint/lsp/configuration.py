@@ -6,10 +6,10 @@ from pathlib import Path
 
 from lsprotocol import types
 
+from trainlint.checking.catalog import all_rules
 from trainlint.errors import InputError
-from trainlint.link.catalog import all_rules
-from trainlint.lsp.documents import Document, uri_of
-from trainlint.lsp.positions import TOP, Ranges
+from trainlint.lsp.documents.document import Document, uri_of
+from trainlint.lsp.documents.positions import TOP, Ranges
 from trainlint.settings import FILE_NAMES, Settings, SettingsFiles, SettingsMistake, key_of, parse
 from trainlint.wording import printable
 from trainlint.workspace.files import Workspace
@@ -25,13 +25,13 @@ class Configuration:
 
     def __init__(
         self,
-        complain: Callable[[InputError], None],
+        warn: Callable[[InputError], None],
         documents: Mapping[Path, Document] | None = None,
         publish: Callable[[types.PublishDiagnosticsParams], None] = lambda _: None,
     ) -> None:
         """`documents` is the session's live table."""
         self.client = types.ClientCapabilities()
-        self._complain = complain
+        self._warn = warn
         self._documents = {} if documents is None else documents
         self._publish = publish
         self._editor: dict[Path | None, Settings] = {}
@@ -40,9 +40,9 @@ class Configuration:
         self._faulty_files: set[Path] = set()
         self._published: dict[str, list[types.Diagnostic]] = {}
 
-    def snapshot(self, complain: Callable[[InputError], None]) -> "Configuration":
+    def snapshot(self, warn: Callable[[InputError], None]) -> "Configuration":
         """A copy for another thread."""
-        copy = Configuration(complain)
+        copy = Configuration(warn)
         copy.client, copy._editor = self.client, self._editor
         return copy
 
@@ -66,7 +66,7 @@ class Configuration:
             return self.of_editor(path)
         for mistake in found.mistakes:
             self._faulty_files.add(found.path)
-            self._complain(InputError(mistake.reason, found.path))
+            self._warn(InputError(mistake.reason, found.path))
         return found.settings.under(self.of_editor(path))
 
     def show_mistakes(self) -> None:
@@ -101,7 +101,7 @@ class Configuration:
             for mistake in mistakes:
                 reason = f"editor setting {SECTION}.{name}: {mistake.reason.removeprefix(f'{key}: ')}"
                 self._editor_mistakes.append((folder, SettingsMistake(reason, mistake.word)))
-                self._complain(InputError(reason))
+                self._warn(InputError(reason))
             # `select` goes beneath, or it would cancel this same layer's `ignore`
             settings = one.under(settings) if key == "select" else settings.under(one)
         return settings

@@ -7,11 +7,11 @@ from trainlint.wording import printable
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 
 
-def inert(text: str) -> str:
+def for_notice(text: str) -> str:
     """For a notice, in which VS Code makes `[text](command:...)` a link."""
     return printable(" ".join(text.split())).replace("](", "] (")
 
 
-def escaped(text: str) -> str:
+def for_markdown(text: str) -> str:
     """One line of Markdown that shows as this very text."""
     return _PUNCTUATION.sub(r"\\\g<0>", printable(" ".join(text.split())))

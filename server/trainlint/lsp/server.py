@@ -13,16 +13,16 @@ from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
 
 from trainlint import __version__
-from trainlint.lsp.commands import Commands
+from trainlint.lsp.actions.handlers import ActionHandlers
+from trainlint.lsp.commands.handlers import CommandHandlers
 from trainlint.lsp.configuration import SECTION
-from trainlint.lsp.documents import path_of, uri_of
-from trainlint.lsp.escaping import inert
-from trainlint.lsp.notebooks import SYNC
+from trainlint.lsp.diagnostics.results import DocumentResult
+from trainlint.lsp.documents.document import path_of, uri_of
+from trainlint.lsp.documents.notebook import SYNC
+from trainlint.lsp.escaping import for_notice
+from trainlint.lsp.log_view.handlers import LogViewHandlers
 from trainlint.lsp.protocol import Protocol
-from trainlint.lsp.reading import Reading
-from trainlint.lsp.results import Result
 from trainlint.lsp.session import Session
-from trainlint.lsp.writing import Writing
 from trainlint.settings import FILE_NAMES
 
 logger = logging.getLogger(__name__)
@@ -37,9 +37,9 @@ class Server(LanguageServer):
     def __init__(self) -> None:
         super().__init__("trainlint", __version__, notebook_document_sync=SYNC, protocol_cls=Protocol)
         self.session = Session(self._publish, self.text_document_publish_diagnostics, self._warn, self._refresh_lenses)
-        self.commands = Commands(self, self.session)
-        self.writing = Writing(self, self.session)
-        self.reading = Reading(self, self.session)
+        self.commands = CommandHandlers(self, self.session)
+        self.writing = ActionHandlers(self, self.session)
+        self.reading = LogViewHandlers(self, self.session)
         self.pushed_settings: object = None  # from a client that cannot be asked for them
         self.saving_by_timer: set[str] = set()  # the URIs that the editor's auto save is about to write
         self._asking = asyncio.Lock()
@@ -68,16 +68,18 @@ class Server(LanguageServer):
 
     def ask_for_changes(self) -> None:
         """Have the client tell of changes to files and to settings, where it can."""
-        able = self.workspace_capabilities
+        capabilities = self.workspace_capabilities
         wanted = []
-        if able.did_change_watched_files and able.did_change_watched_files.dynamic_registration:
+        if capabilities.did_change_watched_files and capabilities.did_change_watched_files.dynamic_registration:
             patterns: list[types.GlobPattern] = [WATCHED]
-            if able.did_change_watched_files.relative_pattern_support:  # a settings file may lie above the workspace
+            if (
+                capabilities.did_change_watched_files.relative_pattern_support
+            ):  # a settings file may lie above the workspace
                 above = {parent for folder in self.workspace.folders.values() for parent in path_of(folder.uri).parents}
                 patterns += [types.RelativePattern(uri_of(parent), SETTINGS_FILES) for parent in sorted(above)]
             files = types.DidChangeWatchedFilesRegistrationOptions(list(map(types.FileSystemWatcher, patterns)))
             wanted.append(types.Registration("files", types.WORKSPACE_DID_CHANGE_WATCHED_FILES, files))
-        if able.did_change_configuration and able.did_change_configuration.dynamic_registration:
+        if capabilities.did_change_configuration and capabilities.did_change_configuration.dynamic_registration:
             section = types.DidChangeConfigurationRegistrationOptions(SECTION)
             wanted.append(types.Registration("settings", types.WORKSPACE_DID_CHANGE_CONFIGURATION, section))
         if wanted := wanted + self._settings_buffers():
@@ -85,8 +87,8 @@ class Server(LanguageServer):
 
     def _settings_buffers(self) -> list[types.Registration]:
         """Asks for the text of open settings files, so that an edit of one fits its unsaved changes."""
-        able = self.client_capabilities.text_document
-        if not (able and able.synchronization and able.synchronization.dynamic_registration):
+        capabilities = self.client_capabilities.text_document
+        if not (capabilities and capabilities.synchronization and capabilities.synchronization.dynamic_registration):
             return []
         files = [types.TextDocumentFilterPattern(f"**/{SETTINGS_FILES}", scheme="file")]
         options = {
@@ -99,7 +101,7 @@ class Server(LanguageServer):
         }
         return [types.Registration(f"settings {method}", method, one) for method, one in options.items()]
 
-    def _publish(self, result: Result) -> None:
+    def _publish(self, result: DocumentResult) -> None:
         publications = result.publications()
         if result.document.cells is not None:
             before = self.shown_cells.get(result.document.uri, {})
@@ -112,13 +114,15 @@ class Server(LanguageServer):
 
     def _refresh_lenses(self) -> None:
         """An editor asks for a lens anew only when its text changes."""
-        able = self.workspace_capabilities.code_lens
-        if able and able.refresh_support:
+        capabilities = self.workspace_capabilities.code_lens
+        if capabilities and capabilities.refresh_support:
             self.workspace_code_lens_refresh(None)
 
     def _warn(self, message: str) -> None:
         logger.warning("%s", message)
-        self.window_show_message(types.ShowMessageParams(types.MessageType.Warning, f"trainlint: {inert(message)}"))
+        self.window_show_message(
+            types.ShowMessageParams(types.MessageType.Warning, f"trainlint: {for_notice(message)}")
+        )
 
 
 server = Server()
@@ -204,11 +208,15 @@ def notebook_closed(params: types.DidCloseNotebookDocumentParams) -> None:
 
 def serve() -> NoReturn:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # pygls would wait for its reader, which waits for a line
-    output, sys.stdout = sys.stdout.buffer, sys.stderr  # a stray print must not land in the protocol
-    server.start_io(sys.stdin.buffer, output)
-    sys.stderr.flush()
-    # A normal exit would wait for a worker that is in the middle of a check. Nothing is left to write.
-    os._exit(0 if server.protocol.was_shut_down else 1)
+    # The protocol gets descriptors of its own, so that no stray print and no worker process can touch it.
+    with open(os.dup(0), "rb") as requests, open(os.dup(1), "wb") as answers, open(os.devnull) as nothing:
+        os.dup2(nothing.fileno(), 0)
+        os.dup2(2, 1)
+        sys.stdout = sys.stderr
+        server.start_io(requests, answers)
+        sys.stderr.flush()
+        # A normal exit would wait for a worker that is in the middle of a check. Nothing is left to write.
+        os._exit(0 if server.protocol.was_shut_down else 1)
 
 
 def _section(options: object) -> object:

@@ -6,19 +6,19 @@ from pathlib import Path
 
 from lsprotocol import types
 
+from trainlint.checking.kinds import Kind
 from trainlint.errors import InputError
-from trainlint.link.kinds import Kind
+from trainlint.lsp.actions.silencing import ResultWithContext
 from trainlint.lsp.configuration import Configuration
-from trainlint.lsp.diagnoses import Diagnosis
-from trainlint.lsp.documents import Document, path_of
-from trainlint.lsp.hold_back import HoldBack
-from trainlint.lsp.log_lane import LogLane
-from trainlint.lsp.notebooks import CELL_SCHEME, Notebook
-from trainlint.lsp.polling import Poller
-from trainlint.lsp.results import EditSupport, Result, Translator, quick_fixes
-from trainlint.lsp.script_lane import ScriptLane
-from trainlint.lsp.silencing import ResultWithContext
-from trainlint.lsp.store import FindingStore
+from trainlint.lsp.diagnostics.hold_back import HoldBack
+from trainlint.lsp.diagnostics.log_worker import LogWorker
+from trainlint.lsp.diagnostics.results import DocumentResult, EditSupport, FindingTranslator, quick_fixes
+from trainlint.lsp.diagnostics.script_worker import ScriptWorker
+from trainlint.lsp.documents.document import Document, path_of
+from trainlint.lsp.documents.notebook import CELL_SCHEME, Notebook
+from trainlint.lsp.failures.diagnoses import Diagnosis
+from trainlint.lsp.failures.polling import Poller
+from trainlint.lsp.failures.store import FindingStore
 from trainlint.notebooks.reading import SUFFIX
 from trainlint.settings import FILE_NAMES, Settings
 from trainlint.workspace.files import Workspace
@@ -30,7 +30,7 @@ DEBOUNCE_SECONDS = 0.1
 class Session:
     def __init__(
         self,
-        publish: Callable[[Result], None],
+        publish: Callable[[DocumentResult], None],
         publish_for_file: Callable[[types.PublishDiagnosticsParams], None],
         warn: Callable[[str], None],
         refresh_lenses: Callable[[], None],
@@ -41,20 +41,20 @@ class Session:
         self._warned: set[str] = set()
         self._configured = asyncio.Event()  # nothing is checked before: a rule that is turned off would flash up
         self._documents: dict[Path, Document] = {}
-        self._configuration = Configuration(self._complain, self._documents, publish_for_file)
+        self._configuration = Configuration(self._warn_once, self._documents, publish_for_file)
         self._hold_back = HoldBack(self._documents, publish)
         self._notebooks: dict[Path, Notebook] = {}
         self._owners: dict[str, Path] = {}  # each cell's notebook
         self._checked: dict[Kind, dict[Path, Settings]] = {kind: {} for kind in Kind}
         self._checked[Kind.LAUNCH] = self._checked[Kind.SCRIPT]  # one lane has both, as each rests on the other
-        self._results: dict[Path, Result] = {}
+        self._results: dict[Path, DocumentResult] = {}
         self.store: FindingStore = FindingStore(
             publish_for_file, self._is_checked, lambda kept: self._scripts.set_diagnoses(kept)
         )
-        self._scripts: ScriptLane = ScriptLane(
-            self._documents, self._checked[Kind.SCRIPT], self._publish, self.store.set_linked, self._complain
+        self._scripts: ScriptWorker = ScriptWorker(
+            self._documents, self._checked[Kind.SCRIPT], self._publish, self.store.set_linked, self._warn_once
         )
-        self._logs = LogLane(self._documents, self._checked[Kind.LOG], self.store, self._diagnosed, self._complain)
+        self._logs = LogWorker(self._documents, self._checked[Kind.LOG], self.store, self._diagnosed, self._warn_once)
         self._poller = Poller(self.store, self._configuration, self._documents, self._logs, self._scripts)
 
     @property
@@ -85,7 +85,7 @@ class Session:
         if not (is_json or item.uri.startswith(CELL_SCHEME) or document.path in self._notebooks):
             self._close(document.path)
             self._put(document, 0)
-            self.look_at_disk()
+            self.rescan_disk()
 
     def open_notebook(self, params: types.DidOpenNotebookDocumentParams) -> None:
         path = path_of(params.notebook_document.uri)
@@ -93,7 +93,7 @@ class Session:
         self._notebooks[path] = Notebook(params)
         self._put(self._notebooks[path].document(), 0)
         self.store.withdraw(path)
-        self.look_at_disk()
+        self.rescan_disk()
 
     def change_notebook(self, uri: str, change: Callable[[Notebook], None]) -> None:
         if (notebook := self._notebooks.get(path_of(uri))) is not None:
@@ -156,9 +156,9 @@ class Session:
         """Saving ends the typing, unless the editor has saved by itself after a delay."""
         if not by_timer:
             self._hold_back.release()
-        self.look_at_disk()
+        self.rescan_disk()
 
-    def look_at_disk(self) -> None:
+    def rescan_disk(self) -> None:
         """On opening and saving, since no watcher sees what another node writes to a shared file system."""
         self._scripts.rescan()
         self._apply_settings()
@@ -230,7 +230,7 @@ class Session:
         last = self._results.pop(document.path, None)
         is_replaced = self.store.closed(document.path, last)
         if last is not None and (document.cells is not None or not is_replaced):
-            self._send(Result(document))
+            self._send(DocumentResult(document))
         if self.store.has_file(document.path):
             self._poller.wake()
 
@@ -239,17 +239,17 @@ class Session:
 
     def _diagnosed(self, diagnosis: Diagnosis) -> None:
         """A log gets its own findings at once, even while the scripts' worker is too busy to link them."""
-        translator = Translator(Workspace(), diagnosis.documents, diagnosis.files)
+        translator = FindingTranslator(Workspace(), diagnosis.documents, diagnosis.files)
         for document in diagnosis.documents.values():
             self._publish(translator.result(document, diagnosis.findings))
         self.store.add([diagnosis])
 
-    def _publish(self, result: Result) -> None:
+    def _publish(self, result: DocumentResult) -> None:
         if self._documents.get(result.document.path) is result.document and self._is_checked(result.document.path):
             self._results[result.document.path] = result
             self._hold_back.take(result)
 
-    def _complain(self, problem: InputError) -> None:
+    def _warn_once(self, problem: InputError) -> None:
         """Once, not on every key."""
         if str(problem) not in self._warned:
             self._warned.add(str(problem))

@@ -28,7 +28,7 @@ from collections.abc import Iterator
 from trainlint.findings import Finding, Fix, Severity
 from trainlint.launch.file import LaunchFile
 from trainlint.launch.launchers import PYTHON, TORCH_LAUNCH, TORCHRUN, Launch
-from trainlint.launch.script_facts import Scripts
+from trainlint.launch.script_facts import ScriptFacts
 from trainlint.launch.words import Argument
 
 RULE = "launch-localhost-multinode"
@@ -38,7 +38,7 @@ _FIRST_NODE = '$(scontrol show hostnames "$SLURM_JOB_NODELIST" | head -n 1)'
 _RANKS = ("node-rank", "machine-rank", "rank")
 
 
-def check(file: LaunchFile, launch: Launch, scripts: Scripts) -> Iterator[Finding]:
+def check(file: LaunchFile, launch: Launch, scripts: ScriptFacts) -> Iterator[Finding]:
     allocated = launch.allocation.nodes
     spread = launch.allocation.step is not None and allocated is not None and allocated.number > 1
     nodes = (allocated if spread else None) if launch.launcher == PYTHON else launch.nodes

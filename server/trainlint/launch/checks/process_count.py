@@ -24,7 +24,7 @@ from collections.abc import Iterator
 from trainlint.findings import Finding, Severity
 from trainlint.launch.file import LaunchFile
 from trainlint.launch.launchers import ACCELERATE, DEEPSPEED, PADDLE, PADDLE_DEVICES, Launch, devices
-from trainlint.launch.script_facts import Scripts
+from trainlint.launch.script_facts import ScriptFacts
 from trainlint.launch.slurm import Count
 
 RULE = "launch-process-count"
@@ -38,7 +38,7 @@ _SURPLUS_BY_LAUNCHER = {
 }
 
 
-def check(file: LaunchFile, launch: Launch, scripts: Scripts) -> Iterator[Finding]:
+def check(file: LaunchFile, launch: Launch, scripts: ScriptFacts) -> Iterator[Finding]:
     processes, gpus = launch.processes, gpus_of(launch)
     if processes is None or gpus is None or "cpu" in launch.options or processes.number == gpus.number:
         return

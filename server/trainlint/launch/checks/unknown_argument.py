@@ -27,7 +27,7 @@ from dataclasses import replace
 from trainlint.findings import Finding, Severity
 from trainlint.launch.file import LaunchFile
 from trainlint.launch.launchers import DEEPSPEED, TORCH_LAUNCH, Launch
-from trainlint.launch.script_facts import Parser, Scripts
+from trainlint.launch.script_facts import ScriptFacts, ScriptParser
 from trainlint.launch.words import Argument
 
 RULE = "launch-unknown-argument"
@@ -35,7 +35,7 @@ RULE = "launch-unknown-argument"
 _FLAG = re.compile(r"--?[A-Za-z][\w.-]{0,200}")
 
 
-def check(file: LaunchFile, launch: Launch, scripts: Scripts) -> Iterator[Finding]:
+def check(file: LaunchFile, launch: Launch, scripts: ScriptFacts) -> Iterator[Finding]:
     added = _added_flags(launch)
     if launch.program is None or not (added or any(one.text.startswith("-") for one in launch.arguments)):
         return
@@ -72,7 +72,7 @@ def _added_flags(launch: Launch) -> tuple[str, ...]:
     return ()
 
 
-def _flags(launch: Launch, parser: Parser) -> Iterator[Argument]:
+def _flags(launch: Launch, parser: ScriptParser) -> Iterator[Argument]:
     """The arguments that argparse is sure to take for options."""
     previous = ""
     for argument in launch.arguments:
@@ -88,7 +88,7 @@ def _flags(launch: Launch, parser: Parser) -> Iterator[Argument]:
         previous = argument.text
 
 
-def _accepts(parser: Parser, flag: str) -> bool:
+def _accepts(parser: ScriptParser, flag: str) -> bool:
     if flag in parser.flags:
         return True
     is_short = not flag.startswith("--")
@@ -97,7 +97,7 @@ def _accepts(parser: Parser, flag: str) -> bool:
     return (parser.abbreviates or is_short) and any(known.startswith(flag) for known in parser.flags)
 
 
-def _unknown(file: LaunchFile, launch: Launch, script: str, parser: Parser, flag: Argument) -> Finding:
+def _unknown(file: LaunchFile, launch: Launch, script: str, parser: ScriptParser, flag: Argument) -> Finding:
     from difflib import get_close_matches
 
     given = sorted(name for names in parser.sure for name in names)

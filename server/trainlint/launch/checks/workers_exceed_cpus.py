@@ -25,12 +25,12 @@ from dataclasses import replace
 from trainlint.findings import Finding, Severity
 from trainlint.launch.file import LaunchFile
 from trainlint.launch.launchers import Launch
-from trainlint.launch.script_facts import Scripts
+from trainlint.launch.script_facts import ScriptFacts
 
 RULE = "launch-workers-exceed-cpus"
 
 
-def check(file: LaunchFile, launch: Launch, scripts: Scripts) -> Iterator[Finding]:
+def check(file: LaunchFile, launch: Launch, scripts: ScriptFacts) -> Iterator[Finding]:
     cpus = launch.allocation.cpus
     if cpus is None or launch.program is None or (loader := scripts.loader(launch)) is None:
         return

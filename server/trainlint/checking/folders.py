@@ -1,0 +1,125 @@
+"""Which files of a folder are checked, and as what. Both doors ask here."""
+
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+from trainlint.checking.kinds import Kind, kind_by_name, kind_of
+from trainlint.errors import InputError
+from trainlint.settings import Settings
+from trainlint.wording import counted
+from trainlint.workspace.crawling import MAX_DEPTH, Crawl, Want
+from trainlint.workspace.decoding import decode
+from trainlint.workspace.files import CHUNK_BYTES, HEAD_BYTES, Workspace
+from trainlint.workspace.walking import is_environment, is_installed, project_root
+
+MAX_NAMED = 3  # in a note
+
+# Git nearly always ignores logs and checkpoints, and they are wanted all the same.
+_WANTS = {None: Want.NO, Kind.LOG: Want.YES, Kind.CHECKPOINT: Want.YES}
+
+
+@dataclass(slots=True)
+class FolderContents:
+    """`notes` go on from the folder's name, and say what was passed over."""
+
+    files: dict[Path, Kind] = field(default_factory=dict)
+    problems: list[InputError] = field(default_factory=list)
+    notes: list[tuple[Path, str]] = field(default_factory=list)
+
+
+def contents_of(
+    folder: Path, workspace: Workspace, settings_of: Callable[[Path], Settings | None], tick: Callable[[], None]
+) -> FolderContents:
+    """Each file once, however many names it has. One for which `settings_of` gives None is left out.
+
+    `tick` is called now and then, and may raise.
+    """
+    contents = FolderContents()
+
+    @cache
+    def settings_in(parent: Path) -> tuple[Settings | None, bool]:
+        """And whether they exclude the very folder that the user asks for."""
+        settings = settings_of(parent / "_")
+        return settings, settings is not None and settings.excludes(folder, True)
+
+    def excluded(path: Path, is_folder: bool) -> bool:
+        settings, is_overruled = settings_in(path.parent)
+        if settings is None:
+            return not is_folder
+        return not is_overruled and _is_excluded(path, is_folder, settings, contents.problems)
+
+    crawl = Crawl(lambda path: _WANTS.get(kind_by_name(path), Want.UNLESS_IGNORED), excluded, tick)
+    crawl.run(folder)
+    contents.problems += crawl.problems.values()
+    installers, binaries = [], []
+    for path in _distinct(crawl.files):
+        tick()
+        try:
+            kind = kind_of(path, workspace.head(path, HEAD_BYTES) if kind_by_name(path) is Kind.LOG else b"")
+            if kind is Kind.LAUNCH and _is_installer(path, workspace):
+                installers.append(path)
+            else:
+                contents.files[path] = kind
+        except OSError as error:
+            contents.problems.append(InputError.from_os(error, path))
+        except InputError:  # a binary `a.out`
+            binaries.append(path)
+    contents.notes = [(folder, words) for words in _passed_over(folder, crawl, installers, binaries)]
+    return contents
+
+
+def is_left_out(path: Path, is_folder: bool, settings: Settings, problems: list[InputError]) -> bool:
+    """Whether what another tool has named is excluded, a library's, or in an environment of its project."""
+    root = project_root(path)
+    folders = (folder for folder in path.parents if folder != root and folder.is_relative_to(root))
+    if is_installed(path.relative_to(root)) or any(map(is_environment, folders)):
+        return True
+    return _is_excluded(path, is_folder, settings, problems)
+
+
+def _is_excluded(path: Path, is_folder: bool, settings: Settings, problems: list[InputError]) -> bool:
+    """Once a pattern has run out of time, every file counts as excluded: none is fixed against its owner's wish."""
+    is_excluded = settings.excludes(path, is_folder)
+    faults = [fault for exclusion in settings.exclude for fault in exclusion.problems()]
+    problems += (fault for fault in faults if str(fault) not in map(str, problems))
+    return is_excluded or (bool(faults) and not is_folder)
+
+
+def _distinct(paths: Iterable[Path]) -> Iterable[Path]:
+    """A file's own name is preferred to a link's."""
+    real_folder = cache(os.path.realpath)
+    found: dict[str, Path] = {}
+    for is_link, path in sorted((os.path.islink(path), path) for path in paths):
+        found.setdefault(os.path.realpath(path) if is_link else os.path.join(real_folder(path.parent), path.name), path)
+    return found.values()
+
+
+def _is_installer(path: Path, workspace: Workspace) -> bool:
+    """A shell script with its archive attached, such as Miniconda's. Raises OSError."""
+    return workspace.read_text(path) is None and "\0" in decode(workspace.head(path, CHUNK_BYTES)).text
+
+
+def _passed_over(folder: Path, crawl: Crawl, installers: list[Path], binaries: list[Path]) -> list[str]:
+    def named(paths: Iterable[Path]) -> str:
+        names = sorted({path.relative_to(folder).as_posix() for path in paths})
+        more = f" and {len(names) - MAX_NAMED:,} more" if len(names) > MAX_NAMED else ""
+        return ", ".join(names[:MAX_NAMED]) + more
+
+    real = os.path.realpath(folder)
+    links = [link for link in crawl.links if not Path(os.path.realpath(link)).is_relative_to(real)]
+    partly = set(crawl.datasets)
+    outermost = [path for path in partly if partly.isdisjoint(path.parents)]
+    tops = map(folder.joinpath, {path.parts[len(folder.parts)] for path in crawl.ignored})
+    notes = [
+        (crawl.ignored, f"{counted(len(crawl.ignored), 'script')} that git ignores, in {named(tops)}"),
+        (crawl.environments, f"{counted(len(crawl.environments), 'environment')}: {named(crawl.environments)}"),
+        (installers, f"{counted(len(installers), 'installer')}: {named(installers)}"),
+        (binaries, f"{counted(len(binaries), 'binary file')} with a log's name: {named(binaries)}"),
+        (links, f"{counted(len(links), 'linked folder')}: {named(links)}; name a link to have it checked"),
+        (outermost, f"most of what looks like a dataset, in {named(outermost)}; name a file there to have it checked"),
+        (crawl.too_deep, f"what lies more than {MAX_DEPTH} folders deep"),
+    ]
+    return [f"was checked without {words}." for paths, words in notes if paths]

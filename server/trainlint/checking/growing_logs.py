@@ -1,0 +1,144 @@
+"""Diagnoses the logs of a job again and again as they grow, and reads each part of them once."""
+
+import copy
+from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
+from collections.abc import Callable, Collection, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from trainlint.checking.jobs import check_job
+from trainlint.errors import InputError
+from trainlint.findings import Finding
+from trainlint.logs import GrowingLog
+from trainlint.logs.reading.decompression import compression_of
+from trainlint.reports import CheckReport, guarded
+from trainlint.settings import Settings
+from trainlint.workspace.files import Workspace
+
+if TYPE_CHECKING:
+    from trainlint.logs.diagnosis.runs import LogRun
+
+BLOCK = 1 << 18  # characters or bytes; the unfinished last block is read each time
+SAMPLE = 1 << 12
+
+
+def is_transcoded(head: bytes) -> bool:
+    """Whether a log is compressed or in UTF-16, so that offsets in the file are not offsets in its text."""
+    return head.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) or compression_of(head) is not None
+
+
+class _LogOfJob(GrowingLog):
+    def runs(self, rest: bytes) -> list["LogRun"]:
+        """As if the log ended after `rest`, which does not count as read."""
+        reader = copy.deepcopy(self._reader)
+        reader.feed(rest)
+        return reader.finish()
+
+
+class JobFollower:
+    """One thread at a time may use it."""
+
+    def __init__(self) -> None:
+        self._buffers: dict[Path, _BufferFollower] = {}
+        self._files: dict[Path, _FileFollower] = {}
+
+    def restarts(self, path: Path) -> int | None:
+        """How often a log on disk has been read from its start. None for one that is not followed."""
+        return self._files[path].restarts if path in self._files else None
+
+    def check(
+        self,
+        workspace: Workspace,
+        paths: Sequence[Path],
+        buffered: Collection[Path],
+        settings: Settings,
+        raise_if_cancelled: Callable[[], None],
+    ) -> CheckReport:
+        """As `check_job`. `buffered` are the logs that have a buffer. What was read before a cancel is kept."""
+        from trainlint.logs.diagnosis.report import findings_of
+
+        self._buffers = {path: self._buffers.get(path) or _BufferFollower() for path in buffered}
+        if not _can_be_followed(workspace, paths, buffered):
+            self._files.clear()
+            return check_job(workspace, paths, settings, raise_if_cancelled)
+
+        def read_on(path: Path) -> tuple[_LogOfJob, bytes]:
+            raise_if_cancelled()
+            if path in buffered:
+                return self._buffers[path].read_on(workspace.text(path), raise_if_cancelled)
+            try:
+                return self._files.setdefault(path, _FileFollower()).read_on(workspace, path, raise_if_cancelled)
+            except OSError as error:
+                raise InputError.from_os(error, path) from error
+
+        def analyse(paths: Sequence[Path]) -> list[Finding]:
+            logs = [(path, *read_on(path)) for path in paths]
+            if len(logs) == 1:
+                return logs[0][1].findings(paths[0], [logs[0][2]])
+            return findings_of([(path, log.runs(rest)) for path, log, rest in logs])
+
+        return guarded(analyse, paths, settings)
+
+
+def _can_be_followed(workspace: Workspace, paths: Sequence[Path], buffered: Collection[Path]) -> bool:
+    """Short logs are not worth it, and one that is packed or in UTF-16 has to be decoded from its start."""
+    texts = [workspace.text(path) for path in buffered]
+    stored = [path for path in paths if path not in buffered]
+    if max([0, *map(len, texts), *map(workspace.size, stored)]) < BLOCK or any("\0" in one[:BLOCK] for one in texts):
+        return False
+    try:
+        heads = [workspace.head(path, SAMPLE) for path in stored]
+    except OSError:
+        return False
+    return not any(b"\0" in head or head.startswith(BOM_UTF8) or is_transcoded(head) for head in heads)
+
+
+class _BufferFollower:
+    """A text that does not go on from the last one is read from its start."""
+
+    def __init__(self) -> None:
+        self._log: _LogOfJob | None = None
+        self._text = ""
+        self._fed = 0
+
+    def read_on(self, text: str, raise_if_cancelled: Callable[[], None]) -> tuple[_LogOfJob, bytes]:
+        """Returns the log up to its last whole block, and the rest."""
+        log = self._log
+        if log is None or not text.startswith(self._text):
+            log, self._fed = _LogOfJob(), 0
+        self._log, self._text = log, text
+        while self._fed + BLOCK <= len(text):
+            raise_if_cancelled()
+            self._log = None  # one that fails in the middle of a block is of no further use
+            log.feed(text[self._fed : self._fed + BLOCK].encode("utf-8", "replace"))
+            self._log, self._fed = log, self._fed + BLOCK
+        return log, text[self._fed :].encode("utf-8", "replace")
+
+
+class _FileFollower:
+    """A file is taken to have grown where it starts as it did, and what was read last is still in its place."""
+
+    def __init__(self) -> None:
+        self.restarts = 0
+        self._log: _LogOfJob | None = None
+        self._fed = 0
+        self._first = self._last = b""
+
+    def read_on(
+        self, workspace: Workspace, path: Path, raise_if_cancelled: Callable[[], None]
+    ) -> tuple[_LogOfJob, bytes]:
+        """Returns the log up to its last whole block, and the rest. Raises OSError."""
+        with workspace.open_stored(path) as file:
+            log, first = self._log, file.read(SAMPLE)
+            file.seek(self._fed - len(self._last))
+            if log is None or not first.startswith(self._first) or file.read(len(self._last)) != self._last:
+                log, self._fed, self._last = _LogOfJob(), 0, b""
+                self.restarts += 1
+                file.seek(0)
+            self._log, self._first = log, first
+            while len(block := file.read(BLOCK)) == BLOCK:
+                raise_if_cancelled()
+                self._log = None
+                log.feed(block)
+                self._log, self._fed, self._last = log, self._fed + BLOCK, block[-SAMPLE:]
+        return log, block

@@ -1,0 +1,114 @@
+"""Joins a log's roots to the project's source: the line, who is to blame, and their fixes."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from trainlint.findings import Advice, Finding, Related, Role, Severity, SourceLine
+from trainlint.link.frames import is_inside, locate
+from trainlint.link.script_checker import ScriptChecker
+from trainlint.reports import CheckReport, guarded
+from trainlint.settings import Settings
+from trainlint.workspace.walking import project_root
+
+MAX_LINKED_ROOTS = 10  # of one job: its last ones
+
+StackOf = Callable[[Finding], Sequence[SourceLine]]
+
+
+def link_job(
+    checker: ScriptChecker, findings: Sequence[Finding], settings: Settings, stack_of: StackOf | None = None
+) -> CheckReport:
+    """A job's findings with their roots linked, and a finding in the source for each root that still stands.
+
+    That finding's first related place is its root. `stack_of` takes the place of `located_stack`.
+    """
+    stack_of = stack_of or partial(located_stack, checker, settings)
+    roots = [one for one in findings if one.log and one.log.role is Role.ROOT and one.log.stack]
+    notes = []
+    if len(roots) > MAX_LINKED_ROOTS:
+        words = f"has {len(roots):,} failures; only the last {MAX_LINKED_ROOTS} were followed to their source lines."
+        notes, roots = [(roots[0].path, words)], roots[-MAX_LINKED_ROOTS:]
+    report = CheckReport([one for one in findings if one not in roots], notes=notes)
+    for root in roots:
+        linked = guarded(partial(_link, checker, root, settings, stack_of), [root.path], settings)
+        report.findings += linked.findings or [root]
+        report.problems += linked.problems
+    return report
+
+
+def merged(findings: Iterable[Finding]) -> list[Finding]:
+    """Where a log blames a place that a rule has flagged too, the graver finding stands alone; of equals, the later."""
+    kept: dict[object, Finding] = {}
+    for finding in findings:
+        key = (finding.path, finding.rule, finding.span) if finding.log is None else id(finding)
+        if key not in kept or list(Severity).index(finding.severity) <= list(Severity).index(kept[key].severity):
+            kept[key] = finding
+    return list(kept.values())
+
+
+def _link(
+    checker: ScriptChecker, root: Finding, settings: Settings, stack_of: StackOf, _: Sequence[Path]
+) -> list[Finding]:
+    log = root.log
+    assert log is not None
+    folder = project_root(root.path)
+    stack = stack_of(root)
+    if not stack:
+        return [root]
+    source = stack[-1]
+    project = checker.project(folder, settings)
+    line = project.span_of(source)
+    here = Related(source.path, line, "this line in the project")
+    if log.overtaken or root.severity is not Severity.ERROR:  # the code is no longer, or was never, at fault
+        return [replace(root, related=(here, *root.related), log=replace(log, source=source))]
+    blame = project.blame(root.rule, stack)
+    related = tuple(place for place in blame.related if is_inside(place.path, folder))
+    fixes = tuple(fix for fix in blame.fixes if all(is_inside(edit.path, folder) for edit in fix.edits))
+    message = f"{root.message} {blame.message}".rstrip()
+    details = replace(log, source=source, advice=_put_last(log.advice, blame.cleared))
+    found = [replace(root, message=message, related=(here, *related, *root.related), fixes=fixes, log=details)]
+    rule, span = root.rule, blame.span or line
+    is_ignored = any(project.ignores(source.path, root.rule, place) for place in (span, line))
+    if blame.rule and blame.rule in settings and not project.ignores(source.path, blame.rule, span):
+        rule = blame.rule  # so that the failure replaces that rule's finding on the same call
+    if not is_ignored and not settings.excludes(source.path):
+        related = (Related(root.path, root.span, "the error in the log"), *(r for r in related if r.span != span))
+        message = f"The run in {_name_of(root.path)} failed here. {message}"
+        found.append(Finding(source.path, rule, Severity.ERROR, message, span, related, fixes, marks_failure=True))
+    return found
+
+
+def _name_of(log: Path) -> str:
+    """An editor names an output that has no file like `<terminal>`, and numbers those that it keeps."""
+    return re.sub(r"^<(.+) #\d+>$", r"the \1", log.name)
+
+
+def located_stack(checker: ScriptChecker, settings: Settings, root: Finding) -> list[SourceLine]:
+    """A root's frames that are found in the project, outermost first. Nothing unless the innermost is."""
+    log, home, folder = root.log, root.path, project_root(root.path)
+    if log is None or not log.stack:
+        return []
+    scripts = checker.workspace.scripts_under(folder)
+
+    def place(position: int, near: Sequence[SourceLine]) -> SourceLine | None:
+        frame, code = log.stack[position]
+        files = [one.path for one in near] or [home]  # of twins, the one beside the log
+        return locate(frame, code, folder, scripts, lambda *a: checker.project(folder, settings).find_line(*a), files)
+
+    outer: list[SourceLine] = []
+    for position in range(len(log.stack) - 1):
+        outer += filter(None, [place(position, outer)])
+    innermost = place(-1, outer)
+    return [*outer, innermost] if innermost else []
+
+
+def _put_last(advice: Advice, word: str) -> Advice:
+    """Advice about a suspect that the script has cleared goes to the end."""
+
+    def reordered(entries: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(sorted(entries, key=lambda entry: word in entry.lower()))
+
+    return replace(advice, causes=reordered(advice.causes), steps=reordered(advice.steps)) if word else advice

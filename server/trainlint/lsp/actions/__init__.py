@@ -1,0 +1,1 @@
+"""Hovers and code actions for a finding."""

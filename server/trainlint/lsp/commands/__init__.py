@@ -1,0 +1,1 @@
+"""The checks that the user asks for, such as Check workspace."""

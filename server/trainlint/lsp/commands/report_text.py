@@ -1,0 +1,124 @@
+"""A survey's outcome in words: one line for a notice, a page to read, and Markdown for a bug report."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from trainlint import __version__
+from trainlint.findings import Finding, Role, Severity
+from trainlint.link.verdicts import UNVALIDATED
+from trainlint.lsp.commands.masking import masked
+from trainlint.lsp.commands.requested_check import RequestResult
+from trainlint.lsp.escaping import for_notice
+from trainlint.places import place_of, place_of_line
+from trainlint.wording import (
+    advice_lines,
+    colourless,
+    counted,
+    describe_frame,
+    describe_repeats,
+    noun_of,
+    printable,
+    tally,
+)
+
+MAX_NOTICE_CHARACTERS = 300
+MAX_PAGE_FINDINGS = 500
+MAX_SHARED_FINDINGS = 3
+MAX_FRAMES = 5
+
+
+def cause_of(findings: Sequence[Finding]) -> Finding | None:
+    """What ended the last run that failed."""
+    roots = [(f.log.run, f) for f in findings if f.log and f.log.role is Role.ROOT and f.severity is Severity.ERROR]
+    return max(roots, key=lambda root: root[0])[1] if roots else None
+
+
+def headline(cause: Finding) -> str:
+    return for_notice(cause.message if len(cause.message) <= MAX_NOTICE_CHARACTERS else _cut(cause.message))
+
+
+def summary(outcome: RequestResult) -> str:
+    if not outcome.checked:
+        problem = outcome.problems[0] if outcome.problems else None
+        return "No scripts, logs or checkpoints were found." if problem is None else for_notice(str(problem))
+    line = f"Checked {counted(outcome.checked, 'file')}: {tally(outcome.findings) or 'no findings'}."
+    return line + (f" {counted(len(outcome.problems), 'problem')} with the input." if outcome.problems else "")
+
+
+def page(outcome: RequestResult, folder: Path) -> str:
+    """Plain text."""
+    findings = _ranked(outcome.findings)
+    parts = [summary(outcome), *(_entry(finding, outcome, folder) for finding in findings[:MAX_PAGE_FINDINGS])]
+    parts += _rest(len(findings) - MAX_PAGE_FINDINGS)
+    parts += (f"{_name(path, folder)} {words}" for path, words in outcome.notes)
+    parts += map(str, outcome.problems)
+    return printable("\n\n".join(parts)) + "\n"
+
+
+def markdown(outcome: RequestResult, folder: Path) -> str:
+    """All that comes from the user's files stands in code blocks, which nothing in it can end."""
+    findings = _ranked(outcome.findings)
+    roots = [finding for finding in findings if finding.log and finding.log.role is Role.ROOT]
+    # A damaged checkpoint is often why the run failed, so it comes right after the first root.
+    checkpoints = [finding for finding in findings if finding.log is None and _is_about_a_checkpoint(finding)]
+    shared = [roots[0], *checkpoints[:1], *roots[1:], *checkpoints[1:]] if roots else findings
+    parts = [f"**trainlint {__version__}**"]
+    for finding in shared[:MAX_SHARED_FINDINGS]:
+        parts.append(_fenced(_entry(finding, outcome, folder)))
+    parts += _rest(len(shared) - MAX_SHARED_FINDINGS) if shared else [_fenced(summary(outcome))]
+    return "\n\n".join(parts) + "\n"
+
+
+def _is_about_a_checkpoint(finding: Finding) -> bool:
+    """The verdict on a file, or on the call that loads a damaged one."""
+    is_failing_load = finding.rule == UNVALIDATED and finding.severity is Severity.ERROR
+    return is_failing_load or finding.rule.startswith("checkpoint-")
+
+
+def _fenced(text: str) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}text\n{printable(masked(text))}\n{fence}"
+
+
+def _ranked(findings: Sequence[Finding]) -> list[Finding]:
+    """Roots first, the latest run's on top, and consequences last."""
+
+    def rank(finding: Finding) -> tuple[int, int, int]:
+        role, run = (finding.log.role, finding.log.run) if finding.log else (Role.WARNING, 0)
+        return (Role.ROOT, Role.WARNING, Role.CONSEQUENCE).index(role), list(Severity).index(finding.severity), -run
+
+    return sorted(findings, key=rank)
+
+
+def _entry(finding: Finding, outcome: RequestResult, folder: Path) -> str:
+    lines = [finding.message]
+    if (log := finding.log) is not None:
+        lines.append("In the log:")
+        for frame, code in log.stack[-MAX_FRAMES:]:
+            lines += [f"  {describe_frame(frame)}", *([f"    {code}"] if code else [])]
+        lines.append(f"  {colourless(log.excerpt).strip()}")
+        if log.source is not None:
+            lines.append(
+                f"Your code: {_name(log.source.path, folder)}:{place_of_line(outcome.workspace, log.source).line}"
+            )
+        if repeats := describe_repeats(log):
+            lines.append(f"Printed: {repeats}")
+        lines += advice_lines(log)
+    line = place_of(outcome.workspace, finding.path, finding.span).line
+    title = f"{_name(finding.path, folder)}:{line}: {noun_of(finding)} [{finding.rule}]"
+    return "\n  ".join([title, *lines])
+
+
+def _name(path: Path, folder: Path) -> str:
+    return path.relative_to(folder).as_posix() if path.is_relative_to(folder) else str(path)
+
+
+def _rest(count: int) -> list[str]:
+    return [f"And {count:,} more."] if count > 0 else []
+
+
+def _cut(text: str) -> str:
+    """After a whole sentence, where that leaves enough."""
+    end = text.rfind(". ", MAX_NOTICE_CHARACTERS // 3, MAX_NOTICE_CHARACTERS)
+    return text[: end + 1] if end > 0 else text[: MAX_NOTICE_CHARACTERS - 1] + "…"

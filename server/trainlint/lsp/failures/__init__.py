@@ -1,0 +1,1 @@
+"""Keeps failed runs and requested findings on screen after their tabs close."""

@@ -1,0 +1,1 @@
+"""Helps to read an open log: code lens, outline, links and folding."""
