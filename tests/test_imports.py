@@ -15,10 +15,11 @@ MIDDLE = BASE | {"errors", "notebooks", "settings", "wording", "workspace", "rep
 MAY_IMPORT = {
     **dict.fromkeys(ANALYSERS, BASE),
     **{name: set() for name in ("__init__", "findings", "errors", "isolation", "import_lines", "ignore_comments")},
+    "encoding": set(),
     "text": BASE,
     "wording": BASE,
     "notebooks": BASE | {"errors"},
-    "workspace": {"errors", "notebooks", "import_lines"},
+    "workspace": {"encoding", "errors", "notebooks", "import_lines"},
     "settings": BASE | {"errors", "workspace"},
     "reports": BASE | {"errors", "settings"},
     "places": BASE | {"workspace"},

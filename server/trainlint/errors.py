@@ -1,4 +1,4 @@
-"""Faults in what the user gave us, as opposed to faults of ours."""
+"""Errors in the user's input, as opposed to bugs in trainlint."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -19,7 +19,7 @@ class InputError(Exception):
 
 
 def unknown_name(what: str, name: str, known: Iterable[str], otherwise: str) -> str:
-    """Words for a mistyped name, with the nearest right one."""
+    """The message for a mistyped name, with the closest valid name."""
     from difflib import get_close_matches
 
     names = sorted(known)

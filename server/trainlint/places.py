@@ -1,4 +1,4 @@
-"""Where a span is to the user: in a notebook, in a cell."""
+"""Converts a span to the place that the user sees. In a notebook, that is a cell and a line in it."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -13,7 +13,7 @@ class CellPlace(NamedTuple):
 
     @property
     def line(self) -> str:
-        """What follows a file's name and a colon."""
+        """The text after `name:` in a location, such as `12` or `cell 3:12`."""
         return str(self.span.line) if self.cell is None else f"cell {self.cell}:{self.span.line}"
 
 

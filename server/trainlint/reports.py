@@ -1,4 +1,4 @@
-"""What a check gives, and the guard that turns an analyser's findings and faults into that."""
+"""The report of a check, and the guard that turns an analyser's findings and exceptions into a report."""
 
 import logging
 from collections.abc import Callable, Iterable, Sequence
@@ -13,12 +13,12 @@ logger = logging.getLogger(__name__)
 
 
 class Cancelled(BaseException):
-    """For a `raise_if_cancelled` to raise. It is not an Exception, so that no guard on the way takes it for a fault."""
+    """Stops a check. It is not an Exception, so that no guard reports it as a fault."""
 
 
 @dataclass(slots=True)
 class CheckReport:
-    """`problems` are the files that could not be checked. `notes` go on from a file's name, and are no findings."""
+    """`problems` are the files that could not be checked. A note is a path and the rest of a sentence about it."""
 
     findings: list[Finding] = field(default_factory=list)
     problems: list[InputError] = field(default_factory=list)
@@ -33,7 +33,7 @@ class CheckReport:
         return list({str(problem): problem for problem in self.problems}.values())
 
     def count_checked(self, paths: Iterable[Path]) -> int:
-        """How many of these files were checked: a problem stands in the way only of one that has no findings."""
+        """How many of these files were checked. A file that has a problem and no findings does not count."""
         unchecked = {problem.path for problem in self.problems} - {finding.path for finding in self.findings}
         return len(set(paths) - unchecked)
 
@@ -41,7 +41,10 @@ class CheckReport:
 def guarded(
     analyse: Callable[[Sequence[Path]], list[Finding]], paths: Sequence[Path], settings: Settings
 ) -> CheckReport:
-    """Where files fail together, try them one by one, so that only the one at fault goes unchecked."""
+    """Run an analyser and apply the settings.
+
+    If it fails on several files, each is tried alone, so only one is lost.
+    """
     try:
         findings = analyse(paths)
     except Exception as error:

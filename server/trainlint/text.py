@@ -42,3 +42,13 @@ def apply_edits(text: str, edits: Iterable[Edit]) -> str:
         pieces += text[done:start], replacement
         done = end
     return "".join([*pieces, text[done:]])
+
+
+def common_lines(one: list[str], other: list[str]) -> tuple[int, int]:
+    """How many lines two texts share at their start, and how many of the other lines at their end."""
+
+    def common_start(a: list[str], b: list[str]) -> int:
+        return next((n for n, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
+
+    head = common_start(one, other)
+    return head, common_start(one[head:][::-1], other[head:][::-1])

@@ -1,7 +1,7 @@
 import io
 from pathlib import Path
 
-from trainlint.checkpoints import Reading, judge
+from trainlint.checkpoints import ReadOptions, judge
 
 WHOLE = ["zip.pt", "old.pth", "old4.pth", "script.pt", "model.safetensors", "model.pdparams", "unsummed.pt"]
 
@@ -14,4 +14,4 @@ def verdict(name, data, others=None, *, thorough=True, **options):
             raise FileNotFoundError(path)
         return io.BytesIO(files[path.name])
 
-    return judge(Path(name), Reading(opener, thorough), **options)
+    return judge(Path(name), ReadOptions(opener, thorough), **options)

@@ -14,7 +14,9 @@ class OneScript:
     """Every command starts the same script."""
 
     def parser(self, launch):
-        return ScriptParser(_PLACE, frozenset(_FLAGS), tuple((flag,) for flag in _FLAGS), frozenset(_FLAGS), True, False)
+        return ScriptParser(
+            _PLACE, frozenset(_FLAGS), tuple((flag,) for flag in _FLAGS), frozenset(_FLAGS), True, False
+        )
 
     def sets_variable(self, launch, name):
         return False

@@ -161,7 +161,7 @@ async def test_a_large_workspace_is_checked_by_worker_processes(editor, progress
     )
     editor.write({f"{number}.py": LOADER for number in range(30)} | {f"{n}.log": failed_run() for n in range(50)})
     editor.write({"signal.py": "open('imported', 'w')\n"})
-    await editor.start((sys.executable, "-P", "-c", prepared))
+    await editor.start((sys.executable, "-P", "-c", prepared, "server"))
     editor.open("unsaved.py", "")
     editor.change("unsaved.py", LOADER)
     assert (await ask(editor, "checkPaths"))["summary"] == "Checked 82 files: 50 errors, 31 warnings."

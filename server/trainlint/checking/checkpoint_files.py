@@ -15,10 +15,10 @@ def check_checkpoint(
     workspace: Workspace, path: Path, settings: Settings, progress: Callable[[int, int], None] | None = None
 ) -> CheckReport:
     """With `progress`, the whole file is read, and a good file gets a note. Without it, only the headers are read."""
-    from trainlint.checkpoints import Reading, judge
+    from trainlint.checkpoints import ReadOptions, judge
 
     opener = workspace.open_stored
-    reading = Reading(opener) if progress is None else Reading(opener, thorough=True, progress=progress)
+    reading = ReadOptions(opener) if progress is None else ReadOptions(opener, thorough=True, progress=progress)
     notes = []
 
     def analyse(paths: Sequence[Path]) -> list[Finding]:

@@ -1,4 +1,4 @@
-"""Which files of a folder are checked, and as what. Both doors ask here."""
+"""Finds the files of a folder that are checked, and their kinds."""
 
 import os
 from collections.abc import Callable, Iterable
@@ -23,7 +23,7 @@ _WANTS = {None: Want.NO, Kind.LOG: Want.YES, Kind.CHECKPOINT: Want.YES}
 
 @dataclass(slots=True)
 class FolderContents:
-    """`notes` go on from the folder's name, and say what was passed over."""
+    """Each note is the folder and the rest of a sentence that says what was skipped."""
 
     files: dict[Path, Kind] = field(default_factory=dict)
     problems: list[InputError] = field(default_factory=list)
@@ -41,7 +41,7 @@ def contents_of(
 
     @cache
     def settings_in(parent: Path) -> tuple[Settings | None, bool]:
-        """And whether they exclude the very folder that the user asks for."""
+        """A folder's settings, and whether they exclude the folder that the user named."""
         settings = settings_of(parent / "_")
         return settings, settings is not None and settings.excludes(folder, True)
 
@@ -67,12 +67,12 @@ def contents_of(
             contents.problems.append(InputError.from_os(error, path))
         except InputError:  # a binary `a.out`
             binaries.append(path)
-    contents.notes = [(folder, words) for words in _passed_over(folder, crawl, installers, binaries)]
+    contents.notes = [(folder, words) for words in _skipped_notes(folder, crawl, installers, binaries)]
     return contents
 
 
 def is_left_out(path: Path, is_folder: bool, settings: Settings, problems: list[InputError]) -> bool:
-    """Whether what another tool has named is excluded, a library's, or in an environment of its project."""
+    """Whether a path is excluded, belongs to an installed library, or is in a virtual environment of its project."""
     root = project_root(path)
     folders = (folder for folder in path.parents if folder != root and folder.is_relative_to(root))
     if is_installed(path.relative_to(root)) or any(map(is_environment, folders)):
@@ -89,7 +89,7 @@ def _is_excluded(path: Path, is_folder: bool, settings: Settings, problems: list
 
 
 def _distinct(paths: Iterable[Path]) -> Iterable[Path]:
-    """A file's own name is preferred to a link's."""
+    """Each file once. Its real name is preferred to the name of a link."""
     real_folder = cache(os.path.realpath)
     found: dict[str, Path] = {}
     for is_link, path in sorted((os.path.islink(path), path) for path in paths):
@@ -102,7 +102,7 @@ def _is_installer(path: Path, workspace: Workspace) -> bool:
     return workspace.read_text(path) is None and "\0" in decode(workspace.head(path, CHUNK_BYTES)).text
 
 
-def _passed_over(folder: Path, crawl: Crawl, installers: list[Path], binaries: list[Path]) -> list[str]:
+def _skipped_notes(folder: Path, crawl: Crawl, installers: list[Path], binaries: list[Path]) -> list[str]:
     def named(paths: Iterable[Path]) -> str:
         names = sorted({path.relative_to(folder).as_posix() for path in paths})
         more = f" and {len(names) - MAX_NAMED:,} more" if len(names) > MAX_NAMED else ""

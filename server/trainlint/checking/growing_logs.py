@@ -29,14 +29,14 @@ def is_transcoded(head: bytes) -> bool:
 
 class _LogOfJob(GrowingLog):
     def runs(self, rest: bytes) -> list["LogRun"]:
-        """As if the log ended after `rest`, which does not count as read."""
+        """The runs as if the log ended after `rest`. The reader does not keep `rest`."""
         reader = copy.deepcopy(self._reader)
         reader.feed(rest)
         return reader.finish()
 
 
 class JobFollower:
-    """One thread at a time may use it."""
+    """Remembers how far each log of a job has been read. Only one thread at a time may use it."""
 
     def __init__(self) -> None:
         self._buffers: dict[Path, _BufferFollower] = {}
@@ -81,7 +81,7 @@ class JobFollower:
 
 
 def _can_be_followed(workspace: Workspace, paths: Sequence[Path], buffered: Collection[Path]) -> bool:
-    """Short logs are not worth it, and one that is packed or in UTF-16 has to be decoded from its start."""
+    """Short logs are not worth it, and a compressed or UTF-16 log must be decoded from its start."""
     texts = [workspace.text(path) for path in buffered]
     stored = [path for path in paths if path not in buffered]
     if max([0, *map(len, texts), *map(workspace.size, stored)]) < BLOCK or any("\0" in one[:BLOCK] for one in texts):
@@ -94,7 +94,7 @@ def _can_be_followed(workspace: Workspace, paths: Sequence[Path], buffered: Coll
 
 
 class _BufferFollower:
-    """A text that does not go on from the last one is read from its start."""
+    """Follows an editor's buffer. If the new text does not start with the old one, all of it is read again."""
 
     def __init__(self) -> None:
         self._log: _LogOfJob | None = None
@@ -109,14 +109,14 @@ class _BufferFollower:
         self._log, self._text = log, text
         while self._fed + BLOCK <= len(text):
             raise_if_cancelled()
-            self._log = None  # one that fails in the middle of a block is of no further use
+            self._log = None  # if `feed` raises, the log must be read from its start
             log.feed(text[self._fed : self._fed + BLOCK].encode("utf-8", "replace"))
             self._log, self._fed = log, self._fed + BLOCK
         return log, text[self._fed :].encode("utf-8", "replace")
 
 
 class _FileFollower:
-    """A file is taken to have grown where it starts as it did, and what was read last is still in its place."""
+    """Follows a file. It counts as grown if its first bytes and the bytes that were read last are unchanged."""
 
     def __init__(self) -> None:
         self.restarts = 0

@@ -43,7 +43,7 @@ def kind_by_name(path: Path) -> Kind | None:
 
 
 def kind_of(path: Path, head: bytes) -> Kind:
-    """By its name, or else by its first bytes. Raises InputError for a file that no analyser reads."""
+    """A file's kind, by its name or else by its first bytes. Raises InputError for a file that no analyser reads."""
     kind = kind_by_name(path)
     if kind in (Kind.SCRIPT, Kind.CHECKPOINT, Kind.LAUNCH):
         return kind

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from trainlint.checkpoints.names import is_checkpoint_name, looks_like_checkpoint
 from trainlint.checkpoints.pages import rules
-from trainlint.checkpoints.verdict import Reading, Verdict
+from trainlint.checkpoints.verdict import ReadOptions, Verdict
 
-__all__ = ["Reading", "Verdict", "is_checkpoint_name", "judge", "looks_like_checkpoint", "rules"]
+__all__ = ["ReadOptions", "Verdict", "is_checkpoint_name", "judge", "looks_like_checkpoint", "rules"]
 
 
-def judge(path: Path, reading: Reading, *, loaded_by: str = "") -> Verdict:
+def judge(path: Path, reading: ReadOptions, *, loaded_by: str = "") -> Verdict:
     """`loaded_by` names a library that has to be able to read the file, whatever its name. Raises OSError."""
     from trainlint.checkpoints.formats import judge_file
 

@@ -1,44 +1,45 @@
-"""Tells a file's format from its first bytes, holds that against its name, and hands it to the format's reader."""
+"""Finds a file's format from its first bytes, compares it with the file's name, and calls that format's reader."""
 
 import re
 from pathlib import Path
 from typing import IO
 
 from trainlint.checkpoints import names, pickles
-from trainlint.checkpoints.names import Promise
+from trainlint.checkpoints.names import ExpectedFormat
 from trainlint.checkpoints.safetensors import judge_safetensors
 from trainlint.checkpoints.shards import judge_index
 from trainlint.checkpoints.torch_old import judge_old
 from trainlint.checkpoints.torch_zip import judge_zip
-from trainlint.checkpoints.verdict import AGAIN, UNKNOWN, Reading, Verdict, too_large, truncated, wrong_format
+from trainlint.checkpoints.verdict import AGAIN, UNKNOWN, ReadOptions, Verdict, too_large, truncated, wrong_format
 from trainlint.findings import Severity
 
 HEAD_BYTES = 512
 PADDLE_TABLE_BYTES = 1 << 20
 
-_READ_BY = {"torch": Promise.TORCH, "paddle": Promise.PADDLE, "safetensors": Promise.SAFETENSORS}
+_READ_BY = {"torch": ExpectedFormat.TORCH, "paddle": ExpectedFormat.PADDLE, "safetensors": ExpectedFormat.SAFETENSORS}
 _PACKED = {b"\x1f\x8b": "gzip", b"BZh": "bzip2", b"\xfd7zXZ": "xz", b"7z\xbc\xaf": "7z", b"Rar!": "RAR"}
 _FOREIGN = {b"\x89HDF": "an HDF5 file", b"GGUF": "a GGUF model", b"\x93NUMPY": "a NumPy array"}
 _WEB_PAGE = re.compile(rb"(?i)(?:\xef\xbb\xbf)?\s*<(?:!doctype|html|head|body|\?xml|script|meta|!--|error)")
 _SERVER_ERROR = re.compile(rb'(?i)\s*(?:\{\s*"(?:error|message|detail|errno|code)|(?:40[0-9]\W+)?(?:\w+ )?not found)')
 
 
-def judge_file(path: Path, reading: Reading, loaded_by: str = "") -> Verdict:
-    promise = names.promise_of(path)
-    if not (loaded_by == "torch" and promise is Promise.SAFETENSORS):  # `torch.load` passes such a name to safetensors
-        promise = _READ_BY.get(loaded_by, promise)
+def judge_file(path: Path, reading: ReadOptions, loaded_by: str = "") -> Verdict:
+    expected = names.expected_format(path)
+    # `torch.load` passes a file that is named `.safetensors` on to that library.
+    if not (loaded_by == "torch" and expected is ExpectedFormat.SAFETENSORS):
+        expected = _READ_BY.get(loaded_by, expected)
     with reading.opener(path) as file:
         size = file.seek(0, 2)
         file.seek(0)
         head = file.read(HEAD_BYTES)
         file.seek(0)
-        if promise is not Promise.NOTHING and (placeholder := _placeholder(head)):
+        if expected is not ExpectedFormat.NOTHING and (placeholder := _placeholder(head)):
             return placeholder
-        if promise is Promise.INDEX:
+        if expected is ExpectedFormat.INDEX:
             return judge_index(path, file, reading, judge_file)
-        if promise is Promise.TORCH and not loaded_by and _is_saved_by_paddle(file, head, size):
-            promise = Promise.PADDLE  # a project that was ported from PyTorch keeps its file names
-        return _judge_content(file, head, size, promise, reading)
+        if expected is ExpectedFormat.TORCH and not loaded_by and _is_saved_by_paddle(file, head, size):
+            expected = ExpectedFormat.PADDLE  # a project that was ported from PyTorch keeps its file names
+        return _judge_content(file, head, size, expected, reading)
 
 
 def _is_saved_by_paddle(file: IO[bytes], head: bytes, size: int) -> bool:
@@ -52,7 +53,7 @@ def _is_saved_by_paddle(file: IO[bytes], head: bytes, size: int) -> bool:
 
 
 def _placeholder(head: bytes) -> Verdict | None:
-    """What a failed save or download leaves in a checkpoint's place."""
+    """The verdict on an empty file, a Git LFS pointer or a web page. A failed save or download leaves these."""
     if not head:
         return Verdict(
             f"is empty. Its save or its download never began, or the disk was full. {AGAIN}", "checkpoint-empty"
@@ -71,27 +72,27 @@ def _placeholder(head: bytes) -> Verdict | None:
     return None
 
 
-def _judge_content(file: IO[bytes], head: bytes, size: int, promise: Promise, reading: Reading) -> Verdict:
-    is_strict = promise in (Promise.TORCH, Promise.SAFETENSORS, Promise.PADDLE)
+def _judge_content(file: IO[bytes], head: bytes, size: int, expected: ExpectedFormat, reading: ReadOptions) -> Verdict:
+    is_strict = expected in (ExpectedFormat.TORCH, ExpectedFormat.SAFETENSORS, ExpectedFormat.PADDLE)
     if names.is_safetensors(head):
         verdict = judge_safetensors(file, size)
-        if verdict.rule is None and promise is Promise.TORCH:  # `paddle.save` writes it under Paddle's names
+        if verdict.rule is None and expected is ExpectedFormat.TORCH:  # `paddle.save` writes it under Paddle's names
             words = "is a safetensors file. Rename it to `.safetensors`, and load it with that library."
             return wrong_format(words, Severity.WARNING)
         return UNKNOWN if verdict.rule == "checkpoint-wrong-format" and not is_strict else verdict
-    is_zip = names.is_torch_zip(head) or (promise is Promise.TORCH and b"PK\x03\x04".startswith(head[:4]))
+    is_zip = names.is_torch_zip(head) or (expected is ExpectedFormat.TORCH and b"PK\x03\x04".startswith(head[:4]))
     if is_zip or names.is_old_torch(head):
-        if promise in (Promise.SAFETENSORS, Promise.PADDLE):
-            return wrong_format(f"is a PyTorch checkpoint, not a {promise.value}. Load it with `torch.load`.")
+        if expected in (ExpectedFormat.SAFETENSORS, ExpectedFormat.PADDLE):
+            return wrong_format(f"is a PyTorch checkpoint, not a {expected.value}. Load it with `torch.load`.")
         return judge_zip(file, size, reading) if is_zip else judge_old(file, size, reading)
     if not is_strict:
         return UNKNOWN
-    if promise is not Promise.SAFETENSORS and re.match(rb"\x80(?:[\x02-\x05]|$)", head):
-        return _judge_pickle(file, size, promise, reading)
-    return _judge_other(head, size, promise)
+    if expected is not ExpectedFormat.SAFETENSORS and re.match(rb"\x80(?:[\x02-\x05]|$)", head):
+        return _judge_pickle(file, size, expected, reading)
+    return _judge_other(head, size, expected)
 
 
-def _judge_pickle(file: IO[bytes], size: int, promise: Promise, reading: Reading) -> Verdict:
+def _judge_pickle(file: IO[bytes], size: int, expected: ExpectedFormat, reading: ReadOptions) -> Verdict:
     summary = pickles.PickleSummary()
     try:
         pickles.scan(file, size, reading.thorough, summary)
@@ -100,7 +101,7 @@ def _judge_pickle(file: IO[bytes], size: int, promise: Promise, reading: Reading
         if is_joblib or isinstance(error, pickles.NoPickleError):
             return UNKNOWN
         return truncated(f"its {size:,} bytes end inside its data")
-    if promise is Promise.TORCH:
+    if expected is ExpectedFormat.TORCH:
         words = "is a plain pickle, which `torch.load` does not read. Use `pickle.load` if you trust it."
         return wrong_format(words, Severity.WARNING)
     if not summary.complete:
@@ -108,15 +109,15 @@ def _judge_pickle(file: IO[bytes], size: int, promise: Promise, reading: Reading
     return Verdict("is a whole Paddle checkpoint. The format has no checksums.")
 
 
-def _judge_other(head: bytes, size: int, promise: Promise) -> Verdict:
+def _judge_other(head: bytes, size: int, expected: ExpectedFormat) -> Verdict:
     if packer := next((name for magic, name in _PACKED.items() if head.startswith(magic)), None):
         return wrong_format(f"is packed with {packer}. Unpack it first.", Severity.WARNING)
     if foreign := next((name for magic, name in _FOREIGN.items() if head.startswith(magic)), None):
-        return wrong_format(f"is {foreign}, not a {promise.value}.", Severity.WARNING)
-    if promise is Promise.TORCH and (at := head.find(b"PK\3\4")) > 0 and names.is_torch_zip(head[at:]):
+        return wrong_format(f"is {foreign}, not a {expected.value}.", Severity.WARNING)
+    if expected is ExpectedFormat.TORCH and (at := head.find(b"PK\3\4")) > 0 and names.is_torch_zip(head[at:]):
         return wrong_format(f"has {at} bytes before the checkpoint, which torch does not skip. {AGAIN}")
     if head == bytes(HEAD_BYTES):
         return truncated("it starts with zeros, where space was set aside and never written")
-    if promise is Promise.SAFETENSORS:
+    if expected is ExpectedFormat.SAFETENSORS:
         return truncated(f"it has only {size} bytes") if size < 10 else wrong_format(f"is no safetensors file. {AGAIN}")
     return UNKNOWN  # Python's own `.pth` files, torch's first format (a tar), Paddle's binary tensors

@@ -3,7 +3,7 @@
 import json
 
 MAX_BYTES = 100_000_000  # safetensors' own limit
-MAX_VALUES = 2_000_000  # a tensor has about eight
+MAX_VALUES = 2_000_000  # a tensor takes about eight JSON values
 
 
 class TooLargeError(Exception):

@@ -1,4 +1,4 @@
-"""What a file's name promises, and what its first bytes show."""
+"""The format that a file's name suggests, and the format that its first bytes show."""
 
 import re
 from enum import Enum
@@ -10,7 +10,7 @@ _MODEL_BIN = re.compile(r"(?i)model|weight|checkpoint|ckpt|adapter|optimizer|tra
 _TORCH_RECORD = re.compile(rb"[^/]*/(?:data\.pkl|data/\d+|version|byteorder|\.format_version|code/|extra/|\.data/)")
 
 
-class Promise(Enum):
+class ExpectedFormat(Enum):
     TORCH = "PyTorch checkpoint"
     SAFETENSORS = "safetensors file"
     PADDLE = "Paddle checkpoint"
@@ -19,24 +19,24 @@ class Promise(Enum):
     NOTHING = "file"
 
 
-def promise_of(path: Path) -> Promise:
+def expected_format(path: Path) -> ExpectedFormat:
     name = path.name.lower()
     if name.endswith((".pt", ".pth", ".pth.tar", ".pt.tar", ".torchscript")):
-        return Promise.TORCH
+        return ExpectedFormat.TORCH
     if name.endswith(".safetensors"):
-        return Promise.SAFETENSORS
+        return ExpectedFormat.SAFETENSORS
     if name.endswith((".pdparams", ".pdopt")):
-        return Promise.PADDLE
+        return ExpectedFormat.PADDLE
     if name.endswith((".bin.index.json", ".safetensors.index.json", ".pdparams.index.json")):
-        return Promise.INDEX
+        return ExpectedFormat.INDEX
     if name.endswith(".ckpt") or (name.endswith(".bin") and _MODEL_BIN.search(name)):
-        return Promise.WEIGHTS
-    return Promise.NOTHING
+        return ExpectedFormat.WEIGHTS
+    return ExpectedFormat.NOTHING
 
 
 def is_checkpoint_name(path: Path) -> bool:
     """Whether a folder check looks at the file. Most `.bin` files turn out to be something else."""
-    return promise_of(path) is not Promise.NOTHING or path.suffix == ".bin"
+    return expected_format(path) is not ExpectedFormat.NOTHING or path.suffix == ".bin"
 
 
 def is_torch_zip(head: bytes) -> bool:

@@ -62,7 +62,7 @@ class _PickleReader:
         return data[:-1]
 
     def argument(self, opcode: pickletools.OpcodeInfo) -> bytes | None:
-        """None for data that was skipped."""
+        """An opcode's argument. None for data that was skipped."""
         if opcode.arg is None:
             return b""
         count = opcode.arg.n
@@ -80,7 +80,7 @@ class _PickleReader:
 
 
 def scan(file: IO[bytes], size: int, thorough: bool, summary: PickleSummary) -> PickleSummary:
-    """Read one pickle from where the file stands. `size` is that of the whole file."""
+    """Read one pickle from the file's current position. `size` is the size of the whole file."""
     reader = _PickleReader(file, size)
     recent: deque[Atom] = deque([None, None], maxlen=8)
     memo: dict[int, Atom] = {}
@@ -108,7 +108,7 @@ def scan(file: IO[bytes], size: int, thorough: bool, summary: PickleSummary) -> 
 
 
 def _atom(name: str, data: bytes | None, recent: deque[Atom], memo: dict[int, Atom]) -> Atom:
-    """What an opcode leaves on the stack, where that is a name or a number."""
+    """The name or number that an opcode pushes on the stack, if any."""
     if name == "STACK_GLOBAL":
         attribute, module = recent.pop(), recent.pop()
         recent.extendleft([None, None])

@@ -46,7 +46,7 @@ def judge_safetensors(file: IO[bytes], size: int) -> Verdict:
 
 
 def _tensor(entry: object) -> tuple[int, int, int | None]:
-    """Its start, its end, and the bits that it needs, where its type is known."""
+    """A tensor's start, its end, and the number of bits that it needs, if its type is known."""
     match entry:
         case {"dtype": str(dtype), "shape": list(shape), "data_offsets": [start, end]}:
             if all(type(number) is int and 0 <= number < _LIMIT for number in (start, end, *shape)):

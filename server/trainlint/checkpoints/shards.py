@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import IO
 
 from trainlint.checkpoints import headers
-from trainlint.checkpoints.verdict import AGAIN, UNKNOWN, Reading, Verdict, too_large, wrong_format
+from trainlint.checkpoints.verdict import AGAIN, UNKNOWN, ReadOptions, Verdict, too_large, wrong_format
 from trainlint.findings import Severity
 
 MAX_SHARDS = 10_000
@@ -16,7 +16,9 @@ def _is_file_name(name: str) -> bool:
     return name.isprintable() and len(name.encode()) < 256 and name not in ("", "..") and Path(name).name == name
 
 
-def judge_index(path: Path, file: IO[bytes], reading: Reading, judge: Callable[[Path, Reading], Verdict]) -> Verdict:
+def judge_index(
+    path: Path, file: IO[bytes], reading: ReadOptions, judge: Callable[[Path, ReadOptions], Verdict]
+) -> Verdict:
     try:
         listed = headers.mapping_in(file.read(headers.MAX_BYTES + 1)).get("weight_map")
     except headers.TooLargeError:
@@ -42,7 +44,7 @@ def judge_index(path: Path, file: IO[bytes], reading: Reading, judge: Callable[[
         except OSError as error:
             raise OSError(f"its shard {name}: {(error.strerror or str(error)).lower()}") from error
     missing = [name for name in shards if name not in verdicts]
-    if missing and (verdicts or reading.thorough):  # an index by itself is what a repository keeps of a model
+    if missing and (verdicts or reading.thorough):  # a repository often has an index without its shards
         more = f" and {len(missing) - MAX_NAMED_SHARDS} more" if len(missing) > MAX_NAMED_SHARDS else ""
         return Verdict(
             f"lists {len(shards)} shards, and {', '.join(missing[:MAX_NAMED_SHARDS])}{more} "

@@ -4,7 +4,7 @@ from typing import IO
 
 from trainlint.checkpoints import pickles
 from trainlint.checkpoints.classes import needs_pickle
-from trainlint.checkpoints.verdict import Reading, Verdict, damaged, shortfall, too_large, truncated
+from trainlint.checkpoints.verdict import ReadOptions, Verdict, damaged, shortfall, too_large, truncated
 
 _ELEMENT_BYTES = {
     **dict.fromkeys(("Byte", "Char", "Bool", "QUInt8", "QInt8", "Untyped"), 1),
@@ -15,7 +15,7 @@ _ELEMENT_BYTES = {
 }
 
 
-def judge_old(file: IO[bytes], size: int, reading: Reading) -> Verdict:
+def judge_old(file: IO[bytes], size: int, reading: ReadOptions) -> Verdict:
     """Five pickles, then each storage as its length in 8 bytes and its elements."""
     summary = pickles.PickleSummary()
     try:

@@ -8,14 +8,14 @@ from typing import IO
 
 from trainlint.checkpoints import pickles, zips
 from trainlint.checkpoints.classes import needs_pickle
-from trainlint.checkpoints.verdict import UNKNOWN, Reading, Verdict, damaged, too_large, truncated, wrong_format
+from trainlint.checkpoints.verdict import UNKNOWN, ReadOptions, Verdict, damaged, too_large, truncated, wrong_format
 from trainlint.findings import Severity
 
 MAX_PICKLE_CHUNKS = 32
 MAX_INFLATED_BYTES = 32 << 20  # over the file's own size: only TorchScript's code is compressed
 
 
-def judge_zip(file: IO[bytes], size: int, reading: Reading) -> Verdict:
+def judge_zip(file: IO[bytes], size: int, reading: ReadOptions) -> Verdict:
     try:
         entries = zips.entries_of(file, size)
     except zips.NoDirectoryError:
@@ -53,7 +53,7 @@ def _other_zip(entries: list[zips.Entry]) -> Verdict:
 
 
 def _repacked(entries: list[zips.Entry], is_script: bool) -> Verdict | None:
-    """What an archiver does to a checkpoint that was unpacked and packed again."""
+    """Detects a checkpoint that an archiver has unpacked and packed again."""
     if any(entry.is_encrypted for entry in entries):
         return wrong_format("was packed again with a password, which torch cannot read. Use the original file.")
     if any(entry.method not in (zips.STORED, zips.DEFLATED) for entry in entries):
@@ -65,8 +65,8 @@ def _repacked(entries: list[zips.Entry], is_script: bool) -> Verdict | None:
     return None
 
 
-def _verify(file: IO[bytes], entries: list[zips.Entry], size: int, reading: Reading) -> Verdict | str:
-    """The damage, or else a sentence on what was verified."""
+def _verify(file: IO[bytes], entries: list[zips.Entry], size: int, reading: ReadOptions) -> Verdict | str:
+    """Check the checksums. Returns the damage, or a sentence that says what was verified."""
     entries = [entry for entry in entries if entry.crc]  # torch can be told to write 0 for every checksum
     total = sum(entry.size for entry in entries)
     if total > size + MAX_INFLATED_BYTES:
@@ -85,9 +85,9 @@ def _verify(file: IO[bytes], entries: list[zips.Entry], size: int, reading: Read
     return "Its checksums are right." if entries else "It was saved without checksums."
 
 
-def _scan_record(file: IO[bytes], entry: zips.Entry, reading: Reading) -> pickles.PickleSummary:
+def _scan_record(file: IO[bytes], entry: zips.Entry, reading: ReadOptions) -> pickles.PickleSummary:
     summary = pickles.PickleSummary()
-    # The names so far still hold, and damage is for the checksum to tell.
+    # The names found so far are valid. The checksum reports any damage.
     with suppress(zips.DamagedError, pickles.CutShortError, pickles.NoPickleError):
         data = b"".join(islice(zips.content(file, entry), MAX_PICKLE_CHUNKS if reading.thorough else 1))
         pickles.scan(io.BytesIO(data), len(data), reading.thorough, summary)

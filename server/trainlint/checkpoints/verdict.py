@@ -1,4 +1,4 @@
-"""What is asked about a checkpoint, and what is said of it."""
+"""The options for reading a checkpoint, and the verdict on it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ AGAIN = "Download or copy it again, or use an earlier checkpoint."
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadOptions:
     """`opener` gives a seekable file, or raises OSError. Unless `thorough`, only headers and directories are read.
 
     `progress` is told the bytes done and the bytes in all.

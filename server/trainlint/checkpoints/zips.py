@@ -28,7 +28,7 @@ class NoDirectoryError(Exception):
 
 
 class DamagedError(Exception):
-    """The message continues "is damaged: "."""
+    """The zip is damaged. The message is the text that follows "is damaged: "."""
 
 
 class TooManyEntriesError(Exception):
@@ -36,7 +36,7 @@ class TooManyEntriesError(Exception):
 
 
 class Entry(NamedTuple):
-    """From the directory. A record's own header has no sizes where a data descriptor follows it (4.4.4)."""
+    """An entry of the zip's directory. A record's own header has no sizes if a data descriptor follows it (4.4.4)."""
 
     name: str
     is_encrypted: bool
@@ -106,7 +106,7 @@ def _listed(directory: bytes, count: int) -> Iterator[Entry]:
 
 
 def _widened(numbers: list[int], extra: bytes) -> list[int]:
-    """Those that did not fit stand in zip64's extra field, in this order (4.5.3)."""
+    """The real values of the fields that overflowed. zip64's extra field has them, in this order (4.5.3)."""
     at = 0
     while _IN_ZIP64 in numbers and at < len(extra):
         kind, length = struct.unpack_from("<HH", extra, at)
@@ -118,7 +118,7 @@ def _widened(numbers: list[int], extra: bytes) -> list[int]:
 
 
 def content(file: IO[bytes], entry: Entry) -> Iterator[bytes]:
-    """In chunks, and at most one beyond the size that the directory gives."""
+    """An entry's bytes in chunks. It stops at most one chunk after the size that the directory gives."""
     mark, name, extra = _LOCAL.unpack(_read(file, entry.offset, _LOCAL.size))
     if mark != b"PK\3\4":
         raise DamagedError("a record is not where it should be")

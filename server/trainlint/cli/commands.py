@@ -46,7 +46,7 @@ def _run() -> int:
 
 
 def _stop(error: OSError) -> int:
-    """All reading is guarded, so the fault is one of the output's, or of the working folder's."""
+    """Report an OSError. All reading is guarded, so it comes from the output or from the working folder."""
     is_closed = isinstance(error, BrokenPipeError)
     if not is_closed:
         cause = "the working folder is gone" if isinstance(error, FileNotFoundError) else error.strerror or str(error)
@@ -58,7 +58,7 @@ def _stop(error: OSError) -> int:
 
 
 def _exit(number: int, frame: object) -> None:
-    """By an exception, so that other processes are ended and drafts removed. The status is the one a shell reports."""
+    """Exit by an exception, so that workers end and temporary files are removed. A shell reports the same status."""
     raise SystemExit(128 + number)
 
 

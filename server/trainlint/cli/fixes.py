@@ -61,7 +61,7 @@ def write_fixes(finished: FinishedCheck, inputs: CommandInputs, unsafe: bool) ->
 
 
 def _echo_stdin(workspace: Workspace, path: Path, fixed: str | None) -> None:
-    """What came in goes out again even where nothing was fixed: an editor replaces its buffer with it."""
+    """Print standard input's text, even if nothing was fixed: an editor replaces its buffer with it."""
     if fixed is not None:
         source = workspace.stored(path)
         write_source(source.encode(fixed), source.json(fixed) if isinstance(source, NotebookSource) else fixed)

@@ -20,7 +20,7 @@ def print_github(report: CheckReport, workspace: Workspace, stream: TextIO) -> N
     stored = StoredPlaces(workspace)
 
     def placed(one: Finding | Related, words: str) -> str:
-        """The job's log shows only the message."""
+        """The message with its place, since the job's log shows only the message."""
         place = place_of(workspace, one.path, one.span)
         return f"{shown_path(one.path)}:{place.line}:{place.span.column}: {words}"
 

@@ -19,7 +19,7 @@ def snippet(line: str, start: int, end: int | None, *, in_log: bool = False, cut
     """Mark `line[start:end]`. A long line is cut to the part around the mark."""
     line = line.rstrip("\r")
     before, marked, after = line[:start], line[start:end], "" if end is None else line[end:]
-    # What a progress bar wrote over, or an old Mac's other lines, is not what the reader is after.
+    # Keep only the part between carriage returns: a progress bar has overwritten the rest.
     if "\r" in before:
         before, cut_before = before.rpartition("\r")[2], False
     marked, ended, _ = marked.partition("\r")

@@ -1,4 +1,7 @@
-"""Where a span is in the file as it is stored, for tools that know no cells: in a notebook, within its JSON."""
+"""Converts a span to a position in the stored file, for tools that know no cells.
+
+In a notebook, that is in its JSON.
+"""
 
 import json
 import re

@@ -64,7 +64,7 @@ def _inert(text: str) -> str:
 
 
 def is_capable(stream: TextIO) -> bool:
-    """Whether it is a terminal that can do more than print lines."""
+    """Whether the stream is a terminal that understands control codes."""
     return stream.isatty() and os.environ.get("TERM") != "dumb"
 
 
@@ -92,7 +92,7 @@ def shown_path(path: Path) -> str:
 
 
 def in_order(findings: Iterable[Finding]) -> list[Finding]:
-    """By shown path and position."""
+    """The findings, sorted by shown path and position."""
     shown = cache(shown_path)
     return sorted(findings, key=lambda finding: (shown(finding.path), finding.span, finding.rule))
 
@@ -106,7 +106,7 @@ def complain(error: InputError) -> None:
 
 
 def write_source(data: bytes, text: str) -> None:
-    """A script or a patch: its very bytes for a pipe or a file, and something safe for a terminal."""
+    """Print a script or a patch: the exact bytes to a pipe or a file, and escaped text to a terminal."""
     if sys.stdout.isatty():
         sys.stdout.write(printable(text.replace("\r\n", "\n")))
     else:
@@ -127,7 +127,7 @@ def prepare_streams() -> None:
 
 
 class LogHandler(logging.Handler):
-    """Our own faults, one line each unless tracebacks are asked for."""
+    """Prints trainlint's own errors as one line each, unless tracebacks are asked for."""
 
     def __init__(self, verbose: bool) -> None:
         super().__init__()

@@ -27,7 +27,10 @@ _ROLE_ORDER = {Role.ROOT: 0, Role.CONSEQUENCE: 1, Role.WARNING: 2}
 def print_text(
     findings: Sequence[Finding], workspace: Workspace, stream: TextIO, named: set[Path] | None = None
 ) -> None:
-    """`named` is None unless a folder was checked. Then a rule's notes are one entry, except in these files."""
+    """Print the findings. In a folder check, a rule's notes are folded into one entry, except in the `named` files.
+
+    `named` is None if no folder was checked.
+    """
     findings = each_failure_once(findings)
     notes: defaultdict[str, list[Finding]] = defaultdict(list)
     for finding in sorted(findings, key=lambda finding: (finding.rule, finding.path, finding.span)):
@@ -49,12 +52,12 @@ def print_text(
 
 
 def _is_script_note(finding: Finding) -> bool:
-    """A note about a whole file, such as a checkpoint, says something of its own about each."""
+    """Whether a note may be folded. A note about a whole file, such as a checkpoint, differs for each file."""
     return finding.severity is Severity.INFO and finding.log is None and finding.span != WHOLE_FILE
 
 
 def _has_no_cause(findings: list[Finding]) -> bool:
-    """The log of the rank that failed first comes before those of the ranks that it took down."""
+    """A sort key that puts the log of the rank that failed first before the logs of the other ranks."""
     return all(finding.log is not None and finding.log.role is not Role.ROOT for finding in findings)
 
 

@@ -1,4 +1,4 @@
-"""Writes the comments that silence a rule, where the analysers read them and where they change no program."""
+"""Writes ignore comments, at places where the analysers read them and where they do not change the program."""
 
 import re
 from pathlib import Path
@@ -44,7 +44,7 @@ def _in_notebook(cells: Cells, rule: str) -> Insertion:
 
 
 def on_script_line(text: str, line: int, rule: str) -> Insertion | None:
-    """At the statement's first line end from there on that is neither in a string nor continued."""
+    """A comment at the first line end, from `line` on, that is not in a string and not after a backslash."""
     from trainlint.scripts.syntax.tokens import FLAGS, STRING_OR_COMMENT
 
     if cells := cells_of(text):
@@ -67,7 +67,7 @@ def on_script_line(text: str, line: int, rule: str) -> Insertion | None:
 
 
 def on_launch_line(path: Path, text: str, line: int, rule: str) -> Insertion | None:
-    """Above the command, or else behind it. None where a comment would change what runs."""
+    """A comment above the command, or else after it. None if a comment would change what runs."""
     from trainlint.launch import LaunchFile
 
     if is_yaml(path):
@@ -78,7 +78,7 @@ def on_launch_line(path: Path, text: str, line: int, rule: str) -> Insertion | N
     start = _line_start(text, first)
     candidates = [_appended(_line_end(text, _line_start(text, last)), rule)]
     before = text[_line_start(text, first - 1) : start] if first > 1 else ""
-    if before.lstrip().startswith("# trainlint"):  # a line between would part that comment from its command
+    if before.lstrip().startswith("# trainlint"):  # a new line would separate that comment from its command
         if extended := _extended(text, start - len(before), start, rule):
             return extended
     elif not before.rstrip().endswith("\\") and not text.startswith("#!", start):

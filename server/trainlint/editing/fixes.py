@@ -31,7 +31,7 @@ def first_fix(finding: Finding, unsafe: bool) -> Fix | None:
 
 
 def first_fixes(findings: Iterable[Finding], unsafe: bool) -> dict[Fix, str]:
-    """Each with its rule, and once: a log's root and the line that it blames offer the same."""
+    """The fixes that `--fix` applies, each with its rule. A fix that several findings offer is listed once."""
     fixes: dict[Fix, str] = {}
     for finding in findings:
         if (fix := first_fix(finding, unsafe)) is not None:
@@ -47,26 +47,26 @@ def fix_scripts(
     check_editable: Callable[[Path], None],
 ) -> FixResult:
     """Start from what `check` reported. `check_editable` raises InputError for a file that must stay as it is."""
-    outcome = FixResult(report)
+    result = FixResult(report)
     for _ in range(MAX_ROUNDS):
-        fixes = first_fixes(outcome.remaining.findings, unsafe)
+        fixes = first_fixes(result.remaining.findings, unsafe)
         batch = _Batch(checker, check_editable, fixes, parses_each=False)
         if batch.breaks_syntax():
             batch = _Batch(checker, check_editable, fixes, parses_each=True)
-        outcome.applied += batch.applied
-        outcome.refusals = batch.refusals
+        result.applied += batch.applied
+        result.refusals = batch.refusals
         if not batch.texts:
             break
         for path, text in batch.texts.items():
             checker.set_text(path, text)
-        outcome.texts |= batch.texts
-        outcome.remaining = check()
+        result.texts |= batch.texts
+        result.remaining = check()
     else:
         reason = f"nothing was fixed: the fixes had not settled after {MAX_ROUNDS} rounds"
-        for path in outcome.texts:
+        for path in result.texts:
             checker.set_text(path, None)
         return FixResult(report, refusals=[InputError(reason, next(iter(batch.texts)))])
-    return outcome
+    return result
 
 
 class _Batch:
@@ -136,5 +136,5 @@ class _Batch:
 
 
 def _collides(edit: Edit, others: Iterable[Edit]) -> bool:
-    """Edits that merely touch collide too: which of them comes first would be a guess."""
+    """Whether edits overlap or touch. For edits that touch, the right order is not known."""
     return any(edit.span[:2] <= other.span[2:] and other.span[:2] <= edit.span[2:] for other in others)

@@ -25,7 +25,7 @@ def project_folder(script: Path, opened: Path | None) -> Path:
 
 
 def settings_file(script: Path, root: Path, workspace: Workspace) -> Path:
-    """The one that governs the script, or else the one in the project's `root` that would. It need not exist."""
+    """The settings file that applies to the script, or else the one to create in the project's `root`."""
     for folder in script.parents:
         if os.path.isfile(folder / _OWN):
             return folder / _OWN
@@ -35,7 +35,7 @@ def settings_file(script: Path, root: Path, workspace: Workspace) -> Path:
 
 
 def turned_off(path: Path, text: str, rule: str) -> Insertion | None:
-    """None unless the file then means just what it did, with the rule added to `ignore`."""
+    """The insertion that adds the rule to `ignore`. None if every candidate would change something else too."""
     wanted = _parsed(text)
     if wanted is None:
         return None

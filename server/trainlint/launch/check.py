@@ -25,7 +25,7 @@ _MERGE_CONFLICT = re.compile(r"^(?:<{7}|>{7}) ", re.MULTILINE)
 
 
 def check_shell(file: LaunchFile, scripts: ScriptFacts) -> list[Finding]:
-    if _MERGE_CONFLICT.search(file.text):  # its commands are two versions in one
+    if _MERGE_CONFLICT.search(file.text):  # it has two versions of some commands
         return []
     ignores = Ignores(_comments(file))
     spans = [file.index.span(command.start, command.end) for command in file.commands]
@@ -52,7 +52,7 @@ def _findings(file: LaunchFile, scripts: ScriptFacts) -> Iterator[Finding]:
 
 def _about_launches(file: LaunchFile, broken: set[int], scripts: ScriptFacts) -> Iterator[Finding]:
     for launch in file.launches:
-        if launch.command.start not in broken:  # what is missing from such a command is there, further down
+        if launch.command.start not in broken:  # a broken command's other arguments are on later lines
             yield from process_count.check(file, launch, scripts)
             yield from tasks_times_processes.check(file, launch)
             yield from localhost_multinode.check(file, launch, scripts)

@@ -4,7 +4,7 @@ import posixpath
 import re
 from dataclasses import dataclass, field
 
-from trainlint.launch.syntax import Simple, Syntax, Word
+from trainlint.launch.syntax import SimpleCommand, Syntax, Word
 from trainlint.launch.words import FOLDER, HOLE, MAX_VALUE, Argument, Variables, expand, joined
 
 MAX_VARIABLES = 500
@@ -54,11 +54,11 @@ class _Shell:
         self._variables = {**preset, "PWD": (".",)}
         self._places: dict[str, Word] = {}
         self._exported: set[str] = set()
-        self._unsteady: set[str] = set()  # set by a function, which may be called at any time
+        self._set_by_functions: set[str] = set()  # set by a function, which may be called at any time
         self._blocks = [_ShellBlock("file")]
         self._left = budget
         self._last_change = {
-            name: one.start for one in syntax.row if isinstance(one, Simple) for name in self._changed_by(one)
+            name: one.start for one in syntax.row if isinstance(one, SimpleCommand) for name in self._changed_by(one)
         }
 
     def run(self) -> list[Command]:
@@ -75,7 +75,7 @@ class _Shell:
     def _written(self, word: Word) -> str:
         return self._text[word.start : word.end]
 
-    def _changed_by(self, command: Simple) -> list[str]:
+    def _changed_by(self, command: SimpleCommand) -> list[str]:
         written = [self._written(word) for word in command.words]
         names = [found[1] for one in written if (found := _ASSIGNMENT.match(one))]
         if any(one in _OVERWRITES or one.startswith("((") for one in written[:3]):
@@ -97,7 +97,7 @@ class _Shell:
             elif operator.startswith((";;", ";&")):
                 self._next_arm()
 
-    def _after_keywords(self, command: Simple) -> list[Word]:
+    def _after_keywords(self, command: SimpleCommand) -> list[Word]:
         words = command.words
         position = 2 if words and self._written(words[0]) == "function" else 0
         while position < len(words) and (keyword := self._written(words[position])) in _KEYWORDS:
@@ -125,20 +125,20 @@ class _Shell:
             self._blocks.append(_ShellBlock(kind))
 
     def _leave(self, kind: str) -> None:
-        """What the block has set is forgotten, so the blocks around it need not know of it."""
+        """Leave a block. The variables that it set become unknown, so the outer blocks need not track them."""
         if self._blocks[-1].kind == kind:
             assigned = self._blocks.pop().assigned
             for name in assigned:
                 self._variables.pop(name, None)
             if kind == "{":
-                self._unsteady |= assigned
+                self._set_by_functions |= assigned
 
     def _set(self, name: str, value: tuple[str, ...] | None) -> None:
         self._blocks[-1].assigned.add(name)
         if len(self._blocks) > 2 and any(block.kind == "{" for block in self._blocks[1:4]):
             next(block for block in self._blocks if block.kind == "{").assigned.add(name)
         self._variables.pop(name, None)
-        if value is not None and name not in self._unsteady and len(self._variables) < MAX_VARIABLES:
+        if value is not None and name not in self._set_by_functions and len(self._variables) < MAX_VARIABLES:
             size = sum(map(len, value)) + len(value)
             self._left -= size
             if size <= MAX_VALUE:
@@ -166,7 +166,7 @@ class _Shell:
         self._set(name, None if index else value)
         self._places[name] = word
 
-    def _command(self, command: Simple, words: list[Word]) -> Command:
+    def _command(self, command: SimpleCommand, words: list[Word]) -> Command:
         count = next((n for n, word in enumerate(words) if not _ASSIGNMENT.match(self._written(word))), len(words))
         environment = {
             name: Argument("".join(self._variables.get(name, HOLE)), place.start, place.end)
@@ -185,7 +185,7 @@ class _Shell:
             self._builtin(command, words[count + 1 :], arguments, folder)
         return Command(words[0].start, command.end, tuple(arguments), environment, folder)
 
-    def _builtin(self, command: Simple, words: list[Word], arguments: list[Argument], folder: str) -> None:
+    def _builtin(self, command: SimpleCommand, words: list[Word], arguments: list[Argument], folder: str) -> None:
         name = arguments[0].text
         if name in _DECLARES:
             for word in words:

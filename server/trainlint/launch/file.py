@@ -1,4 +1,4 @@
-"""One launch file, read once, for the rules to ask."""
+"""One parsed launch file, with the queries that the rules use."""
 
 import os.path
 import re
@@ -35,7 +35,7 @@ class LaunchFile:
         self.launches = list(islice(filter(None, launches), MAX_LAUNCHES))
 
     def script_of(self, launch: Launch, root: Path, scripts: Container[Path]) -> Path | None:
-        """The file may be run from its own folder or from one above. Where that leaves a choice, there is no answer."""
+        """The script that a launch starts, seen from this file's folder or from one above. None if several fit."""
         if launch.program is None:
             return None
         name = launch.program.text
@@ -64,7 +64,7 @@ class LaunchFile:
         return Edit(self.path, self.index.span(start, end), text)
 
     def replacement(self, title: str, argument: Argument, text: str) -> Fix | None:
-        """Only for what is written out, and not taken from a variable."""
+        """A fix that replaces an argument. There is none if the argument comes from a variable."""
         return Fix(title, False, (self.edit(argument.start, argument.end, text),)) if argument.verbatim else None
 
     def finding(

@@ -1,4 +1,4 @@
-"""Which commands start a Python program, through which launcher, and with what."""
+"""Finds the commands that start a Python program, with their launcher and their arguments."""
 
 import re
 from collections.abc import Sequence
@@ -58,13 +58,13 @@ class Launch:
 
     @property
     def nodes(self) -> Count | None:
-        """The least number that the launcher is told to wait for."""
+        """The smallest number of nodes that the launcher waits for."""
         given = self.options.first("nnodes", "nnode", "num-nodes", "num-machines")
         return count(given and given.cut(0, len(given.text.partition(":")[0])))
 
     @property
     def processes(self) -> Count | None:
-        """On each node, where the command says how many."""
+        """The number of processes on each node, if the command gives it."""
         options = self.options
         if self.launcher == ACCELERATE:
             total = count(options.first("num-processes"))

@@ -8,7 +8,7 @@ from trainlint.launch.words import HOLE, Argument
 class CommandOptions(dict[str, Argument]):
     """Values by name, without leading dashes and with `_` as `-`. A switch has itself as its value."""
 
-    complete = True  # False where an unknown word may hold more of them
+    complete = True  # False if an unknown word may expand to more options
 
     def first(self, *names: str) -> Argument | None:
         return next((self[name] for name in names if name in self), None)

@@ -10,11 +10,11 @@ class ScriptParser(NamedTuple):
     """An argument parser that is sure to see the whole command line and to refuse what it does not know."""
 
     place: Related
-    flags: frozenset[str]  # all that it may have
+    flags: frozenset[str]  # all flags that it may have
     sure: tuple[tuple[str, ...], ...]  # the spellings of each option that it has for certain
     single: frozenset[str]  # the flags that take exactly one value
     abbreviates: bool
-    takes_rest: bool  # something in it swallows the remaining arguments
+    takes_rest: bool  # one of its options takes all remaining arguments
 
 
 class Loader(NamedTuple):
@@ -27,7 +27,7 @@ class ScriptFacts(Protocol):
     def parser(self, launch: Launch) -> ScriptParser | None: ...
 
     def loader(self, launch: Launch) -> Loader | None:
-        """The one with the most workers, under this command's arguments."""
+        """The data loader with the most workers under this command's arguments."""
 
     def sets_variable(self, launch: Launch, name: str) -> bool:
         """Whether the script, or a file that it imports, assigns to a variable of its environment."""

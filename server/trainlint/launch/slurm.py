@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from trainlint.launch.options import CommandOptions, split_options
-from trainlint.launch.syntax import Simple, Syntax
+from trainlint.launch.syntax import SimpleCommand, Syntax
 from trainlint.launch.words import Argument
 
 SWITCHES = frozenset(
@@ -29,7 +29,7 @@ def count(argument: Argument | None) -> Count | None:
 
 
 def directives(text: str, syntax: Syntax) -> tuple[list[tuple[int, int]], list[tuple[int, int]]]:
-    """Those that sbatch reads, and those after the first command, which it does not."""
+    """The `#SBATCH` lines that sbatch reads, and those after the first command, which it ignores."""
     first = first_command(text, syntax)
     found = [
         (start, end)
@@ -40,7 +40,7 @@ def directives(text: str, syntax: Syntax) -> tuple[list[tuple[int, int]], list[t
 
 
 def first_command(text: str, syntax: Syntax) -> int:
-    return next((one.start for one in syntax.row if isinstance(one, Simple)), len(text))
+    return next((one.start for one in syntax.row if isinstance(one, SimpleCommand)), len(text))
 
 
 def requested(text: str, lines: list[tuple[int, int]]) -> list[CommandOptions]:
@@ -56,7 +56,7 @@ def requested(text: str, lines: list[tuple[int, int]]) -> list[CommandOptions]:
 
 
 def component_of(components: list[CommandOptions], step: CommandOptions | None) -> CommandOptions:
-    """Where a command runs: on the first component, unless its `srun` names another. Empty if it names several."""
+    """The options of the component that runs a command: the first, or the one its `srun` names. Empty for several."""
     group = step.first("het-group", "pack-group") if step else None
     if group is None:
         return components[0]
@@ -81,7 +81,7 @@ class Allocation:
         return tasks if nodes and tasks and tasks.number < nodes.number else nodes
 
     def tasks_per_node(self, else_nodes: int | None = None) -> Count | None:
-        """The least that the fullest node gets."""
+        """A lower bound for the number of tasks on the fullest node."""
         each, total = self._option("ntasks-per-node", "tasks-per-node"), self._option("ntasks", "n")
         step = self.step or CommandOptions()
         if total is None or (step.first("ntasks-per-node", "tasks-per-node") and not step.first("ntasks", "n")):
@@ -93,7 +93,7 @@ class Allocation:
 
     @property
     def has_whole_nodes(self) -> bool:
-        """A job with a bare `--exclusive` gets all CPUs and GPUs of its nodes. On a step in a job it means less."""
+        """Whether a bare `--exclusive` gives the job all CPUs and GPUs of its nodes. On a job step it does not."""
         exclusive = (self.job or self.step or CommandOptions()).first("exclusive")
         return exclusive is not None and exclusive.text not in ("user", "mcs")
 
@@ -106,7 +106,7 @@ class Allocation:
 
     @property
     def requested_gpus(self) -> Count | None:
-        """On each node. A step's request replaces the job's, however each is spelled."""
+        """The GPUs requested on each node. A step's request replaces the job's, whichever option each uses."""
         if self.step is not None and not self.step.complete:
             return None
         options = self.step if self.step and self.step.first(*_GPU_OPTIONS) else self.job
@@ -121,7 +121,7 @@ class Allocation:
 
     @property
     def cpus(self) -> Count | None:
-        """What one command may use: a task's CPUs under `srun`, else all that the job has on the node."""
+        """The CPUs that one command may use: those of a task under `srun`, or else all of the job's on the node."""
         each = count(self._option("cpus-per-task", "c"))
         if each is None or self._option("exclusive"):
             return None

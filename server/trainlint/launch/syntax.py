@@ -1,4 +1,7 @@
-"""A shell script as a flat row of simple commands and operators. Nothing recurses, so any nesting is safe."""
+"""Parses a shell script into a flat list of simple commands and operators.
+
+Nothing recurses, so deep nesting is safe.
+"""
 
 import re
 from collections import deque
@@ -23,7 +26,7 @@ class Word:
 
 
 @dataclass(slots=True)
-class Simple:
+class SimpleCommand:
     """A command's words, without its redirections, which `end` includes."""
 
     start: int
@@ -33,7 +36,7 @@ class Simple:
 
 @dataclass(slots=True)
 class Syntax:
-    row: list[Simple | str] = field(default_factory=list)
+    row: list[SimpleCommand | str] = field(default_factory=list)
     comments: list[tuple[int, int]] = field(default_factory=list)
 
 
@@ -53,7 +56,7 @@ _CLOSERS = {"(": ")", "$(": ")", "${": "}", '"': '"', "`": "`", "'": "'"}
 def parse(text: str) -> Syntax:
     """Never fails: what is left open runs to the end of the text. `\\r\\n` is read as `\\n`."""
     syntax = Syntax()
-    command: Simple | None = None
+    command: SimpleCommand | None = None
     array: list[Word] | None = None
     redirection = ""
     documents: deque[str] = deque()
@@ -79,7 +82,7 @@ def parse(text: str) -> Syntax:
                     at = _after_document(text, at, documents.popleft())
         else:
             if command is None:
-                syntax.row.append(command := Simple(at, at))
+                syntax.row.append(command := SimpleCommand(at, at))
             if found := _REDIRECTION.match(text, at):
                 redirection, at = found[1], found.end()
             else:

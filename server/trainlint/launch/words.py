@@ -1,4 +1,4 @@
-"""From a word to the arguments that the shell makes of it."""
+"""Expands a shell word into arguments."""
 
 import re
 from collections.abc import Mapping
@@ -20,7 +20,7 @@ _NUMBER = re.compile(r"0|[1-9][0-9]{0,8}")
 
 
 class Argument(NamedTuple):
-    """`start` and `end` are those of its word, which is `verbatim` if it is spelled just as the text is."""
+    """One argument. `start` and `end` are the offsets of its word. `verbatim` means that expansion changed nothing."""
 
     text: str
     start: int
@@ -108,7 +108,7 @@ def _output(command: str, variables: Variables) -> str:
 
 
 def _arithmetic(expression: str, variables: Variables) -> str:
-    """Sums of products."""
+    """Evaluates a sum of products."""
     total = 0
     for term in expression.split("+"):
         names = [factor.strip().removeprefix("$").strip("{}") for factor in term.split("*")]

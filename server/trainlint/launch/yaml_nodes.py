@@ -1,4 +1,4 @@
-"""YAML as nodes that know their places. Nothing is built from it."""
+"""Parses YAML into nodes with their offsets. No Python object is built from it."""
 
 from typing import NamedTuple
 
@@ -23,12 +23,12 @@ class Node(NamedTuple):
     node: object
 
     def get(self, key: str) -> "Node":
-        """Of a repeated key the last one counts, as in PyYAML."""
+        """The value of a key. If the key is repeated, the last one counts, as in PyYAML."""
         pairs = [pair for pair in self._children() if isinstance(pair, tuple)]
         return Node(self.lines, next((value for name, value in reversed(pairs) if name.value == key), None))
 
     def items(self) -> list["Node"]:
-        """Each once, however many aliases name it."""
+        """The child nodes, each once even if several aliases name it."""
         distinct = {id(one): one for one in self._children() if not isinstance(one, tuple)}
         return [Node(self.lines, one) for one in distinct.values()]
 

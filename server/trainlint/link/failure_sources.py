@@ -1,4 +1,4 @@
-"""Joins a log's roots to the project's source: the line, who is to blame, and their fixes."""
+"""Links the root cause in a log to the project's source: the failing line, the code behind it, and the fixes."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -13,7 +13,7 @@ from trainlint.reports import CheckReport, guarded
 from trainlint.settings import Settings
 from trainlint.workspace.walking import project_root
 
-MAX_LINKED_ROOTS = 10  # of one job: its last ones
+MAX_LINKED_ROOTS = 10  # for each job; the last ones are linked
 
 StackOf = Callable[[Finding], Sequence[SourceLine]]
 
@@ -40,7 +40,7 @@ def link_job(
 
 
 def merged(findings: Iterable[Finding]) -> list[Finding]:
-    """Where a log blames a place that a rule has flagged too, the graver finding stands alone; of equals, the later."""
+    """Of findings with the same file, rule and span, keep the most severe one, or the last of equally severe ones."""
     kept: dict[object, Finding] = {}
     for finding in findings:
         key = (finding.path, finding.rule, finding.span) if finding.log is None else id(finding)
@@ -62,7 +62,7 @@ def _link(
     project = checker.project(folder, settings)
     line = project.span_of(source)
     here = Related(source.path, line, "this line in the project")
-    if log.overtaken or root.severity is not Severity.ERROR:  # the code is no longer, or was never, at fault
+    if log.overtaken or root.severity is not Severity.ERROR:  # a later run worked, or this one went on
         return [replace(root, related=(here, *root.related), log=replace(log, source=source))]
     blame = project.blame(root.rule, stack)
     related = tuple(place for place in blame.related if is_inside(place.path, folder))
@@ -82,12 +82,12 @@ def _link(
 
 
 def _name_of(log: Path) -> str:
-    """An editor names an output that has no file like `<terminal>`, and numbers those that it keeps."""
+    """A log's name for a message. An output without a file has a name such as `<terminal #2>`."""
     return re.sub(r"^<(.+) #\d+>$", r"the \1", log.name)
 
 
 def located_stack(checker: ScriptChecker, settings: Settings, root: Finding) -> list[SourceLine]:
-    """A root's frames that are found in the project, outermost first. Nothing unless the innermost is."""
+    """A root's frames that are found in the project, outermost first. Empty if the innermost is not found."""
     log, home, folder = root.log, root.path, project_root(root.path)
     if log is None or not log.stack:
         return []
@@ -95,7 +95,7 @@ def located_stack(checker: ScriptChecker, settings: Settings, root: Finding) -> 
 
     def place(position: int, near: Sequence[SourceLine]) -> SourceLine | None:
         frame, code = log.stack[position]
-        files = [one.path for one in near] or [home]  # of twins, the one beside the log
+        files = [one.path for one in near] or [home]  # of equal files, prefer the one beside the log
         return locate(frame, code, folder, scripts, lambda *a: checker.project(folder, settings).find_line(*a), files)
 
     outer: list[SourceLine] = []
@@ -106,7 +106,7 @@ def located_stack(checker: ScriptChecker, settings: Settings, root: Finding) -> 
 
 
 def _put_last(advice: Advice, word: str) -> Advice:
-    """Advice about a suspect that the script has cleared goes to the end."""
+    """Move the advice that mentions `word` to the end, since the script rules that cause out."""
 
     def reordered(entries: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(sorted(entries, key=lambda entry: word in entry.lower()))

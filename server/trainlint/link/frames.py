@@ -18,14 +18,14 @@ FindLine = Callable[[Path, Frame, str], int | None]
 
 
 def is_inside(path: Path, root: Path) -> bool:
-    """With links resolved: one may lead out of the project."""
+    """Whether a path is under `root` after symbolic links are resolved."""
     return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(root))
 
 
 def locate(
     frame: Frame, code: str, root: Path, scripts: Sequence[Path], find_line: FindLine, near: Sequence[Path] = ()
 ) -> SourceLine | None:
-    """The one script that has the frame's line and whose path agrees best. `near` settles a tie."""
+    """The script that has the frame's line and whose path matches best. In a tie, the one closest to `near` wins."""
     *folders, name = re.split(r"[\\/]+", frame.file.lower())
     for fits in (lambda own: own == name, lambda own: bool(code) and _is_alike(own, name)):
         agreeing = {path: _agreement(path, folders) for path in scripts if fits(path.name.lower())}
@@ -34,7 +34,7 @@ def locate(
         found = {
             SourceLine(path, line): (agreeing[path], _closeness(path, near), line == frame.line)
             for path, line in lines.items()
-            # A better path whose text no longer has the line is the file, changed: a look-alike must not take over.
+            # If the best path has lost the line, that file was edited. A similar file must not take its place.
             if line is not None and agreeing[path] == agreeing[candidates[0]]
         }
         if found:

@@ -1,4 +1,7 @@
-"""Joins launch files to the scripts that they start: arguments go one way, parsers and loaders the other."""
+"""Joins launch files and the scripts that they start.
+
+Scripts get the arguments; launch rules get parsers and loaders.
+"""
 
 import re
 from collections.abc import Callable
@@ -68,7 +71,7 @@ class LaunchFiles:
         )
 
     def dependencies(self, path: Path) -> frozenset[Path]:
-        """The files that a launch file's last findings rest on."""
+        """The files that a launch file's last findings depend on."""
         return frozenset(self._read.get(path, ()))
 
     def was_checked(self, path: Path) -> bool:
@@ -88,7 +91,7 @@ class LaunchFiles:
 
 
 class _StartedScripts:
-    """Answers the launch rules' questions, and notes in `read` which files the answers rest on."""
+    """Answers the launch rules' questions about scripts, and adds the files that the answers depend on to `read`."""
 
     def __init__(
         self,

@@ -1,4 +1,4 @@
-"""What the script rules say of a notebook: less what holds only for a file that runs once, from top to bottom."""
+"""Adapts script findings to a notebook. It drops those that hold only for a file that runs once, from top to bottom."""
 
 import re
 from collections.abc import Sequence

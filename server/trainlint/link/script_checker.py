@@ -1,4 +1,4 @@
-"""Checks scripts, notebooks and launch files, which rest on each other, under their settings."""
+"""Checks scripts, notebooks and launch files together, since the findings of each depend on the others."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -25,7 +25,7 @@ ProjectKey = tuple[Path, Settings, bool]  # the arguments of `ScriptChecker.proj
 
 
 class BrokenScriptError(InputError):
-    """Too much of a script does not parse. In an editor the next key may end that."""
+    """Too much of a script does not parse. An editor does not show this, since the user may still be typing."""
 
 
 class ScriptChecker:
@@ -93,7 +93,7 @@ class ScriptChecker:
         return path.name.lower().endswith(SHELL_SUFFIXES) or self._launches.was_checked(path)
 
     def set_text(self, path: Path, text: str | None) -> bool:
-        """Lay a text over a file, or with None go back to the stored one. Returns whether that changes anything."""
+        """Replace a file's text, or with None go back to the text on disk. Returns whether the text has changed."""
         before = self.workspace.read_text(path)
         self.workspace.set_buffer(path, text)
         changed = self.workspace.read_text(path) != before
@@ -102,22 +102,22 @@ class ScriptChecker:
         return changed
 
     def reload(self, path: Path) -> bool:
-        """The file may have changed on disk. Returns whether a script has thereby come or gone."""
+        """Forget a file that may have changed on disk. Returns whether a script was created or deleted."""
         listed = self.workspace.forget(path)
         self._invalidate(path)
         return listed
 
     def dependencies(self, path: Path) -> frozenset[Path]:
-        """The files that the script's last findings rest on."""
+        """The files that the script's last findings depend on."""
         project = self._project_of.get(path)
         if project is None:
             return self._launches.dependencies(path)
-        launch_files = self.workspace.shell_scripts_under(project_root(path))  # any of them may come to start it
+        launch_files = self.workspace.shell_scripts_under(project_root(path))  # an edit may make any of them start it
         loaded = (load.files for load in project.loads(path))
         return project.dependencies(path).union(launch_files, self._blamed.get(path, ()), *loaded)
 
     def release(self, path: Path) -> None:
-        """The script will not be checked again. A project is let go with the last of its scripts."""
+        """Forget a script that will not be checked again. A project is freed with its last script."""
         self._project_of.pop(path, None)
         self._blamed.pop(path, None)
         self._launches.release(path)
@@ -151,7 +151,7 @@ class ScriptChecker:
         project = self.project(root, settings, notebooks)
         try:
             findings = project.check(paths, settings)
-        except Exception:  # a project that has crashed is in no state to be used again
+        except Exception:  # a project that has crashed must not be used again
             del self._projects[root, settings.worker_threshold, notebooks]
             self._project_of = {path: kept for path, kept in self._project_of.items() if kept is not project}
             raise

@@ -14,7 +14,7 @@ UNVALIDATED = "unvalidated-load"
 
 
 def with_verdicts(workspace: Workspace, findings: list[Finding], loads: Iterable["Load"]) -> list[Finding]:
-    """A damaged file makes an error of its load's `unvalidated-load`. Any other verdict is a finding of its own."""
+    """A damaged file turns its load's `unvalidated-load` into an error. Any other verdict is a separate finding."""
     found = {(one.path, one.rule, one.span): one for one in findings}
     for load in loads:
         verdict = _verdict(workspace, load)
@@ -32,12 +32,12 @@ def with_verdicts(workspace: Workspace, findings: list[Finding], loads: Iterable
 
 
 def _verdict(workspace: Workspace, load: "Load") -> Finding | None:
-    from trainlint.checkpoints import Reading, judge
+    from trainlint.checkpoints import ReadOptions, judge
 
     for file in load.files:
         workspace.watch(file)
         try:
-            verdict = judge(file, Reading(workspace.open_stored), loaded_by=load.library)
+            verdict = judge(file, ReadOptions(workspace.open_stored), loaded_by=load.library)
         except OSError:
             continue
         return next(iter(verdict.findings(file)), None)

@@ -8,10 +8,10 @@ _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 
 
 def for_notice(text: str) -> str:
-    """For a notice, in which VS Code makes `[text](command:...)` a link."""
+    """One line of text in which VS Code finds no `[text](command:...)` link."""
     return printable(" ".join(text.split())).replace("](", "] (")
 
 
 def for_markdown(text: str) -> str:
-    """One line of Markdown that shows as this very text."""
+    """One line of Markdown that is displayed as exactly this text."""
     return _PUNCTUATION.sub(r"\\\g<0>", printable(" ".join(text.split())))

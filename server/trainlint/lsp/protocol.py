@@ -1,4 +1,4 @@
-"""Where we depart from pygls: documents, cancelling, and messages that are malformed or out of turn."""
+"""Changes to pygls: for documents, for cancelling, and for messages that are malformed or come at the wrong time."""
 
 from collections.abc import Callable, Generator
 from typing import Any
@@ -40,7 +40,7 @@ class Protocol(LanguageServerProtocol):
             self._send_response(message.id, error=error.to_response_error())
 
     def when_answered(self, callback: Callable[[], None]) -> None:
-        """For the request in hand. pygls answers a cancelled command at once, but lets its handler run on."""
+        """Call back when the current request is answered. pygls answers a cancelled command but does not stop it."""
         answer = None if self.msg_id is None else self._request_futures.get(self.msg_id)
         if answer is None:
             callback()

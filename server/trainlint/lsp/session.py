@@ -1,4 +1,4 @@
-"""What is open, under which settings, and what has been found in it. Only the event loop runs this."""
+"""The open documents, their settings and their results. Only the event loop uses it."""
 
 import asyncio
 from collections.abc import Callable, Iterable, Mapping
@@ -46,7 +46,7 @@ class Session:
         self._notebooks: dict[Path, Notebook] = {}
         self._owners: dict[str, Path] = {}  # each cell's notebook
         self._checked: dict[Kind, dict[Path, Settings]] = {kind: {} for kind in Kind}
-        self._checked[Kind.LAUNCH] = self._checked[Kind.SCRIPT]  # one lane has both, as each rests on the other
+        self._checked[Kind.LAUNCH] = self._checked[Kind.SCRIPT]  # one worker checks both kinds
         self._results: dict[Path, DocumentResult] = {}
         self.store: FindingStore = FindingStore(
             publish_for_file, self._is_checked, lambda kept: self._scripts.set_diagnoses(kept)
@@ -79,7 +79,7 @@ class Session:
         self._apply_settings()
 
     def open(self, item: types.TextDocumentItem) -> None:
-        """A cell that comes without its notebook is a fragment, and a notebook's JSON is not its text."""
+        """Open a text. A cell without its notebook, and a notebook's JSON, are ignored."""
         document = Document.opened(item)
         is_json = document.path.suffix.lower() == SUFFIX and document.kind is None
         if not (is_json or item.uri.startswith(CELL_SCHEME) or document.path in self._notebooks):
@@ -159,7 +159,7 @@ class Session:
         self.rescan_disk()
 
     def rescan_disk(self) -> None:
-        """On opening and saving, since no watcher sees what another node writes to a shared file system."""
+        """Called on opening and saving, since no watcher sees what another node writes to a shared file system."""
         self._scripts.rescan()
         self._apply_settings()
 
@@ -222,7 +222,7 @@ class Session:
             self._refresh_lenses()
 
     def _withdraw(self, document: Document) -> None:
-        """From here on, the store speaks for the file."""
+        """Stop checking a document. From here on, the store publishes its diagnostics."""
         settings = None if document.kind is None else self._checked[document.kind].pop(document.path, None)
         if document.kind is Kind.LOG and settings is not None:
             self._logs.closed(document.path, settings)
@@ -250,7 +250,7 @@ class Session:
             self._hold_back.take(result)
 
     def _warn_once(self, problem: InputError) -> None:
-        """Once, not on every key."""
+        """Show a problem once, and not on every keystroke."""
         if str(problem) not in self._warned:
             self._warned.add(str(problem))
             self._warn(str(problem))

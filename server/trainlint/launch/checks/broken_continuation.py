@@ -47,17 +47,17 @@ _PROGRAMS = ("python", "python3", "torchrun", "deepspeed", "accelerate")
 
 
 def check(file: LaunchFile) -> tuple[list[Finding], set[int]]:
-    """The findings, and where the commands start that they are about."""
+    """The findings, and the start offsets of the commands that they are about."""
     launches = {launch.command.start: launch for launch in file.launches}
     findings: list[Finding] = []
     broken: set[int] = set()
     cut_off: dict[int | None, list[Finding]] = {}
-    head: int | None = None  # the launch that the command in hand is, or was meant to be a part of
+    head: int | None = None  # the launch that the current command is, or was meant to be part of
     for command, following in zip_longest(file.commands, file.commands[1:]):
         here = []
         if launch := launches.get(command.start):
             head = command.start
-            here += _swallowed(file, launch)
+            here += _extra_backslash(file, launch)
         lines = _gap(file.text, command, following)
         found = None
         if lines is not None and (head is not None or (following and following.start in launches)):
@@ -66,7 +66,7 @@ def check(file: LaunchFile) -> tuple[list[Finding], set[int]]:
             here += filter(None, [found])
             if found is None and head is not None and (found := _cut_off(file, command, following, lines)):
                 cut_off.setdefault(head, []).append(found)
-        here += _glued(file, command) if head is not None else ()
+        here += _missing_space(file, command) if head is not None else ()
         findings += here
         if head is not None and (here or found):
             broken.add(head)
@@ -76,7 +76,7 @@ def check(file: LaunchFile) -> tuple[list[Finding], set[int]]:
 
 
 def _as_one(findings: list[Finding]) -> Finding:
-    """A command that lacks all its backslashes is one mistake."""
+    """Merge the findings of a command that lacks all its backslashes, since that is one mistake."""
     first = findings[0]
     if len(findings) == 1:
         return first
@@ -104,7 +104,7 @@ def _is_orphan(text: str, following: Command | None, lines: list[str]) -> bool:
 def _stray_backslash(
     file: LaunchFile, command: Command, following: Command | None, lines: list[str], lacks_program: bool
 ) -> Finding | None:
-    """One that is not the last character of its line."""
+    """Finds a backslash that is not the last character of its line."""
     text, end = file.text, command.end
     orphaned = _is_orphan(text, following, lines)
     indented = following is not None and len(lines[-1]) > _indent(text, command.start)
@@ -149,8 +149,8 @@ def _indent(text: str, at: int) -> int:
     return len(line) - len(line.lstrip())
 
 
-def _swallowed(file: LaunchFile, launch: Launch) -> list[Finding]:
-    """A backslash too many. A script may take a command as its arguments, so only the layout tells."""
+def _extra_backslash(file: LaunchFile, launch: Launch) -> list[Finding]:
+    """Finds an extra backslash that joins two commands. A script may take a command as arguments, so layout decides."""
     text, arguments = file.text, launch.arguments
     for position, (word, following) in enumerate(pairwise(arguments)):
         if word.text == "--":
@@ -169,7 +169,7 @@ def _swallowed(file: LaunchFile, launch: Launch) -> list[Finding]:
 
 
 def _quoted(comment: str) -> str | None:
-    """A comment as a word that expands to nothing, with the line continued."""
+    """Rewrites a comment as a word that expands to nothing, and continues the line."""
     comment = comment.strip().rstrip("\\ \t")
     return None if "`" in comment or "\\" in comment else f"`{comment}` \\"
 
@@ -187,8 +187,11 @@ def _join(file: LaunchFile, command: Command, orphan: Command, lines: list[str])
     return Fix("Continue the line", False, (file.edit(command.end, orphan.start - len(lines[-1]), "".join(joined)),))
 
 
-def _glued(file: LaunchFile, command: Command) -> list[Finding]:
-    """Within quotes the option may be meant as part of one text, and the search keeps out of them."""
+def _missing_space(file: LaunchFile, command: Command) -> list[Finding]:
+    """Finds an option that is joined to the word before it.
+
+    Quoted text is skipped, since it may be meant as one word.
+    """
     findings = []
     for start, end in dict.fromkeys((one.start, one.end) for one in command.arguments):
         found = _GLUED.search(file.text, start, end)

@@ -54,6 +54,6 @@ def check(file: LaunchFile, launch: Launch) -> Iterator[Finding]:
 
 
 def _each_task_is_a_node(launch: Launch, tasks: int) -> bool:
-    """Then the launchers are meant to meet, each with GPUs of its own."""
+    """Whether each task acts as one node, so that each launcher has GPUs of its own."""
     nodes = launch.allocation.nodes
     return bool(nodes and launch.nodes and launch.nodes.number == nodes.number * tasks)

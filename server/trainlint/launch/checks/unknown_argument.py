@@ -62,7 +62,7 @@ def check(file: LaunchFile, launch: Launch, scripts: ScriptFacts) -> Iterator[Fi
 
 
 def _added_flags(launch: Launch) -> tuple[str, ...]:
-    """The script needs one of them. Which one `torch.distributed.launch` passes depends on PyTorch's version."""
+    """The flags that the launcher may add. The script must accept one; which is passed depends on PyTorch's version."""
     if not launch.options.complete:
         return ()
     if launch.launcher == TORCH_LAUNCH and not any(name.startswith("use") for name in launch.options):

@@ -15,6 +15,7 @@ from trainlint.lsp.documents.document import Document
 from trainlint.notebooks.cells import Cells, cells_of
 from trainlint.reports import CheckReport
 from trainlint.settings import Settings
+from trainlint.text import common_lines
 from trainlint.workspace.decoding import DecodedFile, decode
 from trainlint.workspace.files import Workspace
 from trainlint.workspace.notebook_files import NotebookSource
@@ -30,7 +31,10 @@ def fix_all(
     documents: Mapping[Path, Document],
     support: EditSupport,
 ) -> list[types.CodeAction]:
-    """With the URI of a `cell`, for the findings in that one only: on saving, an editor asks for each cell."""
+    """The action that applies all safe fixes.
+
+    With a `cell` URI, only in that cell: on saving, an editor asks for each.
+    """
     document = result.document
     index = next((n for n, one in enumerate(document.cells or ()) if one.uri == cell), None)
     pairs = zip(result.findings, result.diagnostics, strict=True)
@@ -52,7 +56,7 @@ def _is_in(index: int | None, text: str, finding: Finding) -> bool:
 
 
 class _EditorsWorkspace(Workspace):
-    """The editor stores the file, which need not be on disk yet."""
+    """A workspace in which the document need not be on disk, since the editor writes it."""
 
     def __init__(self, document: Document) -> None:
         super().__init__()
@@ -88,12 +92,6 @@ def _differences(document: Document, new: str) -> Iterator[types.TextEdit]:
     for base, *texts in parts:
         before, after = (text.splitlines(keepends=True) for text in texts)
         if before != after:
-            head = _shared(before, after)
-            tail = _shared(before[head:][::-1], after[head:][::-1])
+            head, tail = common_lines(before, after)
             ends = (document.ranges.position(base + sum(map(len, before[:n]))) for n in (head, len(before) - tail))
             yield types.TextEdit(types.Range(*ends), "".join(after[head : len(after) - tail]))
-
-
-def _shared(one: list[str], other: list[str]) -> int:
-    """How many lines both start with."""
-    return next((n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))

@@ -13,6 +13,7 @@ from trainlint.lsp.actions.hovers import hover_at
 from trainlint.lsp.actions.silencing import silencing_actions
 from trainlint.lsp.commands.handlers import CLEAR_FINDINGS
 from trainlint.lsp.diagnostics.results import DocumentResult, EditSupport
+from trainlint.lsp.documents.positions import share_a_line
 from trainlint.lsp.session import Session
 
 ACTION_KINDS = [types.CodeActionKind.QuickFix.value, FIX_ALL, FIX_NOTEBOOK]
@@ -47,7 +48,7 @@ class ActionHandlers:
 
         @server.feature(types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions(ACTION_KINDS))
         async def code_actions(params: types.CodeActionParams) -> list[types.CodeAction]:
-            """There are none where the text changes while they are made."""
+            """The actions for a range. Empty if the text changes while they are computed."""
             uri = params.text_document.uri
             asked_for = session.document(uri)
             actions = await self._other_actions(params)
@@ -56,17 +57,16 @@ class ActionHandlers:
             return actions if session.document(uri) is asked_for else []
 
     def _clearing(self, result: DocumentResult, wanted: types.Range) -> list[types.CodeAction]:
-        """For the first stored failure on these lines."""
+        """The action that clears the first stored failure on these lines."""
         for finding, one in zip(result.findings, result.diagnostics, strict=True):
-            is_there = one.range.start.line <= wanted.end.line and wanted.start.line <= one.range.end.line
-            if is_there and self._session.store.is_marked(finding):
+            if finding.marks_failure and share_a_line(one.range, wanted):
                 place = {"uri": result.document.uri, "line": finding.span.line - 1}
                 command = types.Command("Clear this failure", CLEAR_FINDINGS, arguments=[place])
                 return [types.CodeAction(command.title, types.CodeActionKind.QuickFix, [one], command=command)]
         return []
 
     async def _other_actions(self, params: types.CodeActionParams) -> list[types.CodeAction]:
-        """Those besides the findings' own fixes."""
+        """The actions other than the findings' own fixes."""
         session = self._session
         uri = params.text_document.uri
         document = session.document(uri)

@@ -14,12 +14,12 @@ from trainlint.findings import Finding
 from trainlint.lsp.configuration import Configuration
 from trainlint.lsp.diagnostics.results import DocumentResult, EditSupport, OfferedFix, as_shown, code_action
 from trainlint.lsp.documents.document import Document
-from trainlint.lsp.documents.positions import BYTE_ORDER_MARK, Ranges
+from trainlint.lsp.documents.positions import BYTE_ORDER_MARK, Ranges, share_a_line
 from trainlint.text import LineIndex
 from trainlint.wording import printable
 from trainlint.workspace.files import Workspace
 
-MAX_RULES = 10  # of one request, whose range may be the whole file
+MAX_RULES = 10  # for each request, whose range may be the whole file
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -41,10 +41,10 @@ def silencing_actions(
     documents: Mapping[Path, Document],
     support: EditSupport,
 ) -> list[types.CodeAction]:
-    """For the first finding of each rule on these lines."""
+    """The actions for the first finding of each rule on these lines."""
     firsts: dict[str, tuple[Finding, types.Diagnostic]] = {}
     for finding, diagnostic in zip(result.shown.findings, result.shown.diagnostics, strict=True):
-        if diagnostic.range.start.line <= wanted.end.line and wanted.start.line <= diagnostic.range.end.line:
+        if share_a_line(diagnostic.range, wanted):
             firsts.setdefault(finding.rule, (finding, diagnostic))
     actions = []
     for finding, diagnostic in list(firsts.values())[:MAX_RULES]:

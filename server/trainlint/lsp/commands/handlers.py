@@ -53,7 +53,7 @@ class TextRequest:
 
 @dataclass(frozen=True, slots=True)
 class ClearRequest:
-    """With no field, it is for all findings."""
+    """With no field set, all findings are cleared."""
 
     programs: list[str] | None = None
     uri: str | None = None
@@ -98,56 +98,56 @@ class CommandHandlers:
             followed = self._followed.pop(paths[0], None) or JobReader(paths, follow=True)
             reader = readers.setdefault(paths[0], followed)
             self._followed = dict([*self._followed.items(), (paths[0], reader)][-MAX_FOLLOWED:])
-        outcome = await task.run(lambda: requested.of_paths(paths, readers))
-        if outcome is None:
+        result = await task.run(lambda: requested.of_paths(paths, readers))
+        if result is None:
             return None
         if not request.report:
-            self._store.add(outcome.diagnoses)
-            self._store.add_files(lambda path: any(map(path.is_relative_to, paths)), outcome.files)
+            self._store.add(result.diagnoses)
+            self._store.add_files(lambda path: any(map(path.is_relative_to, paths)), result.files)
             await self._session.show_stored()
-        elif not outcome.diagnoses:
-            outcome.findings[:0] = self._store.failures_in(paths)
+        elif not result.diagnoses:
+            result.findings[:0] = self._store.failures_in(paths)
         folder = next((f for f in self._folders() if all(path.is_relative_to(f) for path in paths)), None)
-        return self._answer(outcome, folder or _common_folder(paths), request.token)
+        return self._answer(result, folder or _common_folder(paths), request.token)
 
     async def _check_text(self, request: TextRequest) -> Answer:
         folder = path_of(request.folder) if request.folder else next(iter(self._folders()), path_of("untitled:text"))
         name = Path(request.name).name
         text = well_formed(request.text).removeprefix(BYTE_ORDER_MARK)
         task, requested = await self._prepare(request.token)
-        outcome = await task.run(lambda: requested.of_text(text, folder / f"<{name}>"))
-        if outcome is None:
+        result = await task.run(lambda: requested.of_text(text, folder / f"<{name}>"))
+        if result is None:
             return None
-        if outcome.diagnoses and report_text.cause_of(outcome.findings):
-            output = _renamed(outcome.diagnoses[0], folder / f"<{name} #{next(self._output_numbers)}>", request.page)
+        if result.diagnoses and report_text.cause_of(result.findings):
+            output = _renamed(result.diagnoses[0], folder / f"<{name} #{next(self._output_numbers)}>", request.page)
             # A paste may be of any age, so it replaces no log's failure. One with no known program replaces its like.
             programs = (output.programs | _resolved(request.programs)) or frozenset([f"<{name}>"])
             self._store.end_run(programs, logs_too=bool(request.programs))
             self._store.add([replace(output, programs=programs)])
             await self._session.show_stored()
-        return self._answer(outcome, folder, request.token)
+        return self._answer(result, folder, request.token)
 
     async def _prepare(self, token: str | None) -> tuple[ProgressTask, RequestedCheck]:
         task = ProgressTask(self._server, token)
         configuration = await self._session.configuration()
         return task, RequestedCheck(configuration, dict(self._session.documents), task.raise_if_cancelled, task.report)
 
-    def _answer(self, outcome: RequestResult, folder: Path, token: str | None) -> Answer:
-        cause = report_text.cause_of(outcome.findings)
+    def _answer(self, result: RequestResult, folder: Path, token: str | None) -> Answer:
+        cause = report_text.cause_of(result.findings)
         source = cause.log.source if cause and cause.log else None
-        source = None if source and outcome.workspace.cells(source.path) else source  # a cell has no URI of ours
-        summary, headline = report_text.summary(outcome), report_text.headline(cause) if cause else None
+        source = None if source and result.workspace.cells(source.path) else source  # a cell has no URI of ours
+        summary, headline = report_text.summary(result), report_text.headline(cause) if cause else None
         if token is None:  # a client with a token of its own shows the answer itself
             message = " ".join(filter(None, ["trainlint:", summary, headline]))
             self._server.window_show_message(types.ShowMessageParams(types.MessageType.Info, message))
         return {
             "summary": summary,
-            "findings": len(outcome.findings),
+            "findings": len(result.findings),
             "cause": headline,
             "source": source and {"uri": uri_of(source.path), "line": source.line - 1},
-            "text": report_text.page(outcome, folder),
-            "links": _links(outcome, folder),
-            "markdown": report_text.markdown(outcome, folder),
+            "text": report_text.page(result, folder),
+            "links": _links(result, folder),
+            "markdown": report_text.markdown(result, folder),
         }
 
     def _folders(self) -> list[Path]:
@@ -162,7 +162,7 @@ def _resolved(programs: Sequence[str]) -> frozenset[str]:
 
 
 def _renamed(output: Diagnosis, path: Path, page: str | None) -> Diagnosis:
-    """The store tells outputs apart by their paths."""
+    """The diagnosis under another path, since the store tells outputs apart by path."""
 
     def moved(finding: Finding) -> Finding:
         return replace(finding, path=path, related=tuple(replace(place, path=path) for place in finding.related))
@@ -170,16 +170,16 @@ def _renamed(output: Diagnosis, path: Path, page: str | None) -> Diagnosis:
     return replace(output, findings=list(map(moved, output.findings)), files={path: MeasuredFile(page)})
 
 
-def _links(outcome: RequestResult, folder: Path) -> list[dict[str, object]]:
-    """The places in files that the page names, each with its words there."""
-    places = [(one.path, one.span) for one in outcome.findings]
-    sources = (one.log.source for one in outcome.findings if one.log and one.log.source)
+def _links(result: RequestResult, folder: Path) -> list[dict[str, object]]:
+    """The places in files that the page names, each with its text on the page."""
+    places = [(one.path, one.span) for one in result.findings]
+    sources = (one.log.source for one in result.findings if one.log and one.log.source)
     places += ((source.path, Span(source.line, 1, source.line, 1)) for source in sources)
     links: dict[str, dict[str, object]] = {}
     for path, span in places[-2 * report_text.MAX_PAGE_FINDINGS :]:
         if not path.name.startswith("<"):
-            place = place_of(outcome.workspace, path, span)
-            text = f"{path.relative_to(folder).as_posix() if path.is_relative_to(folder) else path}:{place.line}"
+            place = place_of(result.workspace, path, span)
+            text = f"{report_text.relative_name(path, folder)}:{place.line}"
             links[text] = {"text": text, "uri": uri_of(path), "line": span.line - 1 if place.cell is None else 0}
     return list(links.values())
 

@@ -37,7 +37,7 @@ class ProgressTask:
         cast(Protocol, server.protocol).when_answered(self._stop.set)
 
     async def run(self, work: Callable[[], T]) -> T | None:
-        """None where the progress or the request was cancelled."""
+        """Run the work on a thread. Returns None if the progress or the request was cancelled."""
         progress, window = self._server.work_done_progress, self._server.client_capabilities.window
         if self._token is None and window and window.work_done_progress:
             with contextlib.suppress(JsonRpcException):  # a client that refuses the token must not be sent it

@@ -1,4 +1,4 @@
-"""A survey's outcome in words: one line for a notice, a page to read, and Markdown for a bug report."""
+"""The result of a requested check as text: one line for a notice, a page to read, and Markdown for a bug report."""
 
 import re
 from collections.abc import Sequence
@@ -29,7 +29,7 @@ MAX_FRAMES = 5
 
 
 def cause_of(findings: Sequence[Finding]) -> Finding | None:
-    """What ended the last run that failed."""
+    """The root cause of the last run that failed."""
     roots = [(f.log.run, f) for f in findings if f.log and f.log.role is Role.ROOT and f.severity is Severity.ERROR]
     return max(roots, key=lambda root: root[0])[1] if roots else None
 
@@ -38,35 +38,35 @@ def headline(cause: Finding) -> str:
     return for_notice(cause.message if len(cause.message) <= MAX_NOTICE_CHARACTERS else _cut(cause.message))
 
 
-def summary(outcome: RequestResult) -> str:
-    if not outcome.checked:
-        problem = outcome.problems[0] if outcome.problems else None
+def summary(result: RequestResult) -> str:
+    if not result.checked:
+        problem = result.problems[0] if result.problems else None
         return "No scripts, logs or checkpoints were found." if problem is None else for_notice(str(problem))
-    line = f"Checked {counted(outcome.checked, 'file')}: {tally(outcome.findings) or 'no findings'}."
-    return line + (f" {counted(len(outcome.problems), 'problem')} with the input." if outcome.problems else "")
+    line = f"Checked {counted(result.checked, 'file')}: {tally(result.findings) or 'no findings'}."
+    return line + (f" {counted(len(result.problems), 'problem')} with the input." if result.problems else "")
 
 
-def page(outcome: RequestResult, folder: Path) -> str:
-    """Plain text."""
-    findings = _ranked(outcome.findings)
-    parts = [summary(outcome), *(_entry(finding, outcome, folder) for finding in findings[:MAX_PAGE_FINDINGS])]
+def page(result: RequestResult, folder: Path) -> str:
+    """The whole result as plain text."""
+    findings = _ranked(result.findings)
+    parts = [summary(result), *(_entry(finding, result, folder) for finding in findings[:MAX_PAGE_FINDINGS])]
     parts += _rest(len(findings) - MAX_PAGE_FINDINGS)
-    parts += (f"{_name(path, folder)} {words}" for path, words in outcome.notes)
-    parts += map(str, outcome.problems)
+    parts += (f"{relative_name(path, folder)} {words}" for path, words in result.notes)
+    parts += map(str, result.problems)
     return printable("\n\n".join(parts)) + "\n"
 
 
-def markdown(outcome: RequestResult, folder: Path) -> str:
-    """All that comes from the user's files stands in code blocks, which nothing in it can end."""
-    findings = _ranked(outcome.findings)
+def markdown(result: RequestResult, folder: Path) -> str:
+    """The text of Copy diagnosis. Text from the user's files is in code blocks, which it cannot close."""
+    findings = _ranked(result.findings)
     roots = [finding for finding in findings if finding.log and finding.log.role is Role.ROOT]
     # A damaged checkpoint is often why the run failed, so it comes right after the first root.
     checkpoints = [finding for finding in findings if finding.log is None and _is_about_a_checkpoint(finding)]
     shared = [roots[0], *checkpoints[:1], *roots[1:], *checkpoints[1:]] if roots else findings
     parts = [f"**trainlint {__version__}**"]
     for finding in shared[:MAX_SHARED_FINDINGS]:
-        parts.append(_fenced(_entry(finding, outcome, folder)))
-    parts += _rest(len(shared) - MAX_SHARED_FINDINGS) if shared else [_fenced(summary(outcome))]
+        parts.append(_fenced(_entry(finding, result, folder)))
+    parts += _rest(len(shared) - MAX_SHARED_FINDINGS) if shared else [_fenced(summary(result))]
     return "\n\n".join(parts) + "\n"
 
 
@@ -91,7 +91,7 @@ def _ranked(findings: Sequence[Finding]) -> list[Finding]:
     return sorted(findings, key=rank)
 
 
-def _entry(finding: Finding, outcome: RequestResult, folder: Path) -> str:
+def _entry(finding: Finding, result: RequestResult, folder: Path) -> str:
     lines = [finding.message]
     if (log := finding.log) is not None:
         lines.append("In the log:")
@@ -99,18 +99,17 @@ def _entry(finding: Finding, outcome: RequestResult, folder: Path) -> str:
             lines += [f"  {describe_frame(frame)}", *([f"    {code}"] if code else [])]
         lines.append(f"  {colourless(log.excerpt).strip()}")
         if log.source is not None:
-            lines.append(
-                f"Your code: {_name(log.source.path, folder)}:{place_of_line(outcome.workspace, log.source).line}"
-            )
+            line = place_of_line(result.workspace, log.source).line
+            lines.append(f"Your code: {relative_name(log.source.path, folder)}:{line}")
         if repeats := describe_repeats(log):
             lines.append(f"Printed: {repeats}")
         lines += advice_lines(log)
-    line = place_of(outcome.workspace, finding.path, finding.span).line
-    title = f"{_name(finding.path, folder)}:{line}: {noun_of(finding)} [{finding.rule}]"
+    line = place_of(result.workspace, finding.path, finding.span).line
+    title = f"{relative_name(finding.path, folder)}:{line}: {noun_of(finding)} [{finding.rule}]"
     return "\n  ".join([title, *lines])
 
 
-def _name(path: Path, folder: Path) -> str:
+def relative_name(path: Path, folder: Path) -> str:
     return path.relative_to(folder).as_posix() if path.is_relative_to(folder) else str(path)
 
 
@@ -119,6 +118,6 @@ def _rest(count: int) -> list[str]:
 
 
 def _cut(text: str) -> str:
-    """After a whole sentence, where that leaves enough."""
+    """Shorten a text, at the end of a sentence if that keeps enough of it."""
     end = text.rfind(". ", MAX_NOTICE_CHARACTERS // 3, MAX_NOTICE_CHARACTERS)
     return text[: end + 1] if end > 0 else text[: MAX_NOTICE_CHARACTERS - 1] + "…"

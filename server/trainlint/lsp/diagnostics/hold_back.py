@@ -1,4 +1,7 @@
-"""Holds back new findings while the user types, since the rest of the block may yet cure them. See docs/typing.md."""
+"""Holds back new findings while the user types, since the rest of the block may make them go away.
+
+See docs/typing.md.
+"""
 
 import ast
 import asyncio
@@ -196,7 +199,7 @@ def _in_present_text(findings: list[PlacedFinding], document: Document) -> Itera
 
 
 def _has_syntax_error(document: Document, offset: int) -> bool:
-    """In the block of a script that holds this offset."""
+    """Whether the block of a script around this offset does not parse."""
     starts = [0, *(found.end() for found in _BLOCK_START.finditer(document.text)), len(document.text) + 1]
     after = bisect_left(starts, min(offset, len(document.text)) + 1)
     block = document.text[starts[after - 1] : starts[after]].replace("\0", "").removeprefix(BYTE_ORDER_MARK)

@@ -53,7 +53,7 @@ class LogWorker:
         return any(path in reader.paths for reader in self._tasks)
 
     def closed(self, path: Path, settings: Settings) -> None:
-        """From here on, the file counts and not the buffer."""
+        """A log was closed, so its file is read instead of its buffer."""
         if self._store.diagnosis_of(path) is not None:
             self.check(path, settings, 0)
         elif (reader := self._busy_reader(path)) and not self._is_wanted(reader):

@@ -12,7 +12,7 @@ from lsprotocol import types
 
 from trainlint.findings import Finding, Fix, Severity, Span
 from trainlint.lsp.documents.document import Document, uri_of
-from trainlint.lsp.documents.positions import BYTE_ORDER_MARK, TOP, Ranges
+from trainlint.lsp.documents.positions import BYTE_ORDER_MARK, TOP, Ranges, share_a_line
 from trainlint.places import place_of
 from trainlint.wording import advice_lines, describe_frame, describe_repeats, printable
 from trainlint.workspace.files import Workspace
@@ -32,7 +32,7 @@ OUTDATED_TEXT = {"outdatedText": True}  # it was read from disk, which has more 
 
 @dataclass(frozen=True, slots=True)
 class MeasuredFile:
-    """Stands in for the text of a log or a checkpoint. An output that has no page has no `uri`."""
+    """The ranges in a log or a checkpoint whose text is not kept. `uri` is None for an output with no page."""
 
     uri: str | None
     ranges: Mapping[Span, types.Range] = field(default_factory=dict)
@@ -66,7 +66,7 @@ class EditSupport:
 
 @dataclass(frozen=True, slots=True)
 class DocumentResult:
-    """In a notebook, ranges are those of the joined text until they are sent."""
+    """One document's diagnostics and fixes. In a notebook, ranges are in the joined text until they are sent."""
 
     document: Document
     diagnostics: tuple[types.Diagnostic, ...] = ()
@@ -74,7 +74,7 @@ class DocumentResult:
     findings: tuple[Finding, ...] = ()  # one for each diagnostic
 
     def publications(self) -> list[types.PublishDiagnosticsParams]:
-        """One for the document, or one for each of its cells."""
+        """One notification for the document, or one for each of its cells."""
         document = self.document
         parts = (document,) if document.cells is None else document.cells
         lists: dict[str, list[types.Diagnostic]] = {part.uri: [] for part in parts}
@@ -90,7 +90,7 @@ def as_shown(diagnostic: types.Diagnostic, document: Document) -> types.Diagnost
 
 
 class FindingTranslator:
-    """Good for one state of the workspace and of the open documents."""
+    """Turns findings into diagnostics. It is valid until the workspace or an open document changes."""
 
     def __init__(
         self, workspace: Workspace, documents: Mapping[Path, Document], measured: Mapping[Path, MeasuredFile]
@@ -112,7 +112,7 @@ class FindingTranslator:
         return DocumentResult(document, tuple(diagnostics), tuple(offers), tuple(own))
 
     def results_of_closed(self, findings: Sequence[Finding]) -> list[DocumentResult]:
-        """One for each file that has findings, as if it were not open."""
+        """A result for each file that has findings, as if the file were not open."""
         by_path: dict[Path, list[Finding]] = {}
         for finding in findings:
             by_path.setdefault(finding.path, []).append(finding)
@@ -129,13 +129,15 @@ class FindingTranslator:
 
     def _diagnostic(self, finding: Finding) -> types.Diagnostic:
         related = [
-            types.DiagnosticRelatedInformation(location, self._lead(place.path, place.span) + printable(place.message))
+            types.DiagnosticRelatedInformation(
+                location, self._cell_prefix(place.path, place.span) + printable(place.message)
+            )
             for place in finding.related
             if (location := self._location(place.path, place.span)) is not None
         ]
         return types.Diagnostic(
             range=self._range(finding.path, finding.span),
-            message=self._lead(finding.path, finding.span) + printable(self._message(finding)),
+            message=self._cell_prefix(finding.path, finding.span) + printable(self._message(finding)),
             severity=_SEVERITIES[finding.severity],
             code=finding.rule,
             source="trainlint",
@@ -168,8 +170,8 @@ class FindingTranslator:
         part, place = self._documents[path].shown(self._range(path, span))
         return types.Location(part.uri, place)
 
-    def _lead(self, path: Path, span: Span) -> str:
-        """The cells of a notebook that is not open have no URI, so the place goes into the message."""
+    def _cell_prefix(self, path: Path, span: Span) -> str:
+        """A prefix with cell and line for a closed notebook, whose cells have no URI."""
         cell, within = place_of(self._workspace, path, span)
         return "" if cell is None or path in self._documents else f"Cell {cell}, line {within.line}: "
 
@@ -205,8 +207,7 @@ def quick_fixes(
     return [
         code_action(offer, result.document, documents, support)
         for offer in result.offers
-        if offer.diagnostic.range.start.line <= wanted.end.line
-        and wanted.start.line <= offer.diagnostic.range.end.line
+        if share_a_line(offer.diagnostic.range, wanted)
         and all(can_edit(path, text) for path, text in offer.texts.items())
     ]
 
@@ -214,7 +215,7 @@ def quick_fixes(
 def code_action(
     offer: OfferedFix, home: Document, documents: Mapping[Path, Document], support: EditSupport
 ) -> types.CodeAction:
-    """`home` has the finding."""
+    """The code action for a fix. `home` is the document that has the finding."""
     edits: dict[str, list[types.TextEdit]] = {}
     versions: dict[str, int] = {}
     digests: dict[str, str] = {}
@@ -248,5 +249,5 @@ def code_action(
 
 
 def _digest(text: str) -> str:
-    """Blind to line ends, which an editor may make uniform on opening a file."""
+    """A hash of the text that ignores the kind of line end, since an editor may change those on opening a file."""
     return sha256(re.sub(r"\r\n?", "\n", text.removeprefix(BYTE_ORDER_MARK)).encode()).hexdigest()

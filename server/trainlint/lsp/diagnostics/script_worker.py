@@ -41,7 +41,7 @@ class _PendingWork:
 
 @dataclass(slots=True)
 class _FinishedWork:
-    results: list[tuple[DocumentResult, frozenset[Path]]]  # each with the files that it rests on
+    results: list[tuple[DocumentResult, frozenset[Path]]]  # each with the files that it depends on
     logs: list[tuple[Diagnosis, DocumentResult]]
     linked: list[LinkedDiagnosis]
     problems: list[InputError]
@@ -49,7 +49,7 @@ class _FinishedWork:
 
 
 class ScriptWorker:
-    """`documents` and `checked`, the scripts to report on, are the session's live tables."""
+    """`documents` and `checked` (the scripts to report on) belong to the session, which keeps them up to date."""
 
     def __init__(
         self,
@@ -67,7 +67,7 @@ class ScriptWorker:
         self._warn = warn
         self._checker = ScriptChecker(Workspace(), self._stop_if_stale)
         self._may_stop = False
-        self._dependencies: dict[Path, frozenset[Path]] = {}  # the worker's, like the checker
+        self._dependencies: dict[Path, frozenset[Path]] = {}  # only the worker thread uses it
         self._links = SourceLinks()
         self._thread = ThreadPoolExecutor(1, "scripts")
         self._work = _PendingWork()
@@ -105,7 +105,10 @@ class ScriptWorker:
         await self._idle.wait()
 
     def _schedule(self, delay: float) -> None:
-        """Later events do not put a start off, so findings keep up with files that never stop changing."""
+        """Start a check after `delay`.
+
+        Later events do not postpone it, so a file that keeps changing is still checked.
+        """
         self._idle.clear()
         loop = asyncio.get_running_loop()
         if self._timer is not None:
@@ -200,7 +203,7 @@ class ScriptWorker:
         return _FinishedWork(results, logs, self._links.all, report.problems)
 
     def _update(self, work: _PendingWork, documents: Mapping[Path, Document]) -> tuple[set[Path], bool]:
-        """Returns the files whose text has changed, and whether a script has come or gone."""
+        """Returns the files whose text has changed, and whether a script was created or deleted."""
         checker = self._checker
         closed = {path for path, text in work.texts.items() if text is None}
         reloads = work.reloads | (checker.workspace.changed_on_disk() if work.rescan else set())
@@ -212,6 +215,6 @@ class ScriptWorker:
             checker.release(path)
         if not documents:
             self._checker = ScriptChecker(Workspace(), self._stop_if_stale)
-        # What is stored beneath a buffer counts where the buffer is new, and in a notebook, whose outputs it has.
+        # A change on disk matters to an open file only if its buffer is new, or for a notebook's saved outputs.
         buffered = {path for path, document in documents.items() if document.cells is None} - work.texts.keys()
         return changed | (reloads - buffered), bool(listed)

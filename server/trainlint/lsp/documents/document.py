@@ -65,7 +65,7 @@ class Document:
         return replace(self, version=version, ranges=ranges)
 
     def shown(self, place: types.Range) -> tuple["Document", types.Range]:
-        """Where the editor has a range of this text: for a notebook, in a cell."""
+        """The document and range that the editor shows for a range of this text. For a notebook, that is in a cell."""
         if not self.cells:
             return self, place
         index = max(bisect_right(self.first_lines, place.start.line) - 1, 0)
@@ -75,7 +75,7 @@ class Document:
         return cell, types.Range(start, end)
 
     def joined(self, uri: str, place: types.Range) -> types.Range:
-        """The other way: a range in the cell with this URI, as one in this text."""
+        """The opposite of `shown`: a range in the cell with this URI, as a range in this text."""
         for cell, first in zip(self.cells or (), self.first_lines, strict=True):
             if cell.uri == uri:
                 last = cell.ranges.position(len(cell.text))

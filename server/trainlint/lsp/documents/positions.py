@@ -1,4 +1,7 @@
-"""Between our spans and LSP's positions, whose columns count UTF-16 units and whose lines end at a lone `\\r` too."""
+"""Converts between spans and LSP positions.
+
+LSP counts columns in UTF-16 units, and also ends a line at a lone `\\r`.
+"""
 
 import re
 from bisect import bisect_left, bisect_right
@@ -18,7 +21,7 @@ _LINE_FEED = re.compile(r"\n")
 
 
 class LineMark(NamedTuple):
-    """A place in a text, never inside `\\r\\n`, with the number of line ends before it as a span and as LSP counts."""
+    """An offset, never inside `\\r\\n`, with the number of lines before it as a span counts and as LSP counts."""
 
     offset: int
     line_feeds: int
@@ -31,12 +34,12 @@ START = LineMark(0, 0, 0)
 class Ranges:
     """For a text as the editor has it, which may start with a byte order mark that spans do not count.
 
-    It keeps a landmark for each block, so that a log that has grown costs only its new blocks.
+    It keeps a line mark for each block, so that a log that has grown costs only its new blocks.
     """
 
     def __init__(self, text: str, known: Sequence[LineMark] = (START,)) -> None:
         self.text = text
-        self._ranges: dict[Span, types.Range] = {}  # the logs of a sweep all point to the same lines
+        self._ranges: dict[Span, types.Range] = {}  # a cache: many logs may point to the same lines
         self._marks = marks = list(known)
         while (end := marks[-1].offset + BLOCK) < len(text):
             start, line_feeds, line_breaks = marks[-1]
@@ -90,3 +93,7 @@ def breaks_in(text: str, start: int, end: int) -> int:
     if text.find("\r", start, end) >= 0:
         ends += text.count("\r", start, end) - text.count("\r\n", start, end)
     return ends
+
+
+def share_a_line(one: types.Range, other: types.Range) -> bool:
+    return one.start.line <= other.end.line and other.start.line <= one.end.line

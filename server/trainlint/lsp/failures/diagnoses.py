@@ -29,7 +29,7 @@ _PACKED = (".gz", ".xz", ".bz2")
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Diagnosis:
-    """What the logs of one job say, or the output of one run, before that is linked to the source."""
+    """The findings in the logs of one job, or in the output of one run, before they are linked to the source."""
 
     findings: Sequence[Finding]
     settings: Settings
@@ -43,7 +43,7 @@ class Diagnosis:
 
 
 class JobReader:
-    """Any thread may use it. Once a job is read a second time, only what its logs have gained is read."""
+    """Reads one job's logs, from any thread. From the second time on, it reads only what was appended."""
 
     def __init__(self, paths: Sequence[Path], follow: bool = False) -> None:
         self.paths = list(paths)
@@ -106,7 +106,10 @@ class JobReader:
         return Diagnosis(report.findings, settings, files, self, stamps, opened)
 
     def _loaded_state(self, document: Document, stamp: Stamp | None) -> tuple[Document, Stamp | None]:
-        """An editor that gets no file events keeps an old text. Then the file counts, and not the buffer."""
+        """The stamp of the file when the editor last had all of it.
+
+        Without file events, an editor keeps an old text.
+        """
         before, loaded = self._loaded.get(document.path, (document, None))
         if before is document and document.path in self._loaded:
             return document, loaded

@@ -5,12 +5,13 @@ from difflib import SequenceMatcher
 from functools import lru_cache
 
 from trainlint.findings import SourceLine
+from trainlint.text import common_lines
 from trainlint.workspace.files import Workspace
 
 
 @dataclass(slots=True)
 class TrackedLine:
-    """Where the line was in the last text that had it. So a line that was changed is found again after an undo."""
+    """A line's place in the last text that had it. A changed line is therefore found again after an undo."""
 
     place: SourceLine
     text: str
@@ -29,13 +30,8 @@ class TrackedLine:
 def _unchanged_lines(old: str, new: str) -> dict[int, int]:
     """The new number of each line that has stayed. Both count from 1."""
     before, after = ([line.rstrip() for line in text.split("\n")] for text in (old, new))
-    head = _shared_lines(before, after)
-    tail = _shared_lines(before[head:][::-1], after[head:][::-1])
+    head, tail = common_lines(before, after)
     middle = SequenceMatcher(None, before[head : len(before) - tail], after[head : len(after) - tail])
     blocks = [(0, 0, head), (len(before) - tail, len(after) - tail, tail)]
     blocks += ((head + start, head + moved, size) for start, moved, size in middle.get_matching_blocks())
     return {start + n: moved + n for start, moved, size in blocks for n in range(1, size + 1)}
-
-
-def _shared_lines(one: list[str], other: list[str]) -> int:
-    return next((n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))

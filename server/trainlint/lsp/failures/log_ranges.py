@@ -1,4 +1,4 @@
-"""LSP's ranges in a log that lies on disk and may be far too large to hold."""
+"""Finds LSP ranges in a log on disk, which may be too large for memory."""
 
 from bisect import bisect_left
 from collections.abc import Callable, Collection
@@ -19,7 +19,7 @@ def ranges_in(
 ) -> dict[Span, types.Range]:
     """An editor starts a line at each redraw of a progress bar, where a span does not.
 
-    `marks` are the landmarks that are known in the file, in bytes. Those that are found are added.
+    `marks` are the line marks that are known in the file, in bytes. Those that are found are added.
     """
     is_encoded = is_transcoded(file.read(SAMPLE))
     lines = sorted({line for span in spans for line in (span.line, span.end_line)})

@@ -83,6 +83,6 @@ class Poller:
 
     async def _check_again(self, paths: list[Path]) -> None:
         requested = RequestedCheck(self._configuration, dict(self._documents))
-        outcome = await asyncio.to_thread(requested.of_known_files, paths)
-        still_stored = {path: file for path, file in outcome.files.items() if self._store.has_file(path)}
+        result = await asyncio.to_thread(requested.of_known_files, paths)
+        still_stored = {path: file for path, file in result.files.items() if self._store.has_file(path)}
         self._store.add_files(set(paths).__contains__, still_stored)

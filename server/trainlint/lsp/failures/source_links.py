@@ -21,9 +21,9 @@ _Stacks = dict[tuple[Path, str, int], list[TrackedLine]]
 @dataclass(frozen=True, slots=True, eq=False)
 class LinkedDiagnosis:
     diagnosis: Diagnosis
-    findings: Sequence[Finding]  # those in the logs
-    marks: Sequence[Finding]  # those in the source
-    failures: Sequence[Finding]  # the last run's roots, less those whose line has changed
+    findings: Sequence[Finding]  # the findings in the logs
+    marks: Sequence[Finding]  # the failures' findings at their source lines
+    failures: Sequence[Finding]  # the last run's roots, except those whose line has changed
     results: Sequence[DocumentResult]  # for files that are not open
     programs: frozenset[str]  # the scripts in which the failures' tracebacks start
     sources: frozenset[Path]  # the files of their frames
@@ -53,7 +53,10 @@ class SourceLinks:
         documents: Mapping[Path, Document],
         changed: set[Path],
     ) -> tuple[list[tuple[Diagnosis, DocumentResult]], set[Path]]:
-        """Link what is new, or may be touched by `changed`. Returns open logs' new results, and the scripts due."""
+        """Link the diagnoses that are new or affected by `changed`.
+
+        Returns open logs' new results, and scripts to check.
+        """
         before, marks = self._linked, set(self.marks)
         # Lines are tracked on where the logs are the same, or else a line that was changed would count as never found.
         earlier = {_identity(diagnosis): stacks for diagnosis, stacks in self._stacks.items()}
@@ -93,7 +96,7 @@ def _link(
     ]
     places = {(root.path, root.span) for root in failures}
     marks = [one for one in linked if one.log is None and (one.related[0].path, one.related[0].span) in places]
-    if diagnosis.reader is None:  # an output's page has it all, and Problems needs the failure once
+    if diagnosis.reader is None:  # an output: its page has the details, so show the failure once
         shown = [root for root in failures if not (root.log and root.log.source)] + marks
     else:
         is_over = bool(roots) and not failures and not diagnosis.documents
@@ -121,7 +124,7 @@ def _key(root: Finding) -> tuple[Path, str, int]:
 
 
 def _tracked_stack(checker: ScriptChecker, diagnosis: Diagnosis, stacks: _Stacks, root: Finding) -> list[SourceLine]:
-    """A traceback is looked for once. From then on its lines are tracked, so a twin line never takes one's place."""
+    """A root's source lines. They are searched once and then tracked, so an equal line never takes their place."""
     workspace = checker.workspace
     if _key(root) not in stacks and (found := located_stack(checker, diagnosis.settings, root)):
         stacks[_key(root)] = [TrackedLine(line, workspace.text(line.path)) for line in found]

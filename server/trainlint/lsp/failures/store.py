@@ -58,21 +58,18 @@ class FindingStore:
         return next((one for one in self._diagnoses if log in one.files), None)
 
     def open_readers(self) -> dict[Path, JobReader]:
-        """For the logs of each job that has one open."""
+        """The reader for each log of the jobs that have an open log."""
         return {path: one.reader for one in self._diagnoses if one.reader and one.documents for path in one.files}
 
     def failures_in(self, scripts: Collection[Path]) -> list[Finding]:
-        """Those whose traceback passes through one of these files, or else the latest from the terminal or a paste."""
+        """The failures with a frame in one of these files, or else the latest from a terminal or a paste."""
         standing = [one for one in self._linked if one.failures]
         here = [one for one in standing if not one.sources.isdisjoint(scripts)]
         outputs = [one for one in standing if one.diagnosis.reader is None]
         return [root for linked in reversed(here or outputs[-1:]) for root in linked.failures]
 
-    def is_marked(self, finding: Finding) -> bool:
-        return any(finding in linked.marks for linked in self._linked)
-
     def add(self, diagnoses: Iterable[Diagnosis]) -> None:
-        """Each replaces what was known of its logs."""
+        """Add diagnoses. Each replaces the earlier one for the same logs."""
         known = {path: one for one in self._diagnoses for path in one.files}
         for new in diagnoses:
             olds = [known[path] for path in new.files if path in known]
@@ -84,12 +81,12 @@ class FindingStore:
         self._keep(self._diagnoses)
 
     def add_files(self, checked: Callable[[Path], bool], files: Mapping[Path, CheckedFile]) -> None:
-        """`checked` tells the files that the check has covered, with or without findings."""
+        """Store a check's results. `checked` says whether the check covered a file, with or without findings."""
         self._files = {path: one for path, one in self._files.items() if not checked(path)} | dict(files)
         self.show()
 
     def end_run(self, programs: Collection[str], logs_too: bool) -> None:
-        """A newer run of these programs has ended."""
+        """Clear the failures of these programs, since a newer run has ended."""
         started = {linked.diagnosis: linked.programs for linked in self._linked}
         self._clear(
             one
@@ -176,12 +173,12 @@ class FindingStore:
         return path in self._published
 
     def withdraw(self, path: Path) -> None:
-        """For a file that is live under other URIs: a notebook."""
+        """Remove the stored diagnostics of a notebook that was opened, since its cells have their own URIs."""
         if (published := self._published.pop(path, None)) is not None:
             self._publish(types.PublishDiagnosticsParams(published.uri, []))
 
     def show(self) -> None:
-        """Where a failure and a rule have the same place, the failure stands alone."""
+        """Publish what has changed. A failure replaces a finding that has the same rule and range."""
         found = [(path, file.uri, file.diagnostics) for path, file in self._files.items()]
         found += ((r.document.path, r.document.uri, r.diagnostics) for one in self._linked for r in one.results)
         before, self._published = self._published, {}
@@ -191,7 +188,7 @@ class FindingStore:
                 kept = [a for a in earlier if all((a.code, a.range) != (b.code, b.range) for b in diagnostics)]
                 self._published[path] = types.PublishDiagnosticsParams(uri, [*kept, *diagnostics])
         for path, old in before.items():
-            if self._is_live(path):  # it stands until the file's own result comes
+            if self._is_live(path):  # keep it until the open file has its own result
                 self._published[path] = old
             elif path not in self._published:
                 self._publish(types.PublishDiagnosticsParams(old.uri, []))

@@ -25,7 +25,7 @@ T = TypeVar("T")
 
 
 class LogViewHandlers:
-    """For any text but a log the answer is None, which leaves the editor to its own outline and folding."""
+    """For a text that is not a log, each answer is None, so the editor uses its own outline and folding."""
 
     def __init__(self, server: LanguageServer, session: Session) -> None:
         self._server = server

@@ -65,6 +65,6 @@ def _failures(result: DocumentResult) -> list[tuple[LogDetails, types.DocumentSy
 
 
 def _label(message: str) -> str:
-    """VS Code makes `$(name)` an icon."""
+    """A short label. `$(name)` is broken up, since VS Code would show it as an icon."""
     text = for_notice(message).replace("$(", "$ (")
     return text if len(text) <= MAX_LABEL_CHARACTERS else text[: MAX_LABEL_CHARACTERS - 1] + "…"
