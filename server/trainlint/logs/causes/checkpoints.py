@@ -36,7 +36,11 @@ CAUSES = (
         ),
         sample="RuntimeError: PytorchStreamReader failed reading zip archive: failed finding central directory",
         facts=(
-            Fact(rf"^RuntimeError: (.{{1,300}}?) ({'|'.join(_HELPER_FINDS)}|is damaged)", "{0} {1}.", within="head"),
+            Fact(
+                rf"^RuntimeError: (?!Cannot load)(.{{1,300}}?) ({'|'.join(_HELPER_FINDS)}|is damaged)",
+                "{0} {1}.",
+                within="head",
+            ),
             _FILE_NOT_LOADED,
             Fact(
                 r"(?:Cannot load|\[Errno 22\] Invalid argument:) (?:\w{0,20}Path\()?'?(.{1,300}?)(?:'|:(?: |$))",

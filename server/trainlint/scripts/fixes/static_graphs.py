@@ -11,13 +11,13 @@ from trainlint.scripts.libraries.paddle import guarded_program
 from trainlint.scripts.model import order
 from trainlint.scripts.model.modes import forwards
 from trainlint.scripts.model.program import Program, api_name, made_by
-from trainlint.scripts.model.static_graph import Need, Run, static_name
+from trainlint.scripts.model.static_graph import GraphRun, Need, static_name
 from trainlint.scripts.model.tensors import is_tensor
 from trainlint.scripts.syntax import edits
 from trainlint.scripts.syntax.source import Place
 
 
-def run_startup_program(program: Program, need: Need, misplaced: Run | None) -> Fix | None:
+def run_startup_program(program: Program, need: Need, misplaced: GraphRun | None) -> Fix | None:
     train = need.run.call
     removal: list[Edit | None] = []
     if misplaced is not None:

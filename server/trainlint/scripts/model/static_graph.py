@@ -19,7 +19,7 @@ class Minimize(NamedTuple):
     startup: Graph | None
 
 
-class Run(NamedTuple):
+class GraphRun(NamedTuple):
     call: Call
     executor: Value
     graph: Graph | None  # None: not known
@@ -29,7 +29,7 @@ class Run(NamedTuple):
 class Need(NamedTuple):
     """A run that trains, the startup program that it needs, and the last call that adds to that program."""
 
-    run: Run
+    run: GraphRun
     startup: Graph
     completed_by: Call
 
@@ -79,7 +79,7 @@ def scope_at(call: Call) -> Value | None:
 
 
 @once
-def runs(program: Program) -> list[Run]:
+def runs(program: Program) -> list[GraphRun]:
     """Every `run` that may be an executor's."""
     found = []
     for call in program.doing(E.RUNS_GRAPH):
@@ -88,7 +88,7 @@ def runs(program: Program) -> list[Run]:
         parallel = made_by(call.receiver, E.PARALLEL_EXECUTOR)
         given = (parallel[0] if parallel else call).given("program")
         graph = graph_of(given, E.DEFAULT_MAIN_GRAPH) if given else _in_use(call, startup=False)
-        found.append(Run(call, call.receiver, None if call.spread else graph, scope_at(call)))
+        found.append(GraphRun(call, call.receiver, None if call.spread else graph, scope_at(call)))
     return found
 
 
@@ -119,7 +119,7 @@ def needs(program: Program) -> list[Need]:
     return found
 
 
-def _server_need(program: Program, run: Run) -> Need | None:
+def _server_need(program: Program, run: GraphRun) -> Need | None:
     """A parameter server has a startup program of its own. Where none was asked for, that method's effect stands in."""
     graph = run.graph
     if isinstance(graph, Item) and isinstance(graph.key, Const) and graph.key.value == 0 and graph.base.made_by:

@@ -91,4 +91,5 @@ def _may_be_off_or_needed(program: Program, run: Forward, loop: Loop) -> bool:
     off = (*program.doing(E.DISABLES_GRADIENTS, E.CLEARS_GRADIENTS), *flags, *asking)
     if any(event.block.within(loop) for event in off):
         return True
-    return any(call.block.within(loop) for call in touched_unseen(program, run.module))
+    unseen = (call for call in touched_unseen(program, run.module) if call.block.within(loop))
+    return any(not call.skipped or program.may_do(call, E.COMPUTES_GRADIENTS, E.DISABLES_GRADIENTS) for call in unseen)

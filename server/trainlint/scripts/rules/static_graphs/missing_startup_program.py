@@ -46,7 +46,7 @@ from trainlint.scripts.fixes.static_graphs import run_startup_program
 from trainlint.scripts.model import order
 from trainlint.scripts.model.escapes import handed_over
 from trainlint.scripts.model.program import Program
-from trainlint.scripts.model.static_graph import Need, Run, needs, runs
+from trainlint.scripts.model.static_graph import GraphRun, Need, needs, runs
 from trainlint.scripts.rules import Report
 
 _NOT_FOUND = "so this run fails with `(NotFound) Cannot find … in scope`"
@@ -83,19 +83,19 @@ def _may_be_initialised(program: Program, need: Need) -> bool:
     return any(order.may_precede(call, train) for call in (*loads, *hidden))
 
 
-def _is_in_time(run: Run, need: Need) -> bool:
+def _is_in_time(run: GraphRun, need: Need) -> bool:
     if order.precedes(run.call, need.completed_by):
         return False
     return not (order.surely_precedes(need.run.call, run.call, defaults=False) and _runs_at_once(need.run.call, run))
 
 
-def _runs_at_once(train: Call, startup: Run) -> bool:
+def _runs_at_once(train: Call, startup: GraphRun) -> bool:
     """Whether the training run is reached in the first round of the loops that it shares with the startup run."""
     loops = order.shared_loops(train, startup.call)
     return not loops or not order.open_arms(train, loops[0])
 
 
-def _may_share_scope(run: Run, need: Need) -> bool:
+def _may_share_scope(run: GraphRun, need: Need) -> bool:
     scopes = (run.scope, need.run.scope)
     known = all(one is None or is_a(one, E.NEW_SCOPE) for one in scopes)
     return scopes[0] is scopes[1] or not known
@@ -131,5 +131,5 @@ def _report(program: Program, need: Need) -> Report:
     return Report(train, Severity.ERROR, message, related, [run_startup_program(program, need, misplaced)])
 
 
-def _is_startup(run: Run) -> bool:
+def _is_startup(run: GraphRun) -> bool:
     return run.graph == E.DEFAULT_STARTUP_GRAPH or not (run.call.keywords.keys() & {"feed", "fetch_list"})
