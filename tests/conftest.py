@@ -26,3 +26,9 @@ def pytest_runtest_makereport():
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_make_collect_report():
     return _fail_skip((yield))
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"run_program", "real"} & set(item.fixturenames):  # the fixtures that start a framework
+            item.add_marker("framework")
