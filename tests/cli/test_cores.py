@@ -24,8 +24,9 @@ def watched(index):
 
 pool._run_in_worker = watched
 """
-UNTIL_STOPPED = "[time.sleep(0.01) for _ in iter(lambda: pool._worker_state[2].value, 1)]"
+UNTIL_STOPPED = "[time.sleep(0.01) for _ in iter(lambda: pool._worker_state[1][0], 1)]"
 SPAWNING = """
+sys.modules["ctypes"] = None  # as in the extension's Python
 from trainlint.checking import pool
 pool.core_count, pool._can_fork, pool.SPAWN_COST = lambda: 2, lambda: False, 1
 run = pool._run_in_pool

@@ -9,14 +9,17 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable, MutableSequence, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from functools import partial
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 from trainlint.isolation import isolate_children
 from trainlint.reports import Cancelled
 from trainlint.workspace.signals import heeded, held
+
+if TYPE_CHECKING:
+    from multiprocessing.heap import BufferWrapper
 
 logger = logging.getLogger(__name__)
 
@@ -85,11 +88,13 @@ def _run_in_pool(
 ) -> None:
     import multiprocessing
     from concurrent.futures import ProcessPoolExecutor, wait
+    from multiprocessing.heap import BufferWrapper
 
     context = multiprocessing.get_context("fork" if _can_fork() else "spawn")
-    done: Any = context.RawArray("q", len(tasks))
-    stop = context.RawValue("b")
-    with ProcessPoolExecutor(workers, context, _start_worker, (tasks, done, stop)) as pool:
+    memory = BufferWrapper(8 * (len(tasks) + 1))  # `RawArray` needs ctypes, which the extension's Python lacks
+    memory.create_memoryview()[:] = bytes(8 * (len(tasks) + 1))
+    stop, done = _shared_numbers(memory)
+    with ProcessPoolExecutor(workers, context, _start_worker, (tasks, memory)) as pool:
         try:
             with held() if threading.current_thread() is threading.main_thread() else nullcontext():
                 try:
@@ -104,16 +109,21 @@ def _run_in_pool(
                 results[index] = future.result()
                 report(sum(done))
         finally:
-            stop.value = 1
+            stop[0] = 1
 
 
-# In a worker: the tasks, the cost done of each, and the flag to stop. The last two are shared memory.
-_worker_state: tuple[Sequence[PoolTask[Any]], MutableSequence[int], Any]
+def _shared_numbers(memory: "BufferWrapper") -> tuple[memoryview, memoryview]:
+    """The flag that stops the workers, and the cost done of each task. All processes see them."""
+    numbers = memory.create_memoryview().cast("q")
+    return numbers[:1], numbers[1:]
 
 
-def _start_worker(*state: Any) -> None:
+_worker_state: tuple[Sequence[PoolTask[Any]], memoryview, memoryview]  # set only in a worker
+
+
+def _start_worker(tasks: Sequence[PoolTask[Any]], memory: "BufferWrapper") -> None:
     global _worker_state
-    _worker_state = state
+    _worker_state = tasks, *_shared_numbers(memory)
     collect_seldom()
     for number in heeded():  # Ctrl-C reaches all processes, and the parent handles it
         signal.signal(number, signal.SIG_IGN if number == signal.SIGINT else signal.SIG_DFL)
@@ -129,10 +139,10 @@ def _exit_with_parent() -> None:
 
 
 def _run_in_worker(index: int) -> Any:
-    tasks, done, stop = _worker_state
+    tasks, stop, done = _worker_state
 
     def advance(cost: int) -> None:
-        if stop.value:
+        if stop[0]:
             raise Cancelled
         done[index] = min(done[index] + cost, tasks[index].cost)
 
