@@ -180,7 +180,7 @@ describe("a diagnosis in VS Code", () => {
     truncateSync(file("job/endless.log"), 2 ** 40); // a hole, which takes no room
     await editor.status("running").click();
     await editor.page.locator(".quick-input-list .monaco-list-row", { hasText: "Check workspace" }).click();
-    const progress = await notice(" of 3)");
+    const progress = await notice("logs (");
     await editor.screenshot("progress");
     await progress.getByRole("button", { name: "Cancel" }).click();
     await progress.waitFor({ state: "detached" });
