@@ -188,7 +188,8 @@ describe("writing and reading in VS Code", () => {
     await line("forward_call").waitFor({ state: "detached" });
     await line("main()").waitFor();
     await editor.picture("log-folded");
-    await editor.page.locator(".detected-link", { hasText: "fit.py" }).first().click({ modifiers: ["Control"] });
+    // With Control held, VS Code draws the link anew under the pointer, which fails the check of what was hit.
+    await editor.page.locator(".detected-link", { hasText: "fit.py" }).first().click({ modifiers: ["Control"], force: true });
     await editor.page.locator(".tab.active", { hasText: "fit.py" }).waitFor();
     await editor.page.locator(".statusbar-item", { hasText: "Ln 3," }).waitFor();
   });
