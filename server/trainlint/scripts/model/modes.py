@@ -122,18 +122,14 @@ def switched_unseen(program: Program, module: Value) -> list[Call]:
 
     def may_switch_it(call: Call) -> bool:
         if call.skipped:
-            return program.may_do(call, E.SETS_TRAINING_MODE, E.SETS_EVALUATION_MODE) or _may_pass_on(program, call)
+            # A function may hand the network on to a library. A network's own methods do not.
+            may_hand_on = not call.skipped.owner and program.may_call_unknown(call)
+            return may_hand_on or program.may_do(call, E.SETS_TRAINING_MODE, E.SETS_EVALUATION_MODE)
         return gets_whole(program, call, module)
 
     return program.remember(
         (switched_unseen, module), lambda: list(filter(may_switch_it, touched_unseen(program, module)))
     )
-
-
-def _may_pass_on(program: Program, call: Call) -> bool:
-    """Whether a function that was not entered may hand a network to a library. A network's own methods do not."""
-    function = call.skipped
-    return bool(function and not function.owner and not program.project.summaries.of(*function.place).is_plain)
 
 
 def _is_run(program: Program, module: Value) -> bool:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from trainlint.scripts.effects import E
 from trainlint.scripts.engine.logic import truth
 from trainlint.scripts.engine.trace import Call, Event
-from trainlint.scripts.engine.values import Attribute, Instance, Item, Value, is_a, objects, sources
+from trainlint.scripts.engine.values import Attribute, Instance, Item, Value, is_a, objects
 from trainlint.scripts.model import order
 from trainlint.scripts.model.escapes import handed_over
 from trainlint.scripts.model.modules import Part, Selection, parts, selections
@@ -73,7 +73,7 @@ def _used_as_optimizers(program: Program) -> set[Value]:
 
 def _is_made_from_parameters(value: Value) -> bool:
     given = value.made_by.arguments if value.made_by and not value.made_by.method else ()
-    return any(is_a(one, E.LISTS_PARAMETERS) for argument in given for one in sources(argument) if one in given)
+    return any(is_a(one, E.LISTS_PARAMETERS) for one in given)
 
 
 def _is_only_cleared(program: Program, value: Value) -> bool:
@@ -110,7 +110,7 @@ def lent_out(program: Program, value: Value) -> list[Call]:
 
 def _may_drive(program: Program, call: Call) -> bool:
     if call.skipped:
-        return program.may_do(call, *_DRIVES) or not program.project.summaries.of(*call.skipped.place).is_plain
+        return program.may_do(call, *_DRIVES) or program.may_call_unknown(call)
     if call.does(E.STEPS, E.UNSCALES) and call.receiver and is_scaler(program, call.receiver):
         return False
     return not call.does(E.READS_OPTIMIZER) and not _ONLY_READS.search(call.name or call.method)

@@ -116,6 +116,10 @@ class Program:
         function = call.skipped
         return function is not None and self.project.summaries.of(*function.place).does(*effects)
 
+    def may_call_unknown(self, call: Call) -> bool:
+        """Whether a function that the walk did not enter calls an outside function whose result is not known."""
+        return call.skipped is not None and not self.project.summaries.of(*call.skipped.place).is_plain
+
     def unseen(self, *effects: Effect, within: Block | None = None) -> bool:
         """Whether a line that did not parse, or a function that the walk did not enter, can have such an effect."""
 

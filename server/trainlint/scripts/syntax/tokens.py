@@ -13,11 +13,6 @@ def code_only(text: str) -> str:
     return re.sub(STRING_OR_COMMENT, "''", text, flags=FLAGS)
 
 
-def without_comments(text: str) -> str:
-    """Strings stay, as they may name what is called."""
-    return re.sub(STRING_OR_COMMENT, lambda found: "" if found["comment"] else found[0], text, flags=FLAGS)
-
-
 def comments(text: str) -> Iterator[tuple[int, str]]:
     """Each with its line."""
     line, counted = 1, 0
