@@ -1,6 +1,7 @@
 """What every analyser reports and both doors show. Nothing here knows a file's syntax, LSP or the terminal."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -162,6 +163,18 @@ class Finding:
     @property
     def is_from_log(self) -> bool:
         return self.log is not None or self.marks_failure
+
+
+def folded(faults: Iterable[tuple[Finding, object]]) -> dict[int, Finding]:
+    """By position, the findings that share no fault with an earlier one. The others become its related places."""
+    first: dict[object, int] = {}
+    kept: dict[int, Finding] = {}
+    for position, (finding, fault) in enumerate(faults):
+        at = first.setdefault((finding.rule, fault), position) if fault else position
+        if (earlier := kept.setdefault(at, finding)) is not finding:
+            again = Related(finding.path, finding.span, Message("the same fault"))
+            kept[at] = replace(earlier, related=(*earlier.related, again))
+    return kept
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,10 +3,9 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import islice
 
-from trainlint.findings import Finding, Related
+from trainlint.findings import Finding, folded
 from trainlint.ignore_comments import Ignores
 from trainlint.launch.checks import (
     broken_continuation,
@@ -20,10 +19,10 @@ from trainlint.launch.checks import (
 )
 from trainlint.launch.file import LaunchFile
 from trainlint.launch.script_facts import ScriptFacts
-from trainlint.messages import Message
 
 MAX_FINDINGS = 1_000  # about directives, about continuations, and about launches
 
+_REPEATED = (unknown_argument.RULE, workers_exceed_cpus.RULE)  # in a file that starts a script many times
 _MERGE_CONFLICT = re.compile(r"^(?:<{7}|>{7}) ", re.MULTILINE)
 
 
@@ -40,19 +39,8 @@ def check_shell(file: LaunchFile, scripts: ScriptFacts) -> list[Finding]:
             first, last = spans[position - 1].line, spans[position - 1].end_line
         if not ignores.covers(finding.rule, first, last):
             kept.setdefault((finding.rule, finding.span, finding.message), finding)
-    return _folded(sorted(kept.values(), key=lambda finding: (finding.span, finding.rule)))
-
-
-def _folded(findings: list[Finding]) -> list[Finding]:
-    """Where a file starts a script many times with the same fault, the later commands are related places."""
-    first: dict[object, Finding] = {}
-    for finding in findings:
-        is_repeated = finding.rule in (unknown_argument.RULE, workers_exceed_cpus.RULE) and not finding.fixes
-        key = finding.message if is_repeated else finding
-        if (kept := first.setdefault(key, finding)) is not finding:
-            again = Related(finding.path, finding.span, Message("the same fault"))
-            first[key] = replace(kept, related=(*kept.related, again))
-    return list(first.values())
+    ordered = sorted(kept.values(), key=lambda finding: (finding.span, finding.rule))
+    return list(folded((one, one.rule in _REPEATED and not one.fixes and one.message) for one in ordered).values())
 
 
 def _findings(file: LaunchFile, scripts: ScriptFacts) -> Iterator[Finding]:

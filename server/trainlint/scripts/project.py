@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from trainlint.findings import Finding, Fix, Frame, Related, Severity, SourceLine, Span, TensorShape
+from trainlint.findings import Finding, Fix, Frame, Related, Severity, SourceLine, Span, TensorShape, folded
 from trainlint.ignore_comments import Ignores
 from trainlint.messages import Message, sentences
 from trainlint.scripts.blame import RULES_BEHIND, broadcasting_losses, culprits, events_at, rules_for
@@ -264,7 +264,9 @@ class Project:
                 kept.setdefault((rule, span), found)
         explainers = {place: found for found in kept.values() for place in found.explains}
         shown = (one for one in kept.values() if explainers.get((path, one.finding.span), one) is one)
-        return _folded(sorted(shown, key=lambda one: (one.finding.span, one.finding.rule)))
+        ordered = sorted(shown, key=lambda one: (one.finding.span, one.finding.rule))
+        first = folded((one.finding, one.fault and (one.finding.severity, one.fault)) for one in ordered)
+        return [ordered[position]._replace(finding=finding) for position, finding in first.items()]
 
     def _with_right_fixes(self, found: Found) -> Finding:
         """Without the fixes that edit a function which another script calls, and for which that one needs no fix."""
@@ -308,19 +310,6 @@ class Project:
 
     def _program(self, main: Source, view: View) -> Program | None:
         return whole_program(main, view, self._options)
-
-
-def _folded(every: Sequence[Found]) -> list[Found]:
-    """The first finding of each fault, with the other lines as related places."""
-    first: dict[object, Found] = {}
-    for index, found in enumerate(every):
-        finding = found.finding
-        key = (finding.rule, finding.severity, found.fault) if found.fault else index
-        kept = first.setdefault(key, found).finding
-        if kept is not finding:
-            related = *kept.related, Related(finding.path, finding.span, Message("this fails for the same reason"))
-            first[key] = first[key]._replace(finding=replace(kept, related=related))
-    return list(first.values())
 
 
 def _is_refuted(found: Found, outcomes: Sequence[Outcome]) -> bool:

@@ -9,7 +9,7 @@ from trainlint.findings import TensorShape
 from trainlint.messages import Message
 from trainlint.scripts.effects import E
 from trainlint.scripts.engine.trace import Event, Unpack
-from trainlint.scripts.model.code.tuples import returned_tuple
+from trainlint.scripts.model.code.tuples import wrongly_unpacked
 from trainlint.scripts.model.program import Program, member_does
 from trainlint.scripts.shapes.from_trace import infer
 from trainlint.scripts.shapes.sizes import Dim
@@ -38,11 +38,8 @@ def tensor_faults(program: Program, kind: str) -> Iterator[ExplainedFault]:
 
 def _follows_wrong_unpacking(program: Program, event: Event) -> bool:
     """The run fails there, and the names do not have the values that were meant."""
-    for unpack in (one for one in program.events_of(Unpack) if one.scope is event.scope and one.index < event.index):
-        targets, returned = getattr(unpack.node, "elts", ()), returned_tuple(unpack.value, unpack)
-        if returned and len(targets) not in returned.sizes and ast.Starred not in map(type, targets):
-            return True
-    return False
+    earlier = (one for one in program.events_of(Unpack) if one.scope is event.scope and one.index < event.index)
+    return any(map(wrongly_unpacked, earlier))
 
 
 def _origins(event: Event, fault: TensorFault) -> Iterator[tuple[Place | None, Message]]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from trainlint.messages import Message
 from trainlint.scripts.effects import E
 from trainlint.scripts.engine.logic import possible
-from trainlint.scripts.engine.trace import Assign, Call, Event, Invocation, Lookup, Operator, Store
+from trainlint.scripts.engine.trace import Assign, Call, Event, Invocation, Lookup, Operator, Store, Unpack
 from trainlint.scripts.engine.values import (
     Attribute,
     Const,
@@ -53,6 +53,17 @@ def returned_tuple(value: Value, at: Event) -> Returned | None:
     if not known or len(known) < len(found) or is_tested(at, value) or not runs_as_configured(at):
         return None
     return known[0]._replace(sizes=frozenset().union(*(one.sizes for one in known)))
+
+
+def wrongly_unpacked(unpack: Unpack) -> Returned | None:
+    """The tuple, if it does not fit the names."""
+    returned = returned_tuple(unpack.value, unpack)
+    if returned is None or not isinstance(unpack.node, (ast.Tuple, ast.List)):
+        return None
+    names = len(unpack.node.elts)
+    has_star = any(isinstance(one, ast.Starred) for one in unpack.node.elts)
+    fits = max(returned.sizes) >= names - 1 if has_star else names in returned.sizes
+    return None if fits else returned
 
 
 def _returned(value: Value, at: Event) -> Returned | None:

@@ -24,7 +24,6 @@ loss, accuracy, recall = evaluate()
 ```
 """
 
-import ast
 from collections.abc import Iterator
 
 from trainlint.findings import Severity
@@ -33,14 +32,14 @@ from trainlint.scripts.effects import E
 from trainlint.scripts.engine.trace import Call, Unpack
 from trainlint.scripts.engine.values import Result, is_a, options
 from trainlint.scripts.libraries.batches import is_dict_batch
-from trainlint.scripts.model.code.tuples import Returned, returned_tuple
+from trainlint.scripts.model.code.tuples import wrongly_unpacked
 from trainlint.scripts.model.program import Program
 from trainlint.scripts.model.reach import at_every_visit, is_caught, is_tested, runs_as_configured
 from trainlint.scripts.rules import Report
 
 
 def check(program: Program) -> Iterator[Report]:
-    for unpack, returned in at_every_visit(program.events_of(Unpack), _misfit):
+    for unpack, returned in at_every_visit(program.events_of(Unpack), wrongly_unpacked):
         if not is_caught(unpack, "ValueError"):
             message = Message(
                 "{maker} gives {sizes} values, which cannot be unpacked into {target}.",
@@ -71,13 +70,3 @@ def _drops_values_of_positions(unpack: Unpack) -> bool:
     """`_, predicted = x.argmax(1)`, as one writes it for `max`."""
     names = [getattr(one, "id", "") for one in getattr(unpack.node, "elts", ())]
     return is_a(unpack.value, E.READS_ORDER) and len(names) == 2 and names[0] == "_"
-
-
-def _misfit(unpack: Unpack) -> Returned | None:
-    returned = returned_tuple(unpack.value, unpack)
-    if returned is None or not isinstance(unpack.node, (ast.Tuple, ast.List)):
-        return None
-    names = len(unpack.node.elts)
-    has_star = any(isinstance(one, ast.Starred) for one in unpack.node.elts)
-    fits = max(returned.sizes) >= names - 1 if has_star else names in returned.sizes
-    return None if fits else returned
