@@ -90,7 +90,7 @@ describe("a diagnosis in VS Code", () => {
     await editor.page.locator(".explorer-folders-view").getByRole("treeitem", { name: "train.py" }).waitFor();
   });
   afterEach(async (test) => {
-    await editor.screenshot(test.name.replace(/\W+/g, "-"));
+    await editor.finish(test);
     await editor.command("Notifications: Clear All Notifications");
     await editor.command("View: Close All Editors");
     await editor.command("trainlint: Clear findings of closed files");

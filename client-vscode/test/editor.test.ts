@@ -20,7 +20,7 @@ describe("in VS Code", () => {
     editor.configure({});
     await editor.start();
   });
-  afterEach((test) => editor.screenshot(test.name.replace(/\W+/g, "-")));
+  afterEach((test) => editor.finish(test));
   after(() => editor.stop());
 
   it("underlines the risky line, and the quick fix makes it go", async () => {

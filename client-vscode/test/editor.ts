@@ -216,6 +216,20 @@ export class Editor {
     }
   }
 
+  /** Ends a test. One that failed may leave a menu, a dialog or unsaved changes, which would stop the tests after it. */
+  async finish(test: { name: string; passed?: boolean }): Promise<void> {
+    await this.screenshot(test.name.replace(/\W+/g, "-"));
+    if (test.passed === false) {
+      await this.page.keyboard.press("Escape");
+      for (const name of await this.page.locator(".tab.dirty .label-name").allInnerTexts()) {
+        const tab = this.page.locator(".tab.dirty", { hasText: name });
+        await tab.click();
+        await this.command("File: Revert File");
+        await tab.waitFor({ state: "detached" });
+      }
+    }
+  }
+
   async screenshot(name: string): Promise<void> {
     await this.page.screenshot({ path: path.join(SCREENSHOTS, `${name}.png`), animations: "disabled" });
   }

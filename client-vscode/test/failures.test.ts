@@ -76,7 +76,7 @@ describe("a failure in VS Code", () => {
     await problems();
   });
   afterEach(async (test) => {
-    await editor.screenshot(test.name.replace(/\W+/g, "-"));
+    await editor.finish(test);
     await editor.command("View: Close All Editors");
     await editor.command("trainlint: Clear findings of closed files");
     await problems();

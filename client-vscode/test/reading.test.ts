@@ -62,7 +62,7 @@ describe("writing and reading in VS Code", () => {
     writeFileSync(file("loads.ipynb"), notebook("# Loads", "import torch", "a = torch.load('a.pt')", "b = torch.load('b.pt')"));
     await editor.start({ settings: { "notebook.codeActionsOnSave": { "notebook.source.fixAll.trainlint": "explicit" } } });
   });
-  afterEach((test) => editor.screenshot(test.name.replace(/\W+/g, "-")));
+  afterEach((test) => editor.finish(test));
   after(() => editor.stop());
 
   it("ignores a finding on its line", async () => {
@@ -113,7 +113,7 @@ describe("writing and reading in VS Code", () => {
 
   it("drops a cell's error when the cell is edited, and when its output is cleared", async () => {
     const error = editor.problem("cuda-oom");
-    await error.dblclick();
+    // Not by a double click on the problem: that selects its code once more 75 ms later, and a key would replace it.
     await line("size = 4096").click();
     await editor.page.keyboard.type("0");
     await error.waitFor({ state: "detached" });

@@ -46,7 +46,7 @@ describe("typing and settings in VS Code", () => {
     editor.configure({});
     await editor.start({ settings: { "editor.quickSuggestions": { other: "off" }, "editor.suggestOnTriggerCharacters": false } });
   });
-  afterEach((test) => editor.screenshot(test.name.replace(/\W+/g, "-")));
+  afterEach((test) => editor.finish(test));
   after(() => editor.stop());
 
   it("shows nothing while a correct loop is typed", async () => {
