@@ -52,11 +52,11 @@ CASES = {
     "a module in src": ({"src/birds/__init__.py": ""}, missing("birds"), "PYTHONPATH=src ", "PACKAGE"),
     "a module at the root": ({"birds/nets/a.py": ""}, missing("birds.nets"), "PYTHONPATH=. ", "PACKAGE"),
     "a module that is not there": ({"models/a.py": ""}, missing("models.b"), "git pull", "PACKAGE"),
-    "a library": ({}, missing("einops"), "If it is a library", "no file of that name"),
+    "a library": ({}, missing("einops"), "Install it with that Python", "no file of that name"),
     "a file named after a library": (
         {"loggers/__init__.py": "", "loggers/wandb.py": ""},
         missing("wandb"),
-        "If it is a library",
+        "Install it with that Python",
         "The project has",
     ),
     "stage 2": (zero(2), failed(OOM), "Shard the model", "Lower the batch"),

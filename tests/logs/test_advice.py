@@ -15,7 +15,7 @@ VALIDATE = ("/proj/engine.py", 70, "validate", "out = model(x)")
 BCE = (SITE + "torch/nn/functional.py", 90, "binary_cross_entropy_with_logits", "return torch.bce(x, y)")
 PEFT = (SITE + "peft/peft_model.py", 30, "<module>", "from transformers import Cache")
 TRL = (SITE + "trl/trainer/dpo_trainer.py", 30, "__init__", "super().__init__(")
-REMOTE = ("/h/.cache/huggingface/modules/transformers_modules/m/modeling.py", 30, "forward", "cache.get_max_length()")
+REMOTE = ("/h/.cache/huggingface/modules/transformers_modules/m/modeling.py", 30, "forward", "cache.oldest()")
 ON_WINDOWS = (r"D:\work\train.py", 9, "<module>", "for batch in loader:")
 HELD_BY_OTHERS = (
     "RuntimeError: CUDA out of memory. Tried to allocate 20.00 MiB (GPU 0; 23.70 GiB total capacity; 301.00 MiB "
@@ -65,7 +65,7 @@ def advice_of(log: str) -> str:
             "mistyped",
         ),
         (
-            traceback("AttributeError: 'DynamicCache' object has no attribute 'get_max_length'", MAIN, REMOTE),
+            traceback("AttributeError: 'DynamicCache' object has no attribute 'oldest'", MAIN, REMOTE),
             "transformers_version",
             "pdb",
         ),
@@ -77,7 +77,7 @@ def advice_of(log: str) -> str:
             'pip install "numpy>=1.17,<2.0"',
             "which python",
         ),
-        (traceback("ModuleNotFoundError: No module named 'timm.layers'"), "version of timm", "which python"),
+        (traceback("ModuleNotFoundError: No module named 'timm.blocks'"), "version of timm", "which python"),
         (traceback("AttributeError: 'DataParallel' object has no attribute 'encode'"), "model.module.encode", "pdb"),
         ("ops.cpp:3:10: fatal error: Python.h: No such file or directory\n" + BUILD, "python3-dev", "nvcc"),
         ("step 1 loss 2.0\nProcess finished with exit code -1073741819 (0xC0000005)\n", "access violation", "pdb"),
@@ -218,7 +218,12 @@ IN_PLACE = "RuntimeError: one of the variables has been modified by an inplace o
         ("IndexError: too many indices for tensor of dimension 0", STEP, "[0]", "has labels"),
         ("IndexError: too many indices for tensor of dimension 1", STEP, "has labels", "[0]"),
         ("IndexError: index 1 is out of bounds for dimension 0 with size 1", STEP, "drop_last", "one too large"),
-        ("ImportError: cannot import name 'Net' from 'nets' (/proj/nets/__init__.py)", STEP, "real error", "library"),
+        (
+            "ImportError: cannot import name 'Net' from 'nets' (/proj/nets/__init__.py)",
+            STEP,
+            "real error",
+            "a library's",
+        ),
         ("RuntimeError: It broke. Please file a bug report!", STEP, "newest version", "bug report"),
         ("TypeError: MPS BFloat16 is only supported on MacOS 14 or newer", STEP, "macOS 14", "Ampere"),
     ],
@@ -319,7 +324,7 @@ OFF_CPU = (
         (traceback(OOM.replace("2.00", "931.00")), "Print the shapes", "another process"),
         (traceback(PADDLE_OOM, MAIN, (SITE + "paddle/nn/layer/conv.py", 9, "forward", "")), "batch size", "torch"),
         (traceback("OSError: 403 Client Error. You are trying to access a gated repo."), "HF_TOKEN", "HTTPS_PROXY"),
-        (traceback("ModuleNotFoundError: No module named 'datasets.coco'"), "PYTHONPATH", "is installed, and"),
+        (traceback("ModuleNotFoundError: No module named 'datasets.coco'"), "git submodule", "is installed, and"),
         (traceback("RuntimeError: cuDNN error: CUDNN_STATUS_NOT_SUPPORTED", ON_WINDOWS), "batch size", "LD_LIBRARY"),
         ("[WARNING] async_io requires the dev libaio .so object\n" + BUILD, "nvcc --version", "libaio"),
         ("c++ -MMD -std=c++17 -c ops.cpp -o ops.o\n" + BUILD, "nvcc --version", "CXX="),
@@ -355,8 +360,8 @@ UNPICKLING = (SITE + "torch/serialization.py", 90, "find_class", "return super()
         ("RuntimeError: the cost has nan entries", STEP, "isfinite", "absolute"),
         ("RuntimeError: could not find the vocabulary file", STEP, "make it absolute", "isfinite"),
         ("ValueError: this checkpoint has no teacher", STEP, "path of the weights", "isfinite"),
-        ("ValueError: points need 3 channels", STEP, "Print the shapes", "weights"),
-        ("RuntimeError: this option is deprecated", STEP, "Install the version", "weights"),
+        ("ValueError: points need 3 channels", STEP, "Print the shapes", "saved weights"),
+        ("RuntimeError: this option is deprecated", STEP, "Install the version", "saved weights"),
         ("RuntimeError: only Tensors of floating point dtype can require gradients", STEP, "frozen", "class labels"),
         ("RuntimeError: CUDA error: CUBLAS_STATUS_ALLOC_FAILED", STEP, "wrong index", "accumulate"),
         ("RuntimeError: Couldn't open shared file mapping: <torch_1>", STEP, "paging file", "/dev/shm"),

@@ -25,6 +25,28 @@ def own(code: str, path: str = "/proj/engine.py") -> tuple[str, int, str, str]:
 
 
 CASES = [
+    ("ImportError: cannot import name 'HfFolder' from 'huggingface_hub'", [PEFT], "huggingface_hub<1", "spelling"),
+    ("TypeError: Net.__init__() got an unexpected keyword argument 'pretrained_cfg'", [STEP], "timm<0.6", "misspelled"),
+    (
+        "TypeError: PatchEmbed.__init__() got an unexpected keyword argument 'x'",
+        [STEP],
+        "version of timm",
+        "misspelled",
+    ),
+    ("AttributeError: ‘GCNConv’ object has no attribute ‘x’", [STEP], "torch-geometric", "__init__"),
+    ("AttributeError: 'BertModel' object has no attribute 'x'", [library("paddlenlp/a.py")], "paddlenlp", "accelerate"),
+    ("AttributeError: module 'paddle' has no attribute 'rocket'", [STEP], "version of Paddle", "-U paddlepaddle"),
+    ("AttributeError: module 'gym' has no attribute 'rocket'", [STEP], "version of gym", "a library's"),
+    ("AttributeError: 'CartPoleEnv' object has no attribute 'seed'", [STEP], "gym<0.26", "unwrapped"),
+    ("ValueError: expected sequence of length 4 at dim 2 (got 0)", [own("x = torch.tensor([state])")], "gym<", "Pad"),
+    ("ValueError: too many values to unpack (expected 4)", [own("o, r, d, i = env.step(a)")], "gym<", "separator"),
+    ("ValueError: No available memory for the cache blocks.", [STEP], "Raise `gpu_memory", "Lower `gpu_memory"),
+    ("ValueError: Free memory is less than desired GPU memory utilization", [STEP], "Lower `gpu_", "Raise `gpu_"),
+    ("cv2.error: Rebuild the library with Windows, GTK+ 2.x or Cocoa support", [STEP], "`opencv-python`", "xvfb"),
+    ("cv2.error: (-15:Bad number of channels) in function 'cvtColor'", [STEP], "grayscale", "uint8"),
+    ("RuntimeError: shape '[1, 1, 48000]' is invalid for input of size 96000", [STEP], "mono", "`view`"),
+    ("RuntimeError: shape '[2, 9, 7, 9, 7, 96]' is invalid for input of size 786432", [STEP], "window", "`view`"),
+    ("KeyError: 'qwen2'", [own("x = table[name]")], "annotations", "-U transformers"),
     (LACKS_NAME, [own("from birds.io import load", "/w/Birds-dev/birds/fit.py")], "pip install -e", "Define"),
     (LACKS_NAME, [STEP], "version", "source folder"),
     ("ValueError: high <= 0", [STEP], "data paths", "pip install"),
@@ -41,23 +63,23 @@ CASES = [
     ("RuntimeError: DataLoader worker (pid 7) is killed by signal: Terminated.", [STEP], "other ranks", "SIGKILL"),
     ("RuntimeError: DataLoader worker (pid 7) exited unexpectedly with exit code 1.", [STEP], "num_workers=0", "RAM"),
     (f"{OOM[:-8]}64.00 MiB. 8 GiB of which 3.00 GiB is free. 4.00 GiB allowed; ", [STEP], "fraction", "paging"),
-    (MISSING.format("models"), [STEP], "PYTHONPATH", "pip install PACKAGE"),
-    (MISSING.format("data_utils.io"), [STEP], "holds `data_utils`", "pip install PACKAGE"),
+    (MISSING.format("models"), [STEP], "git submodule", "pip install PACKAGE"),
+    (MISSING.format("data_utils.io"), [STEP], "git submodule", "pip install PACKAGE"),
     (MISSING.format("datasets"), [STEP], "If it is a library", "probably the project's"),
-    (MISSING.format("qwen_vl_utils"), [STEP], "If it is a library", "probably the project's"),
-    (MISSING.format("modelscope"), [STEP], "If it is a library", "probably the project's"),
+    (MISSING.format("qwen_vl_utils"), [STEP], "install qwen-vl-utils", "probably the project's"),
+    (MISSING.format("modelscope"), [STEP], "install modelscope", "probably the project's"),
     (MISSING.format("models"), [PEFT], "If it is a library", "probably the project's"),
     (MISSING.format("birdnet"), [own("import birdnet", "/w/BirdNet/tools/fit.py")], "holds `birdnet`", "hide"),
-    (MISSING.format("torch"), [own("import torch", "/w/torch/fit.py")], "If it is a library", "A folder"),
-    (MISSING.format("shapely.ops"), [STEP], "install the version", "pip install PACKAGE"),
+    (MISSING.format("torch"), [own("import torch", "/w/torch/fit.py")], "install torch", "A folder"),
+    (MISSING.format("shapely.ops"), [STEP], "version of shapely", "pip install PACKAGE"),
     (MISSING.format("apex"), [STEP], "NVIDIA/apex", "pip install PACKAGE"),
     (MISSING.format("_lzma"), [STEP], "Python from conda", "pip install PACKAGE"),
     (MISSING.format("mpi4py"), [library("deepspeed/comm/comm.py")], "torchrun", "pip install PACKAGE"),
-    (MISSING.format("mpi4py"), [STEP], "If it is a library", "DeepSpeed"),
+    (MISSING.format("mpi4py"), [STEP], "install mpi4py", "DeepSpeed"),
     ("AttributeError: 'DeepSpeedEngine' object has no attribute 'x'", [STEP], "accelerate", "__init__"),
-    ("AttributeError: 'Conv2d' object has no attribute 'x'", [STEP, GETATTR], "that library", "__init__"),
+    ("AttributeError: 'Conv2d' object has no attribute 'x'", [STEP, GETATTR], "library versions", "__init__"),
     ("AttributeError: 'Net' object has no attribute 'x'", [library("apex/a.py"), GETATTR], "-U apex", "__init__"),
-    ("AttributeError: 'Net' object has no attribute 'x'", [STEP, GETATTR], "__init__", "pip install"),
+    ("AttributeError: 'Net' object has no attribute 'x'", [STEP, GETATTR], "git pull", "pip install"),
     ("TypeError: ORPOTrainer.__init__() got an unexpected keyword argument 'x'", [STEP], "version", "misspelled"),
     ("KeyError: 'stem.0.weight'", [STEP], "belong to this model", "To resume"),
     ("TypeError: f() takes 5 arguments", [library("torch/_utils.py", "raise self.exc_type(msg)")], "num_w", "`self`"),
@@ -155,7 +177,12 @@ def test_the_first_step_is_specific(error, frames, first_step, left_out) -> None
         ("AttributeError: 'Namespace' object has no attribute 'depth'", [STEP], "loaded from a checkpoint"),
         ("RuntimeError: NCCL error in: ProcessGroupNCCL.cpp:9, unhandled system error", [STEP], "Update torch"),
         ("RuntimeError: it broke", [WORKER, STEP], "num_workers=0"),
-        (MISSING.format("dataset"), [STEP], "git submodule"),
+        (MISSING.format("dataset"), [STEP], "PYTHONPATH"),
+        ("AttributeError: 'Net' object has no attribute 'x'", [STEP, GETATTR], "the option that leads there"),
+        ("AttributeError: module 'paddle' has no attribute 'rocket'", [STEP], "`__file__`"),
+        ("IndexError: list index out of range", [STEP], "README's command"),
+        ("KeyError: 'depth'", [STEP], "example data"),
+        ("TypeError: it broke", [STEP], "newer and older releases"),
     ],
 )
 def test_a_second_common_cure_is_among_the_first_three_steps(error, frames, step) -> None:
@@ -187,8 +214,8 @@ def test_a_link_is_shown_only_where_it_applies() -> None:
 
 def test_a_general_step_does_not_repeat_an_earlier_one() -> None:
     assert advice_of(traceback(BROKE, MAIN, library("dgl/a.py"))).count("nstall the version") == 1
-    assert advice_of(traceback(BROKE, MAIN, WORKER, STEP)).count("data format") == 0
-    assert advice_of(traceback(BROKE, MAIN, STEP)).count("data format") == 1
+    assert advice_of(traceback(BROKE, MAIN, WORKER, STEP)).count("example data") == 1
+    assert advice_of(traceback("TypeError: it broke", MAIN, STEP)).count("newest version") == 1
 
 
 @pytest.mark.parametrize("line", ["[Errno 2] No such file or directory\n", NO_FILE.format("a.pkl")[19:] + "\n"])
@@ -200,8 +227,21 @@ def test_a_printed_missing_file_is_a_root_only_at_the_end_of_a_log(line) -> None
 
 @pytest.mark.parametrize(
     ("line", "step"),
-    [("'Net' object has no attribute 'head'", "`head`"), ("fit() got an unexpected keyword argument 'lr'", "`lr`")],
+    [
+        ("'PatchEmbed' object has no attribute 'head'", "timm"),
+        ("fit() got an unexpected keyword argument 'lr'", "`lr`"),
+        ("No module named 'einops'", "install einops"),
+        ("CUDA out of memory. Tried to allocate 8.00 MiB", "batch size"),
+        ("cv2.error: OpenCV(4.9.0) error: (-15:Bad number of channels) in function 'cvtColor'", "grayscale"),
+        ("gym.error.NameNotFound: Environment `maze` doesn't exist.", "import it before `make`"),
+        ("dgl._ffi.base.DGLError: There are 0-in-degree nodes in the graph", "add_self_loop"),
+    ],
 )
-def test_a_message_without_its_class_is_a_root_only_at_the_end_of_a_log(line, step) -> None:
+def test_a_message_without_a_known_class_is_a_root_only_at_the_end_of_a_log(line, step) -> None:
     assert step in str(root(line).log.advice.steps[0])
     assert not roots(f"{line}\nUsing the default\n")
+
+
+@pytest.mark.parametrize("line", ["MeanSquaredError: 0.25 on the test set", "RelativeError: 3e-4", "PoseError: low"])
+def test_a_metric_on_the_last_line_is_no_error(line) -> None:
+    assert not roots(f"{steps(1, 3)}{line}\n")

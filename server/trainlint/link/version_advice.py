@@ -73,6 +73,8 @@ def _steps(lacked: LackedName, history: History) -> list[Message]:
     bounds = ((">=", history.added), ("<", history.removed))
     requirement = distribution_name(history.library) + ",".join(sign + _text(one) for sign, one in bounds if one)
     steps.append(Message('Install a version that has it: `pip install "{requirement}"`.', requirement=requirement))
+    if lacked.is_keyword and not lacked.caller and not history.replacement:
+        steps.append(Message("Or remove `{name}` from the call or from the saved configuration.", name=lacked.name))
     if not history.removed and lacked.caller not in ("", history.library):
         steps.append(
             Message(

@@ -1,4 +1,4 @@
-"""What an error itself tells the user to do, and the names that pip knows packages by."""
+"""What an error itself tells the user to do."""
 
 from trainlint.logs.patterns import Regex
 
@@ -12,20 +12,6 @@ _ASKS = Regex(
 _ASKS_FOR_REPORT = Regex(r"[Pp]lease (?:file|report|open|submit) (?:an? |this )?(?:bug|issue|report)")
 # A line of another speaker: it starts with a time, a label or a rule, or has a progress bar.
 _OTHER_OUTPUT = Regex(r"\s*+(?:\[|\d|[=*#-]{3}|wandb|[IWE]\d{4}|[A-Z]{4,8}+\b|/)|.{0,200}?(?:%\||Warning)")
-_PIP_NAMES = {
-    "PIL": "pillow",
-    "cv2": "opencv-python",
-    "sklearn": "scikit-learn",
-    "skimage": "scikit-image",
-    "yaml": "pyyaml",
-    "hydra": "hydra-core",
-    "paddle": "paddlepaddle",
-    "pkg_resources": "setuptools",
-    "dotenv": "python-dotenv",
-    "faiss": "faiss-cpu",
-    "Bio": "biopython",
-    "swift": "ms-swift",
-}
 
 
 def own_hint(head: str, body: str) -> str:
@@ -45,7 +31,3 @@ def own_hint(head: str, body: str) -> str:
                 hint += " " + following.strip()
             return hint
     return ""
-
-
-def pip_name(module: str) -> str:
-    return _PIP_NAMES.get(module) or _PIP_NAMES.get(name := module.lower(), name.replace("_", "-"))

@@ -6,7 +6,8 @@ from functools import cache
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from trainlint.findings import Advice, Frame, Severity
-from trainlint.logs.causes.hints import LONGEST_HINT, own_hint, pip_name
+from trainlint.logs.causes.hints import LONGEST_HINT, own_hint
+from trainlint.logs.causes.libraries import library_in, pip_name
 from trainlint.logs.events import Weight
 from trainlint.messages import Message, sentences
 
@@ -43,15 +44,17 @@ class Evidence(NamedTuple):
         return next((frame for frame in reversed(frames) if not frame.endswith(_PASSES_ON)), frames[-1])
 
     def texts(self) -> "Texts":
+        head = self.head.replace("‘", "'").replace("’", "'")  # as a web page shows quotes
         texts: dict[Part, str] = {
-            "error": " ".join(f"{self.head} {self.body}".split()),
-            "head": self.head,
+            "error": " ".join(f"{head} {self.body}".split()),
+            "head": head,
             "call": self.call,
             "stack": self.stack,
             "raiser": self.raiser,
             "clues": "\n".join(text for _, text in self.clues),
             "before": self.before,
-            "statement": f"{self.head}\n{self.call if self.raiser.endswith(self.call) else ''}",
+            "library": library_in(head, self.stack),
+            "statement": f"{head}\n{self.call if self.raiser.endswith(self.call) else ''}",
         }
         return {**texts, "all": "\n".join((texts["error"], self.stack, texts["clues"], self.before))}
 
@@ -93,8 +96,8 @@ class Clearable(str):
 
 # The error with the lines after it, its first line, the user's line of code, all frames, the innermost frame, the
 # run's clues, the lines just before the error, and all of these. A statement is the error's first line, and under it
-# the user's line of code if that raised the error itself.
-Part = Literal["error", "head", "call", "stack", "raiser", "clues", "before", "all", "statement"]
+# the user's line of code if that raised the error itself. The library is the one that the first line is about.
+Part = Literal["error", "head", "call", "stack", "raiser", "clues", "before", "all", "statement", "library"]
 Texts = Mapping[Part, str]
 
 
@@ -294,8 +297,9 @@ def _messages(entries: Iterable[tuple[str, dict[str, str]]]) -> tuple[Message, .
 
 def _said_once(steps: Iterable[tuple[str, dict[str, str]]]) -> Iterator[tuple[str, dict[str, str]]]:
     said = ""
-    for step, values in steps:
-        text = step.rest if isinstance(step, Usual) and any(topic in said for topic in step.topics) else step
+    for text, values in steps:
+        while isinstance(text, Usual) and any(topic in said for topic in text.topics):
+            text = text.rest
         said += text.lower()
         yield text, values
 

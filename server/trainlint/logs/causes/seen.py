@@ -48,4 +48,8 @@ INSIDE_LIBRARY = Seen(_INSIDE % r"[A-Za-z]\w{0,40}", "stack")
 INSIDE_TRAINING_LIBRARY = Seen(
     _INSIDE % "|".join((*TRAINING_LIBRARIES, "ultralytics", "llamafactory", "paddlex")), "stack"
 )
+# The well-known library whose module or class the error names.
+NAMED_LIBRARY = Seen(r"^(?P<caller_package>\w+)", "library")
+# Errors that mostly come from the code or from a library's version, and rarely from the data.
+OF_CODE = Seen(r"^(?:\S*Attribute|Type|Import|Name|NotImplemented)Error|' object |\(\) (?:got|missing) ", "head")
 REMOTE_CODE = Seen(r"transformers_modules/", "stack")

@@ -25,6 +25,8 @@ from trainlint.messages import Message, Wording
 _NUMBERS = Regex(r"0x[0-9a-f]++|[\d\s]++")
 _DOUBLED = Regex(r"([\w.]{1,80}?Error)(?>\1*)(?>(?:: )+)(?=.{8})(.{1,400}?)(?>\2*)")
 _LOOSE_COLON = Regex(r"^([\w.]{1,200}Error)(?::(?=[^\s:])|： ?)")
+# A class and a message in words. A metric, as in `MeanSquaredError: 0.5`, has none.
+_WITH_SENTENCE = Regex(r"(?!Error:|Exception:)[\w.]{1,200}+: (?![\d.-])\S{1,200}+ \S{1,200}+ \S")
 _RANK = Regex(r"\b(?:local_rank:|Rank|process rank|[Pp]rocess(?= \d++ terminated)|task) (\d{1,6})\b(?![,-]\d)")
 # Errors that code often catches on purpose, to try another way. An error in that handler is a separate problem.
 _EXPECTED = frozenset(
@@ -113,6 +115,14 @@ class Failure:
     def is_cut_off(self) -> bool:
         """Whether the log ends before its traceback's last line."""
         return self.evidence.head.startswith(("File ", "│"))
+
+    @property
+    def counts_only_as_last_line(self) -> bool:
+        """Whether it is a message without a traceback that a program may as well print and go on."""
+        if self.notice:
+            return self.notice == "bare-message"
+        is_unknown = self.match.cause is UNCAUGHT and not self.match.launcher
+        return is_unknown and not _is_known_class(self.evidence.head.partition(":")[0])
 
     @property
     def is_from_outside(self) -> bool:
@@ -239,7 +249,8 @@ def _is_credible(error: PrintedError, match: CauseMatch) -> bool:
     if match.launcher:
         return True
     if match.cause is UNCAUGHT or match.cause.name in _EXPECTED:
-        return bool(error.name) and (match.cause is not UNCAUGHT or _is_known_class(error.name))
+        is_known = match.cause is not UNCAUGHT or _is_known_class(error.name)
+        return bool(error.name) and (is_known or bool(_WITH_SENTENCE.re.match(error.head.text.strip())))
     return bool(error.name) or match.weight is None
 
 

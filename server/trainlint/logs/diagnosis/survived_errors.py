@@ -104,7 +104,7 @@ def _was_survived(failure: Failure, gap: LineCounts, following: Failure | None) 
         return (event.resumed and gap.steps >= 2) or (event.announces_recovery and gap.steps + gap.lines >= 2)
     if failure.origin is Origin.MENTION:
         # Programs often print that an optional file is missing, and go on.
-        limit = 1 if failure.notice == "bare-message" else 25 if failure.match.cause is not UNCAUGHT else 4
+        limit = 1 if failure.counts_only_as_last_line else 25 if failure.match.cause is not UNCAUGHT else 4
         return event.announces_recovery or gap.steps > 0 or gap.lines >= limit
     if event.restarted and failure.origin is Origin.HANDLER and not event.announces_recovery:
         return False

@@ -293,13 +293,19 @@ NOTICES = (
         origin=Origin.MENTION,
         is_scanned=False,
     ),
-    # What `print(error)` shows of Python's common errors. The number of an `OSError` is usually taken for a prefix.
+    # What `print(error)` shows of the most common errors. The number of an `OSError` is usually taken for a prefix.
     Notice(
         "bare-message",
-        ("No such file or directory", "' object ", "() got ", "() missing "),
+        (
+            *("No such file or directory", "' object ", "() got ", "() missing ", " out of ", "odule ", "import name"),
+            *("f tensor a", "all tensors", "shapes cannot", "for input of", "to unpack"),
+        ),
         Regex(
             r"^(?:(?:\[Errno 2\] )?No such file or directory|'[\w.]{1,80}+' object (?:has no attribute '|is not [a-z])"
-            r"|[\w.]{1,80}+\(\) (?:got an unexpected keyword|missing \d{1,2} required))"
+            r"|[\w.]{1,80}+\(\) (?:got an unexpected keyword|missing \d{1,2} required)|No module named '"
+            r"|module '[\w.]{1,80}+' has no attribute '|cannot import name '|CUDA out of memory\. Tried"
+            r"|(?:list|tuple) index out of range|(?:too many|not enough) values to unpack|The size of tensor a \("
+            r"|Expected all tensors to be|mat1 and mat2 shapes cannot|shape '\[[\d, -]{1,80}+\]' is invalid)"
         ),
         Weight.LOGGED,
         origin=Origin.MENTION,

@@ -101,7 +101,8 @@ _EXCEPTION = Regex(
     r"(?<![\w.'\"/(\[=])(?=\w)(?<!as )(?<!from )(?<!raise |class )(?<!except |import |Caught )"
     r"(?!RemoteException\s*+$)(?P<name>(?>(?:[A-Za-z_]\w{0,60}+\.){0,8})(?:\w{1,80}+"
     r"(?:(?<=Error)|(?<=Exception)|(?<=ExceptionGroup)|(?<=NotMet)|(?<=RemoteTraceback)|(?<=BadAlloc))"
-    r"|KeyboardInterrupt|StopIteration|SystemExit|(?<=queue\.)Empty))(?:\(\w{1,80}+\))?"
+    r"|KeyboardInterrupt|StopIteration|SystemExit|(?<=queue\.)Empty|(?<=cv2\.)error|(?<=\.error\.)[A-Z]\w{0,60}+))"
+    r"(?:\(\w{1,80}+\))?"
     r"(?::(?=\s|$)|(?=[\s`]*+$)"
     # Pasted text may lack the space. A count or a metric, as in `MeanSquaredError:0.5`, is no message.
     r"|(?<=[a-zS]Error)[:：](?= ?(?:['\"]\w|\[[A-Za-z]|[A-Za-z_][\w.():]{0,60}+ [A-Za-z'])))"
@@ -116,6 +117,7 @@ _EXCEPTION_WORDS = (
     "StopIt",
     "SystemExit",
     "Empty",
+    ".error",
 )
 _NOTICE_OF_WORD = {word: notice for notice in NOTICES for word in notice.words}
 _ALL_WORDS = tuple(dict.fromkeys((*_STRUCTURE_WORDS, *_EXCEPTION_WORDS, *_NOTICE_OF_WORD)))

@@ -5,12 +5,7 @@ from trainlint.logs.causes.areas import own_data, situations, versions
 from trainlint.logs.causes.model import Cause, Fact, Guess, Seen, Sign, Usual, because, perhaps, probably
 
 _ANOMALY = "Run once with `torch.autograd.set_detect_anomaly(True)`, to see which line of the forward pass causes it."
-# These two come first only where nothing more is known.
-_PRINT_SHAPES = "Print `.shape` of each operand on the failing line, and find where the wrong one is made."
-_PRINT_INDEX = (
-    "Print the index and the length on the failing line. For labels and ids, print the smallest and the largest value."
-)
-_EMPTY = r"but got size 0 |Expected size 0 |tensor [ab] \(0\)|tensor of 0 elements|input of size 0\b|array of size 0 "
+_EMPTY = r"but got size 0 |Expected size 0 |tensor [ab] \(0\)|tensor of 0 elements|(?:input|array) of size 0\b"
 # Two sizes that may be heights or widths.
 _SIDES = (
     r"(?|must match except in dimension [123]\. (?:Expected size|Got) (?P<a>\d{1,9}) (?:but got size"
@@ -337,7 +332,7 @@ CAUSES = (
             ),
             perhaps(
                 r"Expected hidden.{0,4}size|Expected input batch_size"
-                r"|tensor b \((?![34]\))\d+\) at non-singleton dimension 0",
+                r"|tensor b \((?![34]\))\d{1,3}\) at non-singleton dimension 0",
                 "The two tensors may have different batch sizes. A size may be fixed in the code, or a reshape may "
                 "change the first dimension.",
                 "Take the batch size from `x.size(0)`, also in `view`, or pass `drop_last=True`. Check that inputs and "
@@ -385,11 +380,30 @@ CAUSES = (
                 unless=Seen(r"\A(?![^\0]*(?:transformers|position))", "stack"),
             ),
             perhaps(
-                r"is invalid for input of size",
+                Seen(
+                    r"shape '\[1, 1, (?P<a>\d{4,12})\]' is invalid for input of size (?P<b>\d{1,12})",
+                    where=lambda a, b: b == 2 * a,
+                ),
+                "There are twice as many values as expected. An audio file may be stereo.",
+                "Convert the audio to mono.",
+            ),
+            perhaps(
+                r"shape '\[(?:-?\d+, ){5}[\d, -]+\]' is invalid",
+                "The input is cut into patches or windows, and its size may not be a multiple of theirs.",
+                "Make the height and the width a multiple of the model's patch size times its window size, or use the "
+                "size that the model was built for.",
+            ),
+            perhaps(
+                r"value tensor of shape \[\d+, (\d{3,})\] cannot be broadcast to indexing result of shape \[\d+, \1\]",
+                "In a vision-language model, truncation may have removed some of the image tokens.",
+                "Raise the maximum length (`cutoff_len`, `max_length`), or use smaller images.",
+            ),
+            perhaps(
+                r"shape '\[\d\d?\d?, [\d, -]+\]' is invalid for input of size",
                 "",
-                "Take the sizes for `view` from the tensor instead of fixed numbers. If only the last batch fails, "
-                "pass `drop_last=True`.",
-                unless=Seen(r"-packages/|:load_", "raiser"),
+                "Make the sizes in that `view` or `reshape` follow your input size and number of classes. If only the "
+                "last batch fails, pass `drop_last=True`.",
+                unless=[Seen(r"-packages/|:load_", "raiser"), r"shape '\[(?:1, |(?:-?\d+, ){5})"],
             ),
             perhaps(
                 seen.REMOTE_CODE,
@@ -430,14 +444,10 @@ CAUSES = (
             "The last batch may be smaller than the code expects, or a dimension may be missing or in the wrong place.",
         ),
         steps=(
-            Usual(_PRINT_SHAPES, "."),
-            Usual(
-                "If you changed the data or the settings, make the input size, the number of classes and the weights "
-                "match each other.",
-                "number of classes",
-            ),
+            "Print `.shape` of each operand, and find the setting behind the size that differs: the input size, the "
+            "sequence length, the channels or the number of classes. Make it match your data and weights.",
             versions.AS_THE_PROJECT,
-            _PRINT_SHAPES,
+            own_data.COMPARE_COMMAND,
             Usual("If only the last batch fails, pass `drop_last=True`.", "drop_last"),
         ),
         links=(links.TORCH + "notes/broadcasting.html",),
@@ -550,14 +560,13 @@ CAUSES = (
             "0.",
         ),
         steps=(
-            Usual(_PRINT_INDEX, "."),
             Usual(
-                "With your own data, check the number of classes, the data paths and the format of the label files.",
+                "Print the index and the length on the failing line. With your own data, check the paths, the format "
+                "of each line of the label files, and the number of classes.",
                 "example data",
             ),
             versions.AS_THE_PROJECT,
             own_data.COMPARE_COMMAND,
-            _PRINT_INDEX,
         ),
         links=(links.TORCH + "generated/torch.nn.Embedding.html",),
     ),

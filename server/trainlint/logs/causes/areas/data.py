@@ -424,6 +424,9 @@ CAUSES = (
                 "OpenCV got no image: `cv2.imread` returns None for a path that it cannot read.",
                 step="Print the path before it is read. Check that the image exists and is not damaged, and that the "
                 "path has only ASCII characters.",
+                further_steps=(
+                    "If the image was cropped first, the crop may be empty. Check that its box lies inside the image.",
+                ),
             ),
             Fact(rf"(?i:file|path|dir|directory|folder):? {PATH} (?:does |is )?not (?:exist|found)", "It is {path}."),
             Fact(

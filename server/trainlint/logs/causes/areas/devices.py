@@ -288,6 +288,7 @@ CAUSES = (
                         "is on CPU, but expected * on GPU",
                         "tensors are not at the same device",
                         "arguments are located on different GPUs",
+                        "to have the same device as tensor for argument",
                         "tensors must be on devices",
                         "must be a CUDA tensor",
                         "Pointer argument * cannot be accessed from Triton",
@@ -306,7 +307,7 @@ CAUSES = (
         "cuda:0 and cpu!",
         facts=(
             perhaps(
-                r"cuda:\d+ and cuda:\d|on different GPUs|must be on devices",
+                r"cuda:\d+ and cuda:\d|on different GPUs|device \d+ does not equal|must be on devices",
                 "The model or its inputs are spread over several GPUs.",
                 "Use one GPU with `CUDA_VISIBLE_DEVICES=0`, or move the operand on that line with `.to(other.device)`.",
                 unless=Seen(r"accelerate/hooks\.py", "stack"),

@@ -59,6 +59,7 @@ CAUSES = (
                 'Run `mim install "mmcv-full<2"`, or port the code to mmengine.',
             ),
             *own_modules.NOT_FROM_PIP,
+            versions.KNOWN_CHANGE._replace(is_sure=True),
             probably(
                 r"named '(?P<module>[\w.]*(?:\._C|\._ext|_cuda|_C|_cpp|CUDA|_ext|_rasterization|cython_\w+|[cg]pu_nms"
                 r"|_mask)|_ext|simple_knn|MultiScaleDeformableAttention)'",
@@ -111,12 +112,12 @@ CAUSES = (
             ),
             *own_modules.EXPLANATIONS,
             because(
-                r"named '(?P<package>(?:torch|transformers|diffusers|timm|numpy|scipy|sklearn|pytorch_lightning"
-                r"|lightning|peft|trl|accelerate|deepspeed|torchvision|torchtext|paddle|paddlenlp|huggingface_hub"
-                r"|triton|keras|tensorflow|mmcv|mmdet|vllm))\.(?P<part>[\w.]{1,120})'",
-                "{package} is installed, and this version has no `{part}`.",
-                "Install the version of {package} in the project's requirements. Without such a list, try a newer one "
-                "for new code and an older one for old code.",
+                [r"named '\w+\.(?P<part>[\w.]{1,120})'", seen.NAMED_LIBRARY],
+                "{caller_package} is installed, and this version has no `{part}`.",
+                versions.OTHER_RELEASE,
+                versions.CHANGE_THE_LINE,
+                "If the project has its own copy of {caller_package}, install that instead: run `pip install -e .` in "
+                "its folder.",
                 unless=r"is not a package",
             ),
             because(
@@ -124,10 +125,14 @@ CAUSES = (
                 "Another module called `{name}` is found first.",
                 "Rename your file of that name, or put the project's root first in `PYTHONPATH`.",
             ),
-            perhaps(
-                r"named '(?P<package>cv2|PIL|sklearn|skimage|yaml|hydra|dotenv|faiss|paddle)'",
-                "",
-                "Run `python -m pip install {package}`.",
+            because(
+                [r"named '?\w+(?:'|$)", seen.NAMED_LIBRARY],
+                "{caller_package} is not installed for the Python that ran the job.",
+                "Install it with that Python: `python -m pip install {caller_package}`. If the project has a "
+                "requirements file, take the version from there.",
+                "If it is already installed, the job may run in another environment. Print `sys.executable` in the "
+                "script, and activate the right one.",
+                unless=r"named '?(?:datasets|evaluate)\b",  # projects have modules of these names too
             ),
             Fact(r"No module named '?(?P<module>[\w.]{1,120})", "It is {module}."),
             Fact(r"(?P<command>\S{1,40}): command not found", "It is {command}."),
@@ -139,13 +144,13 @@ CAUSES = (
         ),
         steps=(
             Guess(
-                "If it is a library, install it with the job's Python (`which python` shows it): `python -m pip "
-                "install PACKAGE`, or `-r requirements.txt`.",
+                "If it is a library, install it with the job's Python as the project's README says: `python -m pip "
+                "install PACKAGE`, or from the library's own repository.",
                 Seen(r"named '\w+\."),
             ),
             Guess(
                 "A part of a package is missing. If that package is a library, install the version that the project "
-                "names.",
+                "names, or import the name from where this version has it.",
                 seen.absent(Seen(r"named '\w+\.")),
             ),
             own_modules.GET_THE_FILE,
@@ -348,7 +353,9 @@ CAUSES = (
                 "Write `{name}` instead of `np.{name}`.",
                 'If a library uses it, update that library, or run `pip install "numpy<1.24"`.',
             ),
+            versions.KNOWN_CHANGE,
             *versions.EXPLANATIONS,
+            versions.IN_NAMED_MODULE,
             Fact(r"module '(?P<module>[\w.]{1,80})' has no attribute '(?P<name>\w{1,80})'", "It is `{module}.{name}`."),
             Fact(r"import name '(?P<name>\w{1,80})' from '(?P<module>[\w.]{1,120})'", "It is `{module}.{name}`."),
             Fact(r"(?:named|argument) '(?P<name>[\w.]{1,120})'", "It is `{name}`."),
@@ -358,10 +365,9 @@ CAUSES = (
             Guess("The name may be mistyped.", seen.RAISED_BY_PACKAGE),
         ),
         steps=(
-            "Install the version that the project names, or update the library. Its release notes give the new name.",
-            Guess("If you wrote that line, check the name's spelling.", seen.RAISED_BY_PACKAGE),
-            "If that version should have the name, check that no file of yours has the library's name, and install the "
-            "library again.",
+            versions.OTHER_VERSIONS,
+            Guess(versions.CHANGE_THE_LINE, seen.RAISED_BY_PACKAGE),
+            "If that version should have the name, uninstall the library and install it again.",
         ),
         links=(
             Guess("https://numpy.org/devdocs/release/1.20.0-notes.html#deprecations", seen.absent(Seen("numpy"))),

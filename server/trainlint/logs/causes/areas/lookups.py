@@ -96,6 +96,15 @@ OF_NONE = (
 )
 OF_KEYS = (
     probably(
+        Seen(
+            r"\AKeyError: ?(?P<key>'(?:llama|mistral|mixtral|gemma|qwen|llava|phi|glm|internlm"
+            r"|deepseek)[\w-]{0,12}')\n\n\n",
+            "all",
+        ),
+        "{key} may be a model type that the installed transformers does not know.",
+        "Run `pip install -U transformers`, or install the version that the model names.",
+    ),
+    probably(
         r"^KeyError: (?P<key>'[\w.]{1,120}\.(?:weight|bias|running_mean|running_var)')",
         "The weights have no {key}. They may belong to another model, or their names may have a prefix such as "
         "`module.`.",

@@ -206,8 +206,13 @@ EXPLANATIONS = (
         "Name the dimension, as in `squeeze(1)`, or write `.reshape(-1)`. For the last batch, pass `drop_last=True`.",
     ),
     probably(
+        r"(?:Invalid|Bad) number of channels",
+        "OpenCV got an image with another number of channels than this conversion needs.",
+        "Print the image's shape. Skip the conversion for a grayscale image, and put the channels last.",
+    ),
+    probably(
         r"Cannot handle this data type|Invalid shape \(.{1,30} for image data|Unsupported depth of input"
-        r"|Invalid number of channels in input|Layout of the output array|Expected Ptr<cv::UMat>",
+        r"|Layout of the output array|Expected Ptr<cv::UMat>",
         "The image library needs a contiguous array of shape (height, width, channels), usually of `uint8`.",
         "Put the channels last, and convert with `np.ascontiguousarray(image, dtype=np.uint8)`. Scale values from 0 to "
         "1 by 255 first.",

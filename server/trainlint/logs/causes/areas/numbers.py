@@ -183,6 +183,7 @@ CAUSES = (
             Sign("Got unsupported ScalarType"),
             Sign("The type of data we are trying to retrieve * does not match"),
             Sign("The data type of * must be"),
+            Sign("Tensor holds the wrong type"),
             Sign("The kernel with key * is not registered"),
         ),
         sample="RuntimeError: mat1 and mat2 must have the same dtype, but got Double and Float",

@@ -8,16 +8,15 @@ SET_CLASSES = (
     "labels from 0."
 )
 CHECK_SAMPLES = Usual(
-    "Compare your data's paths, layout and labels with the project's example data. Correct or remove the samples that "
-    "differ, and run the preprocessing again.",
+    "Compare your data's paths, layout and labels with the project's example data. Remove empty, damaged and stray "
+    "files, delete the caches, and run the preprocessing again.",
     "example data",
     "filters out",
     "prepared the data",
 )
-COMPARE_COMMAND = Usual(
-    "Compare your command, configuration and data format with the project's example, and undo your changes one by one.",
-    "example data",
-    rest="Compare your command and configuration with the project's example, and undo your changes one by one.",
+COMPARE_COMMAND = (
+    "Check that the script, the configuration and the weights are those for this model and task. Start from the "
+    "README's command, and add your changes one by one."
 )
 ONE_CHANNEL = (
     "Save or load the masks with one channel of class numbers, and not as RGB. Remove an axis of size 1 "
@@ -221,7 +220,8 @@ EXPLANATIONS = (
     ),
     probably(
         r"Expected target boxes to be a tensor|non-empty vector or matrix expected|[Nn]o ground.truth boxes"
-        r"|reduction dim \d+ to have non-zero size|tensor with no elements|Expected a non-empty"
+        r"|reduction dim \d+ to have non-zero size|tensor with no elements|does not have an identity"
+        r"|Expected a non-empty"
         r"|launch blocks must be positive",
         "A tensor is empty. A sample or a batch may have no labels.",
         EMPTY_LABELS,

@@ -10,19 +10,10 @@ _MODULE = Seen(_NAMED + r"(?P<module>\w[\w.]{0,120})", "head")
 _ORDINARY = (
     _NAMED + r"(?P<module>(?i:models?|modeling|utils?|dataset|data|data_?loaders?|configs?|cfg|libs?|src|tools|core"
     r"|common|networks?|nets?|modules?|layers|loss(?:es)?|train(?:er|ing)?|engine|options|opts|helpers?|scripts"
-    r"|evaluation|metrics|backbones?|misc|ops|main|examples|experiments|third_party|preprocess\w*|my_\w+"
+    r"|evaluation|metrics|backbones?|misc|ops|main|examples|experiments|envs?|agents?|third_party|preprocess\w*|my_\w+"
     r"|(?!qwen_|python_)\w+_utils?)|datasets(?=\.))(?:[.' ]|$)"
 )
-_WELL_KNOWN = Seen(
-    _NAMED + r"(?:(?:torch|pytorch|tensor|paddle|lightning|qwen_)\w*|mmcv|mmengine|sklearn|skimage|pycocotools"
-    r"|pyarrow|pydantic|open3d|open_clip|openai|google|mpi4py|numpy|scipy|pandas|matplotlib|seaborn|cv2|PIL|yaml|tqdm"
-    r"|einops|timm|transformers|datasets|tokenizers|accelerate|peft|trl|diffusers|deepspeed|bitsandbytes|safetensors"
-    r"|sentencepiece|huggingface_hub|modelscope|evaluate|wandb|mlflow|hydra|omegaconf|yacs|easydict|addict|h5py|lmdb"
-    r"|imageio|albumentations|imgaug|kornia|librosa|soundfile|nltk|spacy|jieba|ftfy|regex|tiktoken|numba|Cython|triton"
-    r"|xformers|fairseq|fairscale|ultralytics|keras|jax|flax|gym|gymnasium|ray|vllm|dgl|networkx|rdkit|faiss|fvcore"
-    r"|thop|lpips|monai|nibabel|SimpleITK|shapely|trimesh|decord|av|visdom|visualdl|loguru|termcolor|tabulate|psutil"
-    r"|requests|packaging|six|fire|click|rich|dotenv|joblib|onnx\w*|IPython|absl|past)\b"
-)
+_OF_A_FRAMEWORK = Seen(_NAMED + r"(?:torch|pytorch|tensor|paddle|lightning|google|onnx)")
 _IN_A_FRAME = Seen(
     r"(?im)\A[^\n]*" + _NAMED + r"(?!torch\b|paddle\b|tensorflow\b)(?P<module>\w{3,80})\b"
     r"[^\0]*?^(?![^\n]*-packages/)(?:[^\n]*/)?(?P=module)/[^\n]*\.py:",
@@ -66,8 +57,8 @@ EXPLANATIONS = (
         _ORDINARY,
         "`{module}` is probably the project's own module. Python may not look in its folder, or a file may be missing "
         "from your copy.",
-        _FROM_ITS_ROOT,
         GET_THE_FILE,
+        _FROM_ITS_ROOT,
         _NOT_HIDDEN,
         "One of the project's dependencies may also bring it. Install its requirements, in the versions that it names.",
         unless=seen.RAISED_BY_PACKAGE,
@@ -90,7 +81,13 @@ EXPLANATIONS = (
         "`{module}` may be a module of the project or a library.",
         "Look for `{module}` in the project's files. If it is there, add the folder that holds it to `PYTHONPATH`, or "
         "install the project with `pip install -e .`.",
-        unless=[_WELL_KNOWN, _IN_A_FRAME, seen.RAISED_BY_PACKAGE, seen.in_project("module_absent")],
+        unless=[
+            seen.NAMED_LIBRARY,
+            _OF_A_FRAMEWORK,
+            _IN_A_FRAME,
+            seen.RAISED_BY_PACKAGE,
+            seen.in_project("module_absent"),
+        ],
     ),
 )
 NOT_FROM_PIP = (

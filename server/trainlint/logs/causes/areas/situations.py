@@ -3,6 +3,7 @@
 from trainlint.logs.causes import seen
 from trainlint.logs.causes.areas import versions
 from trainlint.logs.causes.areas.own_data import CHECK_SAMPLES, FIND_DATA
+from trainlint.logs.causes.areas.subjects import A_SETTING
 from trainlint.logs.causes.model import Seen, Usual, perhaps, probably
 
 _READING = Seen(
@@ -135,4 +136,12 @@ OF_ANY_ERROR = (
     _IN_REPORTING,
     _IN_WORKER,
     versions.NAMES_LIBRARY,
+    perhaps(seen.OF_CODE, "", versions.NEWEST_CODE, versions.OTHER_VERSIONS),
+    perhaps(
+        Seen(r"^(?:Value|Key|Index|Assertion|ZeroDivision)Error", "head"),
+        "",
+        versions.AS_THE_PROJECT,
+        CHECK_SAMPLES,
+        unless=A_SETTING,
+    ),
 )

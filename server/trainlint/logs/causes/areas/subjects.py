@@ -8,6 +8,12 @@ def _about(words: str) -> Seen:
     return Seen(rf"(?i)^\S*(?:Exception|Error)\b.*(?:{words})", "head")
 
 
+A_SETTING = _about(
+    r"\b(?:unknown(?! error)|unsupported(?! operand)|invalid|unrecognized|not (?:be )?(?:supported|recognized?"
+    r"|implemented|compatible)|only support"
+    r"|(?:must|should) be|is required|specify|provide|you passed|config\w*|does not exist|not found"
+    r"|not registered)\b|\s`?--[a-z]|不支持"
+)
 EXPLANATIONS = (
     probably(
         _about(r"INTERNAL ASSERT FAILED|report a bug to PyTorch"),
@@ -25,7 +31,7 @@ EXPLANATIONS = (
         "bfloat16.",
     ),
     probably(
-        _about(r"not installed|(?:please|must|need to) install|未安装"),
+        _about(r"not installed|(?:please|must|need to) install|requires either|未安装"),
         "The error mentions a package or a program that is missing.",
         "Install what the error names in the job's environment, or turn off the option that needs it.",
     ),
@@ -36,7 +42,8 @@ EXPLANATIONS = (
     ),
     probably(
         _about(
-            r"\b(?:path|file|folder|dir|directory)\b.{0,200}(?:not (?:be )?(?:found|exist)|n't exist|missing|invalid)"
+            r"\b(?:path|file|folder|dir|directory|image)\b.{0,200}(?:not (?:be )?(?:found|exist)|n't exist|missing"
+            r"|invalid)"
             r"|(?:invalid|no such|(?:not|n't|unable to|failed to) (?:find|open|read|locate)|no) .{0,40}\b(?:path"
             r"|files?|folder|directory)\b|路径|找不到|不存在"
         ),
@@ -84,12 +91,7 @@ EXPLANATIONS = (
         "Install the version that the error or the project names, or change the call as the error says.",
     ),
     probably(
-        _about(
-            r"\b(?:unknown(?! error)|unsupported(?! operand)|invalid|unrecognized|not (?:be )?(?:supported|recognized?"
-            r"|implemented|compatible)|only support"
-            r"|(?:must|should) be|is required|specify|provide|you passed|config\w*|does not exist|not found"
-            r"|not registered)\b|\s`?--[a-z]|不支持"
-        ),
+        A_SETTING,
         "The code may have refused a setting or an argument.",
         "Change the setting or the value that the error names. The code just above the `raise` shows what is allowed.",
         unless=r"^(?:TypeError|OSError)",

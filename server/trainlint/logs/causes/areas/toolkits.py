@@ -1,6 +1,6 @@
 """Explanations for the messages of training toolkits, such as Hugging Face's, LLaMA-Factory and OpenMMLab."""
 
-from trainlint.logs.causes.areas import versions
+from trainlint.logs.causes.areas import own_data, versions
 from trainlint.logs.causes.model import Seen, because, probably
 
 EXPLANATIONS = (
@@ -152,10 +152,19 @@ EXPLANATIONS = (
         "Or use the new arguments, such as `accelerator` and `devices`.",
     ),
     probably(
-        [r"values to unpack|indices must be|expected sequence of length", Seen(r"envs?\.(?:step|reset)\(", "raiser")],
-        "From Gym 0.26, and in Gymnasium, `step` returns five values and `reset` returns two.",
-        'Install the version that the code and the environment were written for, such as `"gym<0.26"`, or change the '
-        "unpacking.",
+        Seen(
+            r"(?:values to unpack|indices must be)[^\0]*envs?\.(?:step|reset)\([^\n]*\n\n"
+            r"|(?:expected sequence of length \d+ at dim \d \(got 0\)|np\.ndarray \(got tuple\))[^\0]*\b(?:state|obs"
+            r"|observation)s?\b"
+            r"|(?:Env|TimeLimit|OrderEnforcing)' object has no attribute 'seed'"
+            r"|reset\(\) got an unexpected keyword argument 'seed'",
+            "all",
+        ),
+        "The code and the environment may follow different versions of Gym. From Gym 0.26, and in Gymnasium, `step` "
+        "returns five values, and `reset` takes the seed and returns two.",
+        'For older code, run `pip install "gym<0.26"`. For newer code, update Gym and the package of the environment.',
+        "Or write `obs, info = env.reset(seed=seed)` and `obs, reward, terminated, truncated, info = "
+        "env.step(action)`.",
     ),
     probably(
         r"'(?:TimeLimit|OrderEnforcing|PassiveEnvChecker)' object has no attribute '(?P<name>\w{1,80})'",
@@ -176,15 +185,27 @@ EXPLANATIONS = (
         "Install the package that has the environment, such as `ale-py` with its ROMs, and import it before `make`.",
         "Install the version of Gym that the project names, or use the environment's current name.",
     ),
+    because(
+        r"Rebuild the library with Windows, GTK",
+        "This build of OpenCV, such as `opencv-python-headless`, cannot open windows.",
+        "Remove the calls of `imshow`, `waitKey` and `destroyAllWindows`. Or uninstall every `opencv-*` package, and "
+        "install `opencv-python`.",
+    ),
     probably(
-        r"gladLoadGL|NoSuchDisplayException|GLFW|Failed to initialize OpenGL|Rebuild the library with Windows, GTK",
+        r"gladLoadGL|NoSuchDisplayException|GLFW|Failed to initialize OpenGL",
         "The code opens a window, and there may be no display or no library for it.",
         "Turn rendering off, or start with `xvfb-run -a`. For MuJoCo, set `MUJOCO_GL=egl`.",
     ),
-    probably(
-        r"stored in KV cache|No available memory for the cache blocks|less than desired GPU memory util",
+    because(
+        r"less than desired GPU memory util",
+        "vLLM asks for a share of the GPU's whole memory, and less than that is free.",
+        "Lower `gpu_memory_utilization`, or give vLLM a GPU that no other process uses.",
+    ),
+    because(
+        r"stored in KV cache|No available memory for the cache blocks|available KV cache memory",
         "vLLM's share of the GPU's memory does not fit the model and its cache.",
-        "Lower `max_model_len`, or set `gpu_memory_utilization` to the share of the GPU that is free.",
+        "Raise `gpu_memory_utilization`, or lower `max_model_len`.",
+        "If the model itself fills the GPU, raise `tensor_parallel_size`.",
     ),
     because(
         r"no attribute '(?:print_trainable_parameters|merge_and_unload|peft_config)'",
@@ -192,6 +213,29 @@ EXPLANATIONS = (
         "Use the model that `get_peft_model` or `PeftModel.from_pretrained` returns. If you train without an adapter, "
         "remove that line.",
         versions.AS_THE_PROJECT,
+    ),
+    because(
+        r"created by an older version of PyG",
+        "The processed dataset was written by another version of torch_geometric.",
+        "Delete the dataset's `processed` folder, so that it is made again. If you downloaded it, install the "
+        "torch_geometric that the project names.",
+    ),
+    because(
+        r"0-in-degree nodes",
+        "DGL's layer refuses nodes without an incoming edge.",
+        "Write `graph = dgl.add_self_loop(graph)`, or give the layer `allow_zero_in_degree=True`.",
+    ),
+    probably(
+        r"(?i)background workers (?:died|are no longer alive)",
+        "A worker of nnU-Net's data loading ended. It may have had an error, or run out of main memory.",
+        "Read the worker's error above this one. If there is none, use fewer workers, or give the job more main memory "
+        "and shared memory.",
+        own_data.CHECK_SAMPLES,
+    ),
+    probably(
+        r"is already used by a Transformers config",
+        "The project registers a model type that this version of transformers already has.",
+        "Install the older transformers that the project names, or pass `exist_ok=True` to `register`.",
     ),
     probably(
         r"pass data to augmentations as named",

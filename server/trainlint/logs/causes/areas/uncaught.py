@@ -6,10 +6,6 @@ from trainlint.logs.causes.model import Cause, Guess, Seen, because, probably
 
 _KEYWORD = r"(?P<function>[\w.]{1,80})\(\) got an unexpected keyword argument '(?P<name>\w{1,80})'"
 _ATTRIBUTE = r"has no attribute '(?P<name>\w{1,80})'"
-_REQUIREMENTS = "If it belongs to a library, install the version that the project names, or update that library."
-_FROM_A_LIBRARY = (
-    "If `{function}` belongs to a library, install the version that the project names, or update that library."
-)
 
 _CALLS = (
     probably(
@@ -53,12 +49,15 @@ _CALLS = (
         "If the model comes from a library, such as transformers, install the version that the project names.",
     ),
     probably(
-        r"\b(?P<owner>\w*Trainer|\w*TrainingArguments|(?:SFT|DPO|GRPO|PPO|Lora)Config|Accelerator"
-        r"|ModelCheckpoint)\.__init__\(\) got an unexpected keyword argument '(?P<name>\w{1,80})'",
-        "The installed version of `{owner}` has no parameter `{name}`. The code or a saved configuration may be for "
-        "another version.",
-        "Install the version of its library that the project names, or that saved the configuration.",
-        "Or remove `{name}`, or use its new name from the library's release notes.",
+        [
+            r"\(\) (?:got an unexpected keyword|missing \d+ required|takes \d|takes from|expected at most"
+            r"|got multiple values)",
+            seen.NAMED_LIBRARY,
+        ],
+        "The call may go to {caller_package}, whose parameters differ between versions.",
+        versions.OTHER_RELEASE,
+        "Or compare the call with the installed definition, and rename, add or remove the argument, in the code or in "
+        "a saved configuration.",
     ),
     probably(
         [
@@ -74,7 +73,6 @@ _CALLS = (
         "`{function}` has no parameter `{name}`. It may be misspelled, or belong to another version.",
         "Compare the call with the function's definition, and rename or remove `{name}` in the call or in the "
         "configuration.",
-        _FROM_A_LIBRARY,
     ),
     because(
         Seen(r"raise self\.exc_type\(msg\)", "raiser"),
@@ -87,14 +85,12 @@ _CALLS = (
         "The call of `{function}` lacks {names}.",
         "Pass {names} in the call or in the configuration. If it is a method, call it on an object and not on the "
         "class.",
-        _FROM_A_LIBRARY,
     ),
     probably(
         r"(?P<function>[\w.]{1,80})\(\) (?:missing \d+ required|takes .{1,40} (?:positional|arguments?)"
         r"|got multiple values)",
         "The call does not match the parameters of `{function}`.",
         "Compare the call with the definition of `{function}`, and pass the arguments by name. `self` counts as one.",
-        _FROM_A_LIBRARY,
     ),
     probably(
         Seen(
@@ -424,18 +420,15 @@ _VALUES = (
         "Install `{module}` again, in the version that the project names. If a folder of yours has that name, rename "
         "it.",
     ),
+    versions.IN_NAMED_MODULE,
     probably(
-        r"cannot import name '?(?P<name>\w+)",
-        "The imported module has no `{name}`. It may be another version, or another module with the same name.",
-        _REQUIREMENTS,
-        "Print the module's `__file__`, and check that no file or folder of yours has the same name.",
-    ),
-    probably(
-        r"(?:module|type object) '(?P<owner>[\w.]{1,80})' " + _ATTRIBUTE,
-        "`{owner}` has no `{name}`. The name may be misspelled or from another version, or the wrong module was "
-        "imported.",
-        "Print the module's `__file__`, and check that no file or folder of yours has the same name.",
-        _REQUIREMENTS,
+        r"cannot import name '?(?P<name>\w+)|(?:module|type object) '[\w.]{1,80}' " + _ATTRIBUTE,
+        "The imported module or class has no `{name}`. It may be another version, or another module with the same "
+        "name.",
+        "If it is the project's own, get the project's newest version. If it is a library's, install the version that "
+        "the project names, or try a newer and an older one.",
+        versions.NOT_HIDDEN,
+        "Search the project for `{name}`. Import it from where it is defined, or remove the line if it is not needed.",
     ),
     probably(
         r"'(?P<type>int|float|str|list|tuple|dict|bool|function|Tensor|numpy\.ndarray)' object " + _ATTRIBUTE,
@@ -445,9 +438,10 @@ _VALUES = (
     *versions.LIBRARY_CLASSES,
     probably(
         r"'(?P<owner>\w{1,80})' object " + _ATTRIBUTE,
-        "This `{owner}` has no `{name}`. The name may be misspelled, set later, or from another version.",
-        "If the project defines `{owner}`, correct the name, or set `{name}` in its `__init__`. It may be set only "
-        "with a certain option.",
+        "This `{owner}` has no `{name}`. The code may have a bug, or set it only for another model type or option.",
+        versions.NEWEST_CODE,
+        "Search the code for where `{name}` is set, and choose the script, the model type or the option that leads "
+        "there. If it is set nowhere, set it in `__init__`, or correct or remove the line.",
         unless=r"NoneType",
     ),
     *lookups.OF_KEYS,
@@ -461,15 +455,21 @@ _VALUES = (
     probably(
         r"^UnboundLocalError.{1,40}?'(?P<name>\w{1,80})'",
         "`{name}` is set only in a branch that was not taken, or in a loop that never ran.",
-        "If an `if` sets `{name}`, give its option one of the values that the code handles.",
+        "If an `if` sets `{name}`, give its option one of the values that the code handles, or give `{name}` a value "
+        "before the `if`.",
         "If a loop sets it, check that the data was found and fills at least one batch.",
     ),
     probably(
         r"^(?:ZeroDivisionError|StopIteration)",
         "A dataset, a loader or another list may be empty.",
         own_data.FIND_DATA,
-        "Make the batch size smaller than each split, and at least the number of GPUs times the accumulation steps.",
-        Guess("If a count or an interval can really be 0, test for that before you divide.", Seen("^StopIteration")),
+        "Add samples, or make the batch size smaller than each split. It also has to be at least the number of GPUs "
+        "times the accumulation steps.",
+        Guess(
+            "If a count or an interval can really be 0, test for that before you divide.",
+            Seen("^StopIteration"),
+            seen.absent(Seen(r"/|%", "call")),
+        ),
     ),
     because(
         [r"'ascii' codec can't decode", Seen(r"(?:pickle|pkl|torch|np)\.load\(|[uU]npickler", "stack")],
@@ -597,7 +597,7 @@ _VALUES = (
     ),
     probably(
         r"Failed to load audio|sndfile library|contains data in an unknown format|NoBackendError"
-        r"|find appropriate backend|No audio I/O backend",
+        r"|find appropriate backend|Only .RIFF|No audio I/O backend",
         "No installed library could read this audio file.",
         "Install `soundfile` and FFmpeg, and check that the file exists and is not damaged.",
     ),
@@ -667,6 +667,7 @@ UNCAUGHT = Cause(
     signs=(),
     sample="Traceback (most recent call last):\n  File \"train.py\", line 9, in <module>\nKeyError: 'lr'",
     facts=(
+        versions.KNOWN_CHANGE,
         *old_code.EXPLANATIONS,
         *toolkits.EXPLANATIONS,
         *own_data.EXPLANATIONS,

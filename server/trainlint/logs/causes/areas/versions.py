@@ -4,18 +4,37 @@ from trainlint.findings import LackedName
 from trainlint.logs.causes import links, seen
 from trainlint.logs.causes.model import Cause, Evidence, Fact, Guess, Seen, Sign, Usual, because, perhaps, probably
 
-AS_THE_PROJECT = Usual(
-    "If you did not write this code, get its newest version, and install the versions of Python and the libraries that "
-    "it names.",
+_VERSION_WAS_SAID = (
     "install the version",
-    "install the older version",
+    "install the older",
     "another version of",
+    "library versions",
+    "{requirement}",
+)
+NEWEST_CODE = Usual(
+    "If you did not write this code, get its newest version: `git pull`, or update the toolkit with pip. Its authors "
+    "may have fixed this.",
+    "its newest version",
+    "project's newest version",
+    "or update the code",
+)
+OTHER_VERSIONS = Usual(
+    "Install the library versions that the project names. If that fails or it names none, try newer and older releases "
+    "of its main libraries, such as torch or transformers.",
+    *_VERSION_WAS_SAID,
+    "{caller_package}",
+)
+# Both in one step, for errors that more often have another cause.
+AS_THE_PROJECT = Usual(
+    "If you did not write this code, get its newest version, and install the library versions that it names. If that "
+    "fails, try newer and older releases of its main libraries.",
+    *_VERSION_WAS_SAID,
     "pip install -u",
-    rest="If you did not write this code, get its newest version. Its authors may have fixed this.",
+    rest=NEWEST_CODE,
 )
 OTHER_RELEASE = Usual(
-    "Install the version of {caller_package} that the project names. Without one, try the newest (`pip install -U "
-    "{caller_package}`), then one as old as the code.",
+    "Install the version of {caller_package} that the project names. If that fails or it names none, try the newest "
+    "(`pip install -U {caller_package}`), then older ones, back to the time of the code.",
     "{caller_package}",
     "update that library",
 )
@@ -27,8 +46,8 @@ IN_LIBRARY = perhaps(
     seen.INSIDE_LIBRARY,
     _INSIDE,
     Usual(
-        "Install the version of {caller_package} that the project names. Without one, try the newest, then one as old "
-        "as the code.",
+        "Install the version of {caller_package} that the project names. If that fails or it names none, try the "
+        "newest, then older ones, back to the time of the code.",
         *OTHER_RELEASE.topics,
     ),
     Guess(
@@ -42,20 +61,24 @@ IN_LIBRARY = perhaps(
 NAMES_LIBRARY = perhaps(
     Seen(
         r"(?i)^(?:\S+: .*?\b(?P<caller_package>deepspeed|mmcv|gymnasium|tensorflow|keras|bitsandbytes"
-        r"|peft)\b(?![/\\])|(?P<caller_package>numba|gym|gymnasium|ray|hydra|omegaconf|pydantic|tensorflow)\.)",
+        r"|peft)\b(?![/\\])|(?P<caller_package>dgl|librosa|numba|gym|gymnasium|ray|hydra|omegaconf|pydantic"
+        r"|tensorflow)\.)",
         "head",
     ),
     "",
     OTHER_RELEASE,
     unless=seen.INSIDE_LIBRARY,
 )
+_OTHER_PADDLE = Usual(
+    "Install the version of Paddle that the project or the toolkit names. If that fails, try newer and older releases "
+    "of Paddle and of the toolkit.",
+    "{caller_package}",
+    "version of paddle",
+)
 WITH_PADDLE = perhaps(
     Seen(r"(?i)paddle|ppocr|ppdet|\((?:InvalidArgument|PreconditionNotMet|Unimplemented|External)\)", "all"),
     "",
-    Usual(
-        "Install the version of Paddle that this release of the toolkit names, or update the two together.",
-        "{caller_package}",
-    ),
+    _OTHER_PADDLE,
 )
 IN_UNSLOTH = perhaps(
     Seen(r"unsloth_compiled_cache/|Error: Unsloth:", "all"),
@@ -97,6 +120,18 @@ _CALLED = Seen(r"^\S+ [^(]*?(?P<owner>\w+)\(", "raiser")
 _CALLER = Seen(r"-packages/(?P<caller>[A-Za-z]\w{0,40})/", "raiser")
 IN_ITS_OWN_PACKAGE = Seen(r"(?s)(?:from|module|named) '(\w+)[.'].*-packages/\1/[^\n]*\n[^/]*$", "all")
 
+KNOWN_CHANGE = probably(
+    Seen(r"^(?P<requirement>(?P<package>\w+)[<>].*)", "library"),
+    "The code was written for another version of {package}. It needs `{requirement}`.",
+    'Run `pip install "{requirement}"`.',
+    "Or update the code that needs it: the project, the model's own `.py` files, or the last package in the traceback.",
+)
+CHANGE_THE_LINE = (
+    "Or change that line to what the installed version has, or remove it if it is not needed. The project's newest "
+    "version may already do so."
+)
+NOT_HIDDEN = "Print the module's `__file__`, and check that no file or folder of yours has the same name."
+
 # For any error that says that a library lacks a name, a keyword or an attribute.
 EXPLANATIONS = (
     probably(
@@ -121,26 +156,25 @@ EXPLANATIONS = (
         "{caller_package} uses a part of {package} that it does not find. Their versions may not match.",
         "Update the two together: `pip install -U {caller_package} {package}`.",
         "If the project pins one of them, install the version of the other that was released at the same time.",
+        Guess(NOT_HIDDEN, seen.absent(Seen(r"^AttributeError: module"))),
         unless=IN_ITS_OWN_PACKAGE,
     ),
 )
-_HUGGING_FACE = (
-    r"Accelerat\w+|DeepSpeed\w+|\w*TrainingArguments|(?:SFT|DPO|GRPO|PPO|ORPO|KTO|Reward|Seq2Seq)(?:Trainer|Config)"
-    r"|\w+For(?:CausalLM|ConditionalGeneration|\w+Classification)|Peft\w+|Lora(?:Config|Model)|\w+Cache|\w+Processor"
-    r"|(?:Generation|BitsAndBytes|Llama|Qwen\w*|Mistral|Gemma\w*|Bert|GPT2|T5|CLIP\w*|Whisper)(?:Config|Model"
-    r"|Attention)"
+_IS_PADDLE = Seen(r"^paddle$", "library")  # its name for pip depends on the device
+IN_NAMED_MODULE = probably(
+    [r"cannot import name '(?P<name>\w+)|module '[\w.]+' has no attribute '(?P<name>\w+)", seen.NAMED_LIBRARY],
+    "The installed version of {caller_package} has no `{name}` there. The code may be written for another version.",
+    Guess(OTHER_RELEASE, _IS_PADDLE),
+    Guess(_OTHER_PADDLE, seen.absent(_IS_PADDLE)),
+    CHANGE_THE_LINE,
+    Guess(NOT_HIDDEN, Seen(r"-packages")),
 )
 _OTHER_LIBRARIES = (
-    r"\w+\.[\w.]+|FigureCanvas\w*|module|Linear|Conv\dd|BatchNorm\dd|Sequential|AdamW?|SGD|\w+LR|\w*DataLoader"
-    r"|(?:Distributed)?DataParallel"
-    r"|DataFrame|Series|\w*SummaryWriter|\w+Logger|ModelCheckpoint|COCO\w*|(?:Di)?Graph|Image|\w+ImageFile|Axes\w*"
+    r"\w+\.[\w.]+|module|Linear|Conv\dd|BatchNorm\dd|Sequential|AdamW?|SGD|\w+LR|\w*DataLoader|\w*SummaryWriter"
+    r"|\w+Logger|\w+Processor|COCO\w*|(?:Di)?Graph|Image|\w+ImageFile"
 )
 _ON_OBJECT = r"'(?P<owner>{})' object has no attribute '(?P<name>\w{{1,80}})'"
 _LACKS = "`{owner}` may be a library's class, and the installed version has no `{name}`."
-_AS_NAMED = (
-    "Install the version of that library that the project names. Without one, try the newest, then one as old as the "
-    "code."
-)
 _RIGHT_OBJECT = "Check that the code expects `{owner}` here, and not another class or the model inside it."
 LIBRARY_CLASSES = (
     perhaps(
@@ -153,11 +187,21 @@ LIBRARY_CLASSES = (
         "Find where the library sets `{name}`, and call that method first, such as `setup`, `prepare` or `reset`.",
     ),
     probably(
-        _ON_OBJECT.format(_HUGGING_FACE),
+        [_ON_OBJECT.format(r"\w{1,80}"), Seen(r"^(?:transformers|accelerate|peft|trl|deepspeed)$", "library")],
         _LACKS,
-        "Install the versions of transformers, accelerate, peft, trl and deepspeed that the project names. Without "
-        "such a list, update those that you use together.",
+        "Install the versions of transformers, accelerate, peft, trl and deepspeed that the project names. If that "
+        "fails or it names none, update them together, then try releases as old as the code.",
         _RIGHT_OBJECT,
+    ),
+    probably(
+        [_ON_OBJECT.format(r"\w{1,80}"), seen.NAMED_LIBRARY],
+        "`{owner}` may be a class of {caller_package}, and the installed version has no `{name}`.",
+        OTHER_RELEASE,
+        Guess(
+            "If the model was saved whole, with `torch.save(model)`, build it again and load only its `state_dict`.",
+            seen.absent(Seen(r"^(?:timm|ultralytics)", "library")),
+        ),
+        Guess(_RIGHT_OBJECT, Seen(r"^(?:timm|ultralytics)", "library")),
     ),
     probably(
         [
@@ -172,7 +216,7 @@ LIBRARY_CLASSES = (
         _RIGHT_OBJECT,
         unless=_ONLY_REPORTS,
     ),
-    probably(_ON_OBJECT.format(_OTHER_LIBRARIES), _LACKS, _AS_NAMED, _RIGHT_OBJECT),
+    probably(_ON_OBJECT.format(_OTHER_LIBRARIES), _LACKS, OTHER_VERSIONS, _RIGHT_OBJECT),
 )
 
 
@@ -285,13 +329,8 @@ CAUSES = (
                 "A package was written for NumPy 1, and NumPy 2 is installed.",
                 'Update the last package in the traceback, or run `pip install "numpy<2"`.',
             ),
+            KNOWN_CHANGE,
             *EXPLANATIONS,
-            probably(
-                [r"Accelerator|Accelerated|GradientState|PartialState", seen.RAISED_BY_PACKAGE],
-                "The versions of {caller_package} and accelerate may not match.",
-                "Update the two together: `pip install -U {caller_package} accelerate`.",
-                "If the project pins {caller_package}, install the accelerate that was released at the same time.",
-            ),
             probably(
                 seen.RAISED_BY_PACKAGE,
                 "{caller_package} may expect another version of a library, or another kind of object than your code "
