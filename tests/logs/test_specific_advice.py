@@ -25,6 +25,12 @@ def own(code: str, path: str = "/proj/engine.py") -> tuple[str, int, str, str]:
 
 
 CASES = [
+    (MISSING.format("llamafactory"), [STEP], "pip install -e .", "requirements file"),
+    ("ValueError: empty range for randrange() (0, 0, 0)", [STEP], "data paths", "crop"),
+    ("KeyError: 4", [own("text = CATEGORY_NAMES[kind]")], "to that list", "cached index"),
+    ("AttributeError: 'function' object has no attribute 'action_space'", [STEP], "missing `()`", "convert it"),
+    ("AttributeError: 'OwlForCausalLM' object has no attribute 'generate'", [STEP], "transformers<4.52", "__init__"),
+    ("TypeError: scatter_mean() takes from 2 to 5 positional arguments", [STEP], "torch-scatter", "`self`"),
     ("ImportError: cannot import name 'HfFolder' from 'huggingface_hub'", [PEFT], "huggingface_hub<1", "spelling"),
     ("TypeError: Net.__init__() got an unexpected keyword argument 'pretrained_cfg'", [STEP], "timm<0.6", "misspelled"),
     (
@@ -245,3 +251,8 @@ def test_a_message_without_a_known_class_is_a_root_only_at_the_end_of_a_log(line
 @pytest.mark.parametrize("line", ["MeanSquaredError: 0.25 on the test set", "RelativeError: 3e-4", "PoseError: low"])
 def test_a_metric_on_the_last_line_is_no_error(line) -> None:
     assert not roots(f"{steps(1, 3)}{line}\n")
+
+
+def test_a_local_function_is_not_looked_up_in_the_releases() -> None:
+    error = "TypeError: Net.build.<locals>.hook() got an unexpected keyword argument 'depth'"
+    assert root(traceback(error)).log.lacked is None

@@ -126,6 +126,13 @@ CAUSES = (
                 "Rename your file of that name, or put the project's root first in `PYTHONPATH`.",
             ),
             because(
+                r"named '?(?P<package>llamafactory|swift|mmdet|paddle(?:nlp|ocr|seg|speech|x)|fairseq|funasr"
+                r"|speechbrain|ultralytics)(?:'|$)",
+                "Python does not find {package}, a toolkit that is often run from its own repository.",
+                "If you work in a clone of it, run `python -m pip install -e .` there. Otherwise run `python -m pip "
+                "install {package}`. Use the job's Python.",
+            ),
+            because(
                 [r"named '?\w+(?:'|$)", seen.NAMED_LIBRARY],
                 "{caller_package} is not installed for the Python that ran the job.",
                 "Install it with that Python: `python -m pip install {caller_package}`. If the project has a "

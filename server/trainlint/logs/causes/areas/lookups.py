@@ -169,7 +169,7 @@ OF_KEYS = (
     probably(
         [
             _KEY,
-            Seen(r"(?i)(?:class|label|cat\w*2|vocab|(?:2|_to_)i(?:d|nd))\w*\[(?!['\"])", "call"),
+            Seen(r"(?i)(?:class|label|categor|cat\w*2|vocab|(?:2|_to_)i(?:d|nd))\w*\[(?!['\"])", "call"),
         ],
         "The data may have {key}, which is not in the list of classes or in the vocabulary.",
         "Add {key} to that list, or correct the samples that have it.",

@@ -167,7 +167,7 @@ EXPLANATIONS = (
     ),
     probably(
         r"'(?:method|builtin_function_or_method|function)' object (?:is not (?:iterable|subscriptable)"
-        r"|has no attribute '(?:shape|size|to|item)')",
+        r"|has no attribute '[a-z])",
         "A function is used where its result is meant.",
         "Add the missing `()`, as in `model.parameters()` or `x.size(0)`.",
     ),

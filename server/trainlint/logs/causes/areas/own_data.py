@@ -111,6 +111,7 @@ EXPLANATIONS = (
             "labels.",
             Seen(r"-\d|crop|patch"),
         ),
+        unless=r"randrange\S* ?\(0, ?0\b",
     ),
     probably(
         r"(?i)\bSR doesn't match|sampl\w+.rate.{0,60}(?:match|expected)",

@@ -71,8 +71,8 @@ _CALLS = (
     probably(
         _KEYWORD,
         "`{function}` has no parameter `{name}`. It may be misspelled, or belong to another version.",
-        "Compare the call with the function's definition, and rename or remove `{name}` in the call or in the "
-        "configuration.",
+        "Compare the call with the function's definition. Rename or remove `{name}` in the call or in the "
+        "configuration, or call the class that has this parameter.",
     ),
     because(
         Seen(r"raise self\.exc_type\(msg\)", "raiser"),

@@ -114,7 +114,7 @@ _LACKED = (
     Seen(r"No module named '(?P<owner>[\w.]+)\.(?P<name>\w+)'"),
     Seen(r"(?:module|type object) '(?P<owner>[\w.]+)' has no attribute '(?P<name>\w+)'"),
     Seen(r"'(?P<owner>\w+)' object has no attribute '(?P<name>\w+)'"),
-    Seen(r"(?P<owner>[\w.]+?)(?:\.__init__)?\(\) got an unexpected keyword argument '(?P<keyword>\w+)'"),
+    Seen(r"(?<![\w.])(?P<owner>\w[\w.]*?)(?:\.__init__)?\(\) got an unexpected keyword argument '(?P<keyword>\w+)'"),
 )
 _CALLED = Seen(r"^\S+ [^(]*?(?P<owner>\w+)\(", "raiser")
 _CALLER = Seen(r"-packages/(?P<caller>[A-Za-z]\w{0,40})/", "raiser")
