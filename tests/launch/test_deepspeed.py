@@ -54,6 +54,7 @@ def test_a_file_without_findings(folder, text):
         (f"deepspeed {TRAINER} --per_device_train_batch_size 8 --gradient_accumulation_steps=2", ["8"]),
         (f"deepspeed {TRAINER} --per_device_train_batch_size $1 --fp16 False", []),
         (f"deepspeed {TRAINER} --fp16", ["--fp16"]),
+        (f"deepspeed {TRAINER} --per_device_train_batch_size 8 --auto_find_batch_size", []),
         ("deepspeed --num_gpus 8 train.py --deepspeed missing.json", []),
     ],
 )
@@ -61,6 +62,14 @@ def test_against_the_command(folder, command, marked):
     found = folder.check({"run.sh": command, "conf/a.json": json.dumps(SIZES | {"fp16": {"enabled": False}})})
     assert [folder.marked(one) for one in found] == marked
     assert all(one.related[0].path.name == "a.json" for one in found)
+
+
+@pytest.mark.parametrize(("count", "marked"), [(1, ["conf/a.json"]), (2, []), (4, ["conf/a.json"])])
+def test_the_trainers_flags_fill_in_auto(folder, count, marked):
+    config = dict.fromkeys(SIZES, "auto") | {"train_batch_size": 16, "bf16": {"enabled": True}}
+    flags = "--per_device_train_batch_size 4 --gradient_accumulation_steps 2 --bf16 False --bf16_full_eval"
+    files = {"run.sh": f"deepspeed --num_gpus {count} {TRAINER} {flags}", "conf/a.json": json.dumps(config)}
+    assert [folder.marked(one) for one in folder.check(files)] == marked
 
 
 def test_which_files_are_configurations():
@@ -83,3 +92,5 @@ def test_which_files_are_configurations():
 def test_loose_json_is_only_a_fault_for_a_strict_reader(folder, script, severity):
     (found,) = folder.check({"ds_config.json": '{"fp16": {"enabled": true},}', "train.py": script}, "ds_config.json")
     assert found.severity.value == severity
+    (found,) = folder.check({"ds_config.json": '{"fp16": {}, "fp16": {}}'}, "ds_config.json")
+    assert found.severity.value == {"info": "error", "warning": "warning"}[severity]

@@ -21,7 +21,7 @@ command is checked if it has `--deepspeed FILE` or `--deepspeed_config FILE`.
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -46,11 +46,14 @@ _FLAGS = {
     _STEPS: "gradient_accumulation_steps",
     "gradient_clipping": "max_grad_norm",
     "optimizer.params.lr": "learning_rate",
+    "optimizer.params.eps": "adam_epsilon",
     "optimizer.params.weight_decay": "weight_decay",
     "scheduler.params.warmup_max_lr": "learning_rate",
     "fp16.enabled": "fp16",
     "bf16.enabled": "bf16",
 }
+# With these flags a key may differ.
+_LIFTED_BY = {_MICRO: "auto_find_batch_size", "fp16.enabled": "fp16_full_eval", "bf16.enabled": "bf16_full_eval"}
 
 
 class _Config:
@@ -86,8 +89,8 @@ class _Config:
             node = node.get(part)
         return node.span
 
-    def finding(self, key: str, message: Message) -> Finding:
-        return Finding(self.path, RULE, Severity.ERROR, message, self.span(key))
+    def finding(self, key: str, message: Message, severity: Severity = Severity.ERROR) -> Finding:
+        return Finding(self.path, RULE, severity, message, self.span(key))
 
     def related(self, key: str) -> Related:
         return Related(self.path, self.span(key), Message("`{key}` is set here", key=key))
@@ -105,7 +108,8 @@ def check_file(path: Path, text: str, is_read_loosely: Callable[[], bool]) -> It
         severity = Severity.INFO if is_read_loosely() else Severity.WARNING
         yield Finding(path, RULE, severity, message, LineIndex(text).span(config.error.pos, config.error.pos))
     for key in dict.fromkeys(config.repeated) if not config.error else ():
-        yield config.finding(key, Message("`{key}` is set twice, which DeepSpeed refuses.", key=key))
+        message = Message("`{key}` is set twice. DeepSpeed refuses that, and the Trainer uses the last value.", key=key)
+        yield config.finding(key, message, Severity.ERROR if is_read_loosely() else Severity.WARNING)
     if config.number("fp16.enabled") and config.number("bf16.enabled"):
         yield config.finding("bf16.enabled", Message("`fp16` and `bf16` cannot both be enabled."))
     if not _fits(config, 1, is_exact=False):
@@ -113,8 +117,11 @@ def check_file(path: Path, text: str, is_read_loosely: Callable[[], bool]) -> It
         yield config.finding(_TOTAL, message)
 
 
-def _fits(config: _Config, processes: int, *, is_exact: bool) -> bool:
-    total, micro, steps = map(config.number, (_TOTAL, _MICRO, _STEPS))
+def _fits(config: _Config, processes: int, *, is_exact: bool, given: Mapping[str, Argument] = {}) -> bool:
+    """`given` has the Trainer's flag for a key, which fills in an `"auto"`."""
+    total, micro, steps = (
+        config.number(key) or (_number(given[key]) if key in given else None) for key in (_TOTAL, _MICRO, _STEPS)
+    )
     product = (micro or 1) * (steps or 1) * processes
     return not total or (total == product if is_exact and micro and steps else total % product == 0)
 
@@ -127,11 +134,14 @@ def check(file: LaunchFile, launch: Launch, scripts: ScriptFacts) -> Iterator[Fi
         return
     config, processes = _Config(*found), _processes(launch)
     is_divided = _SHARES_MODEL.search(" ".join((*flags, found[1])))
+    is_trainer = "deepspeed_config" not in flags and "output_dir" in flags
+    given = {key: flags[flag] for key, flag in _FLAGS.items() if is_trainer and flag in flags}
+    given = {key: value for key, value in given.items() if _LIFTED_BY.get(key) not in flags}
     if (
         processes
         and not is_divided
         and _fits(config, 1, is_exact=False)
-        and not _fits(config, processes, is_exact=True)
+        and not _fits(config, processes, is_exact=True, given=given)
     ):
         message = Message(
             "`train_batch_size` in {name} is not the micro batch size times the accumulation steps times the number "
@@ -140,18 +150,17 @@ def check(file: LaunchFile, launch: Launch, scripts: ScriptFacts) -> Iterator[Fi
             name=config.path.name,
         )
         yield file.finding(RULE, Severity.WARNING, named, message, config.related(_TOTAL))
-    for key, flag in _FLAGS.items() if "deepspeed_config" not in flags and "output_dir" in flags else ():
-        given, theirs = flags.get(flag), config.number(key)
-        if given and theirs is not None and _number(given) not in (None, theirs):
+    for key, ours in given.items():
+        if (theirs := config.number(key)) is not None and _number(ours) not in (None, theirs):
             message = Message(
                 "`--{flag}` differs from `{key}` in {name}, which is {value}, so the Trainer stops with an error. "
                 'Write `"auto"` in the file.',
-                flag=flag,
+                flag=_FLAGS[key],
                 key=key,
                 name=config.path.name,
                 value=json.dumps(theirs),
             )
-            yield file.finding(RULE, Severity.WARNING, given, message, config.related(key))
+            yield file.finding(RULE, Severity.WARNING, ours, message, config.related(key))
 
 
 def _flags_of(launch: Launch) -> dict[str, Argument]:

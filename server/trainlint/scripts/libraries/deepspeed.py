@@ -20,6 +20,12 @@ _SHARED = {
     "fp16.enabled": ("fp16", None),
     "bf16.enabled": ("bf16", None),
 }
+# With these arguments a key may differ.
+_LIFTED_BY = {
+    "train_micro_batch_size_per_gpu": "auto_find_batch_size",
+    "fp16.enabled": "fp16_full_eval",
+    "bf16.enabled": "bf16_full_eval",
+}
 
 
 def _values(key: str, a: Any) -> tuple[Any, Any]:
@@ -33,7 +39,7 @@ def _values(key: str, a: Any) -> tuple[Any, Any]:
 def _differs(key: str, a: Any) -> bool:
     theirs, ours = _values(key, a)
     are_numbers = isinstance(theirs, (int, float)) and isinstance(ours, (int, float))
-    return are_numbers and theirs != ours and not (a.auto_find_batch_size or a.fp16_full_eval or a.bf16_full_eval)
+    return are_numbers and theirs != ours and not (key in _LIFTED_BY and getattr(a, _LIFTED_BY[key]))
 
 
 def _says(key: str, a: Any) -> Message:

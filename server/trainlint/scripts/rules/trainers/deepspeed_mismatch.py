@@ -4,21 +4,23 @@ The Trainer compares the batch size, the accumulation steps, the clipping, the l
 fails with `Please correct the following DeepSpeed config values`. With `"auto"` in the file, the training argument
 decides. `deepspeed-config` checks the file itself, and the flags of a launch command.
 
-Only a GPU with DeepSpeed installed shows this. The check is `HfTrainerDeepSpeedConfig.fill_match` in
+Only a run with DeepSpeed installed shows this. The check is `HfTrainerDeepSpeedConfig.fill_match` in
 `transformers/integrations/deepspeed.py`.
 
 ## Wrong
 ```python
 from transformers import TrainingArguments
 
-arguments = TrainingArguments("out", gradient_accumulation_steps=4, deepspeed={"gradient_accumulation_steps": 2})
+config = {"zero_optimization": {"stage": 2}, "train_micro_batch_size_per_gpu": 8, "gradient_accumulation_steps": 2}
+arguments = TrainingArguments("out", gradient_accumulation_steps=4, deepspeed=config)
 ```
 
 ## Right
 ```python
 from transformers import TrainingArguments
 
-arguments = TrainingArguments("out", gradient_accumulation_steps=4, deepspeed={"gradient_accumulation_steps": "auto"})
+config = {"zero_optimization": {"stage": 2}, "train_micro_batch_size_per_gpu": 8, "gradient_accumulation_steps": "auto"}
+arguments = TrainingArguments("out", gradient_accumulation_steps=4, deepspeed=config)
 ```
 """
 
