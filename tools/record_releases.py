@@ -7,14 +7,15 @@ FOLDER keeps the wheels, about 4 GB in all. Run it when a library has a new rele
 """
 
 import argparse
+import re
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
 
-from recorded_apis import CLASSES, CONSTRUCTORS, HOOKED, LISTED, MODULES
-from wheels import LIBRARIES, Wheel, download, downloaded, numbers
+from recorded_apis import CLASSES, CONSTRUCTORS, HOOKED, LISTED, MODULES, TRACES
+from wheels import EARLIER, LIBRARIES, Wheel, download, downloaded, numbers
 
 from trainlint.scripts.environment.installed import InstalledRelease
 from trainlint.scripts.environment.records import Words, words_for
@@ -96,6 +97,13 @@ def is_there(release: InstalledRelease, name: str, keyword: str = "") -> bool | 
     return next((answer for answer in answers if not answer), True)
 
 
+def old_is_there(wheel: Wheel, release: InstalledRelease, change: Change) -> bool | None:
+    for subject, files, text in TRACES:
+        if re.fullmatch(subject, f"{change.name} {change.keyword}".strip()):
+            return wheel.has_text(*(one.replace("NAME", change.name.rpartition(".")[2]) for one in (files, text)))
+    return is_there(release, change.name, change.keyword)
+
+
 def disproof(change: Change, seen: dict[str, tuple[bool | None, bool | None]]) -> str:
     """`seen` says for each release whether it has the old name, and the new one."""
     version = change.removed or change.deprecated or ()
@@ -103,7 +111,9 @@ def disproof(change: Change, seen: dict[str, tuple[bool | None, bool | None]]) -
     before = [one for one in seen if one not in after]
     if change.removed and (kept := [one for one in after if seen[one][0]]):
         return f"it is still in {kept[0]} to {kept[-1]}"
-    if change.removed and before and not seen[before[-1]][0]:
+    if change.removed and not (before and after):
+        return "there is no wheel on one side"
+    if change.removed and not seen[before[-1]][0]:
         return f"it is not in {before[-1]}; last seen in {[one for one in before if seen[one][0]][-1:]}"
     if not change.removed and after and not seen[after[0]][0]:
         return f"it is not in {after[0]}"
@@ -118,7 +128,8 @@ def replacement_is_there(release: InstalledRelease, change: Change, library: str
             if change.new or change.moved_to
             else None
         )
-    return is_there(release, change.new) if change.new.startswith(f"{library}.") else None
+    found = is_there(release, change.new) if change.new.startswith(f"{library}.") else None
+    return found or (None if change.is_hidden else found)  # the new name may be hidden too
 
 
 def main() -> None:
@@ -137,23 +148,19 @@ def main() -> None:
             change: {} for change in CHANGES if change.library == library
         }
         for version, path in downloaded(library, arguments.folder).items():
-            release = InstalledRelease(Wheel(path, {} if SETTINGS_BASE.startswith(f"{library}.") else STAND_IN))
-            found[version] = {} if arguments.prove else dict(facts(release, library))
+            wheel = Wheel(path, {} if SETTINGS_BASE.startswith(f"{library}.") else STAND_IN)
+            release = InstalledRelease(wheel)
+            if version not in EARLIER.get(library, ()):
+                found[version] = {} if arguments.prove else dict(facts(release, library))
             for change, answers in seen.items():
-                old = is_there(release, change.name, change.keyword)
-                answers[version] = old, replacement_is_there(release, change, library)
+                answers[version] = old_is_there(wheel, release, change), replacement_is_there(release, change, library)
         if not arguments.prove:
             (RECORDS / f"{library}.txt").write_text(record(found), encoding="utf-8")
         for change, answers in seen.items():
-            if not change.is_hidden and (reason := disproof(change, answers)):
+            if (change.removed or not change.is_hidden) and (reason := disproof(change, answers)):
                 print(f"WRONG {change.name} {change.keyword} {change.removed or change.deprecated}: {reason}")
                 wrong += 1
-        oldest = numbers(next(iter(found)))
-        unproven = sum(one.is_hidden or one.removed <= oldest for one in seen if one.removed)
-        print(
-            f"{library}: {len(found)} releases, {len(seen)} changes, {unproven} removals that no wheel shows",
-            flush=True,
-        )
+        print(f"{library}: {len(found)} releases, {len(seen)} changes", flush=True)
     sys.exit(bool(wrong))
 
 

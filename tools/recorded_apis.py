@@ -56,3 +56,19 @@ CONSTRUCTORS = [
 ]
 # Classes whose methods people override, with the calls that they make of those.
 HOOKED = ["transformers.{Trainer Seq2SeqTrainer}"]
+
+# For a removal that the product cannot read from a wheel: a pattern of its dotted name and keyword, one of the files to
+# search, and the text that they have only before the removal. `NAME` in these is the last part of the name.
+TRACES = [
+    (r"numpy\.(float|int|complex|object|str)", r"numpy/__init__\.py", r"getattr\(_?builtins, n\)"),
+    (r"numpy\.typeDict", r"numpy/__init__\.py", r'__deprecated_attrs__\["NAME"\]'),
+    (r"numpy\.(bool8|u?int0)", r"numpy/__init__\.py", r'\("NAME", '),
+    (r"numpy\.(asscalar|alen|msort)", r"numpy/_?(core|lib)/\w+\.py", r"def NAME\("),
+    (r"PIL\.Image\.(ANTIALIAS|LINEAR|CUBIC)", r"PIL/Image\.py", r"\bNAME\b"),
+    (r"torch\.\S+\.zero_gradients", r"torch/autograd/gradcheck\.py", r"def NAME\("),
+    (r"torch\.(solve|eig|lstsq|matrix_rank|symeig)", r"torch/(_C/_VariableFunctions|__init__)\.pyi", r"def NAME\("),
+    (r"torchvision\.utils\.make_grid range", r"torchvision/utils\.py", r'kwargs\["range"\]|\brange(=|: Optional)'),
+    (r"transformers\.(modeling|tokenization)_(bert|gpt2|roberta|t5|bart)", r"transformers/NAME\.py", r"\nclass "),
+    (r"transformers\.\S+ pad_to_max_length", r"transformers/tokenization_utils\w*\.py", r'pop\("pad_to_max_length"'),
+    (r"paddle\.optimizer\.\w+ \w+", r"paddle/(fluid|optimizer)/\w+\.py", r"parameter_list=None,\s+regularization=None"),
+]

@@ -26,6 +26,8 @@ LIBRARIES = {
     "PIL": ("pillow", (9, 0)),
     "yaml": ("pyyaml", (5, 3)),
 }
+# Older releases, which are read only to prove the table.
+EARLIER = {"transformers": ("3.5.1", "4.0.1"), "paddle": ("1.8.5",)}
 # The wheels for macOS have the same Python source as those for Linux, and are far smaller.
 OPTIONS = ("--only-binary=:all:", "--platform=macosx_14_0_arm64", "--platform=macosx_14_0_x86_64")
 PYTHONS = ("3.11", "3.8", "3.7")
@@ -47,7 +49,9 @@ def download(library: str, folder: Path) -> None:
         listing = pip("index", "versions", distribution, f"--python-version={python}").partition("versions:")[2]
         versions.update(re.findall(r" (\d+(?:\.\d+)+)(?=,|$)", listing.partition("\n")[0]))
     latest = {numbers(version)[:2]: version for version in sorted(versions, key=numbers) if numbers(version) >= oldest}
-    for version in sorted(set(latest.values()) - downloaded(library, folder).keys(), key=numbers):
+    for version in sorted(
+        {*latest.values(), *EARLIER.get(library, ())} - downloaded(library, folder).keys(), key=numbers
+    ):
         command = "download", f"{distribution}=={version}", "--no-deps", f"--dest={folder / library}"
         is_there = any("Successfully" in pip(*command, f"--python-version={python}") for python in PYTHONS)
         print(distribution, version, "" if is_there else "could not be downloaded", flush=True)
@@ -74,6 +78,11 @@ class Wheel:
 
     def names_in(self, folder: Path) -> frozenset[str]:
         return frozenset(self._listings.get(folder.as_posix(), ()))
+
+    def has_text(self, files: str, text: str) -> bool:
+        """Both are patterns."""
+        names = (name for name in self._archive.namelist() if re.fullmatch(files, name))
+        return any(re.search(text, self.read_text(Path(name)) or "") for name in names)
 
     def read_text(self, path: Path) -> str | None:
         return self._further.get(path.as_posix()) or self._archive.read(path.as_posix()).decode(errors="replace")

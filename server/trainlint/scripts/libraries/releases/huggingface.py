@@ -62,7 +62,7 @@ CHANGES = [
     names("transformers.utils.send_example_telemetry", "4.57"),
     names(f"{_TOKENIZER}.{{encode_plus batch_encode_plus}}", "5.0", instead="tokenizer(...)"),
     names(f"{_TOKENIZER}.{{as_target_tokenizer prepare_seq2seq_batch}}", "5.0", instead="tokenizer(text_target=...)"),
-    keywords(f"{_TOKENIZER}.__call__", "pad_to_max_length>padding='max_length'", "5.0", is_hidden=True),
+    keywords(f"{_TOKENIZER}.__call__", "pad_to_max_length>padding='max_length'", "4.52", is_hidden=True),
     keywords(f"{_MODEL}.from_pretrained", "use_auth_token>token", "5.0"),
     keywords(
         f"{_MODEL}.from_pretrained",

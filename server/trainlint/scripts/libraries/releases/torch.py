@@ -28,7 +28,7 @@ CHANGES = [
     names("torch._six", "2.0"),
     names("torch._utils._accumulate", "2.3", "itertools.accumulate"),
     # These are still there, and raise an error when they are called.
-    names("torch.solve", "1.13", instead="torch.linalg.solve", is_hidden=True),
+    names("torch.solve", "1.12", instead="torch.linalg.solve", is_hidden=True),
     names("torch.eig", "1.13", instead="torch.linalg.eig", is_hidden=True),
     names("torch.lstsq", "1.13", instead="torch.linalg.lstsq", is_hidden=True),
     names("torch.matrix_rank", "1.13", instead="torch.linalg.matrix_rank", is_hidden=True),
@@ -72,7 +72,7 @@ CHANGES = [
     names("torchvision.datapoints", "0.16", instead="torchvision.tv_tensors"),
     keywords("torchvision.transforms.Random{Rotation Affine}", "resample>interpolation", "0.14"),
     keywords("torchvision.transforms.RandomAffine", "fillcolor>fill", "0.14"),
-    keywords("torchvision.utils.make_grid", "range>value_range", "0.16", is_hidden=True),
+    keywords("torchvision.utils.make_grid", "range>value_range", "0.14", is_hidden=True),
     names("torchvision.transforms.v2.ToTensor", deprecated="0.16", instead="v2.ToImage(), v2.ToDtype(scale=True)"),
     *(
         keywords(f"torchvision.models.{one}", "pretrained", deprecated="0.13", instead="weights=", is_hidden=True)
