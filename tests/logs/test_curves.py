@@ -254,6 +254,14 @@ def test_new_folds_and_losses_that_measure_no_progress_are_silent() -> None:
     assert not check(printed([0.693] * 60, "第{step}步 判别器损失：{loss}\n"))
 
 
+@pytest.mark.parametrize("speed", [0.9, 0.97])
+def test_a_log_may_end_early_in_a_fold_whose_steps_are_counted_on(speed: float) -> None:
+    fold = [0.1 + 2.2 * speed**at for at in range(120)]
+    for length in range(1, 40):
+        assert not check(printed([*fold, *fold[:length]])), length
+    assert only(printed([*fold, *[2.3] * 40]), "loss-diverged")
+
+
 def test_a_large_log_is_sampled_and_its_lines_stay_right() -> None:
     log = printed([0.2 + 2 * 0.9999**at for at in range(150_000)] + [9.0] * 30_000)
     reader = LogReader()

@@ -1,6 +1,7 @@
 """Says what is wrong with a loss curve. A curve that may be healthy gets no verdict."""
 
 import math
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise, takewhile
@@ -107,12 +108,22 @@ def diverged(run: Sequence[Point]) -> Trend | None:
     calm_losses = sorted(losses[start // 2 : start])
     if calm_losses and min(losses[-width:]) <= max(calm_losses[len(calm_losses) * 9 // 10], 2 * median(calm_losses)):
         return None  # as high as the noise before
+    if max(after) < 2 * first and last < 1.2 * _level_at_start(run, start, width):
+        return None  # a new fold or model starts like this, and the steps may be counted on
     # After a very large spike, a network with dead units falls back only to the loss that it started with.
     late = after[len(after) // 2 :]
     is_dead = max(after) > 10 * first and last > 0.9 * first and median(late[: len(late) // 2 + 1]) < 1.5 * last
     if last < 0.75 * median(after[: max(3, len(after) // 4)]) and not exploded and not is_dead:
         return None  # it recovers, as after a spike or a change of task
     return Trend("diverged", start, best, last)
+
+
+def _level_at_start(run: Sequence[Point], start: int, width: int) -> float:
+    """The loss early in the run, after half as many steps as there are from `start` on."""
+    steps: Sequence[float] = [point.step or 0 for point in run]  # a large log's points are not evenly spaced
+    steps = steps if all(a < b for a, b in pairwise(steps)) else range(len(run))
+    end = bisect_right(steps, steps[0] + (steps[-1] - steps[start]) / 2)
+    return median(point.loss for point in run[max(0, end - width) : end])
 
 
 def flat(run: Sequence[Point], series: Sequence[Point]) -> Trend | None:
