@@ -3,7 +3,16 @@ from pathlib import Path
 
 from trainlint.checkpoints import ReadOptions, judge
 
-WHOLE = ["zip.pt", "old.pth", "old4.pth", "script.pt", "model.safetensors", "model.pdparams", "unsummed.pt"]
+WHOLE = [
+    "zip.pt",
+    "old.pth",
+    "old4.pth",
+    "script.pt",
+    "model.safetensors",
+    "model.pdparams",
+    "unsummed.pt",
+    "model.pt2",
+]
 
 
 def verdict(name, data, others=None, *, thorough=True, **options):

@@ -33,6 +33,15 @@ def test_a_part_of_a_distributed_checkpoint(real, name):
     assert verdict(name, b"").rule is None
 
 
+def test_paddles_tensors_for_inference(real):
+    name, data = "a.pdiparams", real["inference.pdiparams"]
+    whole = [cut for cut in range(1, len(data) + 1) if verdict(name, data[:cut]).rule != "checkpoint-truncated"]
+    assert len(whole) == 9 and whole[-1] == len(data)  # a cut between two tensors cannot be seen
+    assert all(verdict(name, data[:cut]).was_read for cut in whole)
+    for other in (data[::-1], bytes(900), changed(data, 21)):
+        assert verdict(name, other).rule is None and not verdict(name, other).was_read
+
+
 def test_a_changed_byte_is_found_by_a_thorough_reading_only(real):
     data = changed(real["zip.pt"], 4000)
     assert verdict("a.pt", data).rule == "checkpoint-checksum"

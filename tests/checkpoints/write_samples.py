@@ -22,6 +22,7 @@ def with_torch():
     torch.save(state | mixed | {"view": state["0.weight"][3:]}, "old.pth", _use_new_zipfile_serialization=False)
     torch.save(state | mixed, "old4.pth", _use_new_zipfile_serialization=False, pickle_protocol=4)
     torch.jit.save(torch.jit.script(model), "script.pt")
+    torch.export.save(torch.export.export(model[0], (torch.ones(2, 40),)), "model.pt2")
     save_file(dict(state), "model.safetensors", {"format": "pt"})
     torch.distributed.checkpoint.save(dict(state), checkpoint_id=".")
     Path("plain.pt").write_bytes(pickle.dumps({"a": 1}))
@@ -77,6 +78,16 @@ def with_paddle():
     state = paddle.nn.Linear(40, 40).state_dict()
     paddle.save(state, "model.pdparams")
     paddle.save({"epoch": 1, "model": state}, "nested.pdparams")
+
+    class Holder(paddle.nn.Linear):
+        def forward(self, x):
+            return [x @ self.weight, *(paddle.assign(one) for one in self.buffers())]
+
+    layer = Holder(16, 200)
+    for kind in ("bool", "int8", "int64", "float16", "bfloat16", "float64", "complex64"):
+        layer.register_buffer(f"of_{kind}", paddle.ones([3, 2]).astype(kind))
+    layer.register_buffer("scalar", paddle.ones([]))
+    paddle.jit.save(layer, "inference", [paddle.static.InputSpec([None, 16])])
     paddle.distributed.save_state_dict(state, ".")
 
 

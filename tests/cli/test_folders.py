@@ -59,6 +59,14 @@ def test_a_cut_healthy_log_is_no_all_clear(shell):
     assert done.returncode == 2 and "incomplete" in done.err and "no findings" not in done.out + done.err
 
 
+def test_only_the_last_trainer_state_of_each_run_is_read(shell):
+    losses = [2.0, 1.0, *[0.5] * 20, *[30.0] * 10]
+    state = json.dumps({"log_history": [{"loss": loss, "step": at} for at, loss in enumerate(losses)]}, indent=2)
+    folders = ("a/checkpoint-90", "a/checkpoint-100", "b/checkpoint-5", "b")
+    shell.write({".gitignore": "a/\n", **{f"{folder}/trainer_state.json": state for folder in folders}})
+    assert paths(shell.findings()) == {"a/checkpoint-100/trainer_state.json", "b/trainer_state.json"}
+
+
 def test_a_link_that_leaves_the_folder_is_named(shell):
     shell.write({"scratch/run.log": failed_run(), "work/run1/train.py": ""})
     (shell.folder / "work/logs").symlink_to(shell.folder / "scratch")

@@ -1,12 +1,14 @@
 """Finds the files of a folder that are checked, and their kinds."""
 
+import math
 import os
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from trainlint.checking.kinds import Kind, kind_by_name, kind_of
+from trainlint.checking.kinds import TRAINER_STATE, Kind, kind_by_name, kind_of
 from trainlint.errors import InputError
 from trainlint.messages import Message, Plural, Wording, first_few
 from trainlint.settings import Settings
@@ -55,7 +57,7 @@ def contents_of(
     crawl.run(folder)
     contents.problems += crawl.problems.values()
     installers, binaries = [], []
-    for path in _distinct(crawl.files):
+    for path in _distinct(_with_last_states(crawl.files)):
         tick()
         try:
             kind = kind_of(path, workspace.head(path, HEAD_BYTES) if kind_by_name(path) is Kind.LOG else b"")
@@ -86,6 +88,16 @@ def _is_excluded(path: Path, is_folder: bool, settings: Settings, problems: list
     faults = [fault for exclusion in settings.exclude for fault in exclusion.problems()]
     problems += (fault for fault in faults if str(fault) not in map(str, problems))
     return is_excluded or (bool(faults) and not is_folder)
+
+
+def _with_last_states(paths: list[Path]) -> list[Path]:
+    """Trainer writes a run's whole history into each checkpoint, and at the end beside them. The last one is kept."""
+    runs: dict[Path, tuple[float, Path]] = {}
+    for path in (path for path in paths if path.name == TRAINER_STATE):
+        step = re.fullmatch(r"checkpoint-(\d+)", path.parent.name)
+        run, state = (path.parent.parent, (float(step[1]), path)) if step else (path.parent, (math.inf, path))
+        runs[run] = max(state, runs.get(run, state))
+    return [*(path for path in paths if path.name != TRAINER_STATE), *(path for _, path in runs.values())]
 
 
 def _distinct(paths: Iterable[Path]) -> Iterable[Path]:

@@ -14,6 +14,8 @@ from trainlint.workspace.decoding import decode
 from trainlint.workspace.files import HEAD_BYTES
 from trainlint.workspace.walking import SCRIPT_SUFFIXES, SHELL_SUFFIXES
 
+TRAINER_STATE = "trainer_state.json"
+
 _BACKEND = re.compile(r"(?:.*[_.-])?backend(?:[_.-].*)?\.ya?ml")
 _DEEPSPEED = re.compile(
     r"(?:(?:.*[_.-])?(?:ds[_-](?:config|zero|z\d|stage).*|deepspeed(?:[_.-]config.*)?)|"
@@ -46,7 +48,7 @@ def kind_by_name(path: Path) -> Kind | None:
 
     if checkpoints.is_checkpoint_name(path):
         return Kind.CHECKPOINT
-    return Kind.LOG if logs.is_log_name(path) else None
+    return Kind.LOG if name == TRAINER_STATE or logs.is_log_name(path) else None
 
 
 def kind_of(path: Path, head: bytes) -> Kind:

@@ -6,6 +6,7 @@ from typing import IO
 
 from trainlint.checkpoints import names, pickles
 from trainlint.checkpoints.names import ExpectedFormat
+from trainlint.checkpoints.paddle_tensors import judge_tensors
 from trainlint.checkpoints.safetensors import judge_safetensors
 from trainlint.checkpoints.shards import judge_index
 from trainlint.checkpoints.torch_old import judge_old
@@ -47,6 +48,10 @@ def judge_file(path: Path, reading: ReadOptions, loaded_by: str = "") -> Verdict
             if head.startswith(b"PK"):
                 return judge_zips(file, size)
             expected = ExpectedFormat.PADDLE if head.startswith(b"\x80") else expected
+        if path.suffix == ".pt2" and not loaded_by and b"PK\3\4".startswith(head[:4]):
+            return judge_zip(file, size, reading, is_exported=True)
+        if path.suffix == ".pdiparams" and not loaded_by and not any(head[:4]):
+            return judge_tensors(file, size)
         if expected is ExpectedFormat.TORCH and not loaded_by and _is_saved_by_paddle(file, head, size):
             expected = ExpectedFormat.PADDLE  # a project that was ported from PyTorch keeps its file names
         return _judge_content(file, head, size, expected, reading)

@@ -31,7 +31,7 @@ def expected_format(path: Path) -> ExpectedFormat:
         return ExpectedFormat.PADDLE
     if name.endswith((".bin.index.json", ".safetensors.index.json", ".pdparams.index.json")):
         return ExpectedFormat.INDEX
-    if name.endswith(".ckpt") or (name.endswith(".bin") and _MODEL_BIN.search(name)):
+    if name.endswith((".ckpt", ".pt2", ".pdiparams")) or (name.endswith(".bin") and _MODEL_BIN.search(name)):
         return ExpectedFormat.WEIGHTS
     return ExpectedFormat.NOTHING
 

@@ -16,7 +16,8 @@ MAX_PICKLE_CHUNKS = 32
 MAX_INFLATED_BYTES = 32 << 20  # over the file's own size: only TorchScript's code is compressed
 
 
-def judge_zip(file: IO[bytes], size: int, reading: ReadOptions) -> Verdict:
+def judge_zip(file: IO[bytes], size: int, reading: ReadOptions, *, is_exported: bool = False) -> Verdict:
+    """The records of `torch.export` differ between releases, so only the zip itself is judged."""
     try:
         entries = zips.entries_of(file, size)
     except zips.NoDirectoryError:
@@ -32,7 +33,7 @@ def judge_zip(file: IO[bytes], size: int, reading: ReadOptions) -> Verdict:
             )
         )
     records = {entry.name.partition("/")[2]: entry for entry in entries}
-    if "data.pkl" not in records and "model.json" not in records:
+    if "data.pkl" not in records and "model.json" not in records and not is_exported:
         return _other_zip(entries)
     is_script = "constants.pkl" in records or "data.pkl" not in records
     if repacked := _repacked(entries, is_script):
@@ -40,6 +41,8 @@ def judge_zip(file: IO[bytes], size: int, reading: ReadOptions) -> Verdict:
     proof = _verify(file, entries, size, reading) if reading.thorough else Message("Its checksums were not verified.")
     if isinstance(proof, Verdict):
         return proof
+    if is_exported:
+        return Verdict(sentences(Message("{this_file} is {kind}.", kind=Message("a complete zip archive")), proof))
     summary = pickles.PickleSummary() if is_script else _scan_record(file, records["data.pkl"], reading)
     version = ".data/version" if ".data/version" in records else "version"
     for name in (version, *(f"data/{key}" for key in summary.storages)):

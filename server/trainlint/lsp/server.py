@@ -30,7 +30,7 @@ from trainlint.settings import FILE_NAMES
 logger = logging.getLogger(__name__)
 
 WATCHED = "**/*.{py,pyw,ipynb,toml,yaml,yml,json,sh,bash,slurm,sbatch}"
-WATCHED_PINS = "**/{requirement*.txt,*.lock,.python-version}"
+WATCHED_PINS = "**/{requirement*.txt,requirements/*.txt,*.lock,.python-version}"
 SETTINGS_FILES = "{" + ",".join(FILE_NAMES) + "}"
 
 

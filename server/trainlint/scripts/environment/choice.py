@@ -183,6 +183,6 @@ class Environments:
                 files.add(path)
                 return self._read(path)
 
-            groups = filter(None, pin_files(folder, self._names_in(folder), read))
+            groups = filter(None, pin_files(folder, self._names_in, read))
             self._by_folder[folder] = Environment([*groups, *(above._groups if above else ())], self._candidates, files)
         return self._by_folder[folder]

@@ -21,6 +21,8 @@ FILE_GROUPS = (
     ("pyproject.toml", "setup.py"),
 )
 _MORE_REQUIREMENTS = ("requirement*.txt", "env*.y*ml", "conda*.y*ml")
+# Of the files in a folder `requirements`, which come last.
+_FOR_RUNNING = re.compile(r"(?!.*(?:docs?|(?<![a-z])(?:test(?:s|ing)?|lint|ci|optional|extras?))(?![a-z])).*\.txt")
 
 _REQUIREMENT = re.compile(r"\s*(?:[\w-]+::)?([A-Za-z][\w.-]*) *(?:\[[^\]]*\])? *\(?([^;#\\)]*?)(?:\s--|[;#\\)]|\s*$)")
 _WHEEL = re.compile(r"[^#]*?/(\w+)-(\d[\w.]*)[^/\s]*\.whl")
@@ -40,11 +42,15 @@ class PinFile(NamedTuple):
     problem: Message | None = None  # why it was not read
 
 
-def pin_files(folder: Path, names: Collection[str], read: Callable[[Path], str | None]) -> list[list[PinFile]]:
-    """Each group's files that have pins or a problem. `names` are those in the folder."""
+def pin_files(
+    folder: Path, names_in: Callable[[Path], Collection[str]], read: Callable[[Path], str | None]
+) -> list[list[PinFile]]:
+    """Each group's files that have pins or a problem."""
+    names = names_in(folder)
+    parts = sorted(names_in(folder / "requirements")) if "requirements" in names else []
     more = sorted(name for name in names if any(fnmatch(name, pattern) for pattern in _MORE_REQUIREMENTS))
     groups = []
-    for group in FILE_GROUPS:
+    for group in (*FILE_GROUPS, [f"requirements/{name}" for name in parts if _FOR_RUNNING.fullmatch(name)]):
         paths = [folder / name for name in dict.fromkeys((*group, *(more if "requirements.txt" in group else ())))]
         files = []
         for path in paths:
