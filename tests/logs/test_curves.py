@@ -143,6 +143,12 @@ def test_a_spike_counts_only_if_the_loss_stays_at_its_start() -> None:
     assert not check(printed([*spike, *FALLING]))
 
 
+def test_a_loss_may_explode_at_its_second_step() -> None:
+    finding = only(printed([0.7, 4e3, *[3e6, 4e5, 2e4, 9e5, 0, 1e6] * 8]), "loss-diverged")
+    assert "from 0.7 at epoch 1, step 20" in str(finding.message)
+    assert not check(printed([500 / 2000, *[500.0, 480.0] * 20]))  # a running mean that is printed at step 0 too
+
+
 def test_an_epoch_may_have_an_exponent() -> None:
     assert point_in("{'loss': 2.5, 'epoch': 6.4e-05}", 1, 1).epoch == 6.4e-05
 

@@ -95,6 +95,10 @@ def diverged(run: Sequence[Point]) -> Trend | None:
         return None
     levels = [median(losses[at : at + width]) for at in range(len(run) - width + 1)]
     first, best, last = median(losses[:3]), min(levels), levels[-1]
+    # It may explode within the first printed steps. A first line may show one step's loss divided by thousands.
+    is_sudden = losses[0] >= 0.1 and min(median(losses[1:4]), last) > 20_000 * losses[0]
+    if is_sudden and not _is_running_sum(losses):
+        return Trend("diverged", 1, losses[0], last)
     fell_back = best < 0.5 * first and last > best + 0.7 * (first - best)
     exploded = last > 5 * max(losses[:3]) > 0
     if not (fell_back or exploded) or (run[0].step is None and run[0].epoch is None and last < 100 * first):
