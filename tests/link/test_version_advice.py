@@ -71,6 +71,12 @@ def test_the_range_that_has_a_name(tmp_path, error, requirement):
     assert any(f'pip install "{requirement}"' in step for step in root["advice"]["steps"])
 
 
+def test_a_library_that_raises_the_error_itself_is_not_the_caller(tmp_path):
+    inner = (f"{SITE}numpy/__init__.py", 9, "__getattr__", "raise AttributeError(words)")
+    log = traceback(MAIN, inner, error="AttributeError: module 'numpy' has no attribute 'float'.")
+    assert diagnose(tmp_path, {}, log)[0]["advice"]["steps"][0] == "Use `float` instead of `numpy.float`."
+
+
 def test_an_installed_packages_own_requirement_comes_first(tmp_path):
     site = ".venv/lib/python3.11/site-packages/"
     files = {

@@ -60,8 +60,10 @@ def _when(name: str, history: History) -> Message:
 
 def _steps(lacked: LackedName, history: History) -> list[Message]:
     steps = []
-    if history.replacement and not lacked.caller:
-        steps.append(Message("Use `{new}` instead of `{old}`.", new=history.replacement, old=lacked.name))
+    if history.replacement and lacked.caller in ("", history.library):  # NumPy raises the error in its own code
+        new = history.replacement.removeprefix("builtins.")
+        old = f"{lacked.owner}.{lacked.name}" if new == lacked.name else lacked.name
+        steps.append(Message("Use `{new}` instead of `{old}`.", new=new, old=old))
     if history.removed and lacked.caller not in ("", history.library):
         steps.append(
             Message(
