@@ -235,6 +235,6 @@ def test_a_tutorial_of_2023_shows_all_its_breaks_and_runs_after_the_fixes(tmp_pa
     done = trainlint("--fix", "--unsafe-fixes")
     assert done.returncode == 0 and re.search("used the environment .*: torch", done.stdout + done.stderr)
     after = (tmp_path / "train.py").read_text(encoding="utf-8")
-    verify = "assert trainer.state.global_step == 2 and trainer.args.max_length == 4"
+    verify = "assert trainer.state.global_step == 2 and trainer.args.max_length == 4 and not trainer.args.bf16"
     status, output = run_program({"train.py": after}, verify=verify)
     assert status == 0, after + output

@@ -7,7 +7,7 @@ from trainlint.findings import Edit, Fix
 from trainlint.messages import Message
 from trainlint.scripts.engine.trace import Call
 from trainlint.scripts.libraries.releases.changes import Change
-from trainlint.scripts.libraries.releases.huggingface import SETTINGS_BASE, SETTINGS_KEYWORD
+from trainlint.scripts.libraries.releases.huggingface import FULL_PRECISION, PRECISIONS, SETTINGS_BASE, SETTINGS_KEYWORD
 from trainlint.scripts.model.libraries.uses import LibraryCall
 from trainlint.scripts.syntax import edits
 from trainlint.scripts.syntax.imported_names import ImportedName, imported_names
@@ -109,6 +109,8 @@ def _move_to_settings(use: LibraryCall, keyword: ast.keyword, cls: str) -> Fix |
         return None
     changes = [remove_item(source, keyword), _add_keyword(source, made.node, source.code(keyword))]
     if written.dotted != cls:
+        if not any(one.arg in (None, *PRECISIONS) for one in made.node.keywords):
+            changes.append(_add_keyword(source, made.node, FULL_PRECISION))
         code, imports = edits.spell(source, cls, made.statement)
         changes += [edits.replace(made.callee_place, code), *imports]
     title = Message("Move `{keyword}` to `{settings}`", keyword=keyword.arg or "", settings=cls.rpartition(".")[2])

@@ -12,6 +12,8 @@ _SFT, _DPO = "trl.SFTTrainer", "trl.DPOTrainer"
 SETTINGS_KEYWORD = "args"
 SETTINGS_BASE = "transformers.TrainingArguments"
 HEIRS = {r"trl\.\w+Config": SETTINGS_BASE, r"trl\.\w+Trainer": "transformers.Trainer"}
+# Unlike their base, the heirs train in bf16 unless one of these keywords is given. Many GPUs cannot do that.
+PRECISIONS, FULL_PRECISION = ("bf16", "fp16"), "bf16=False"
 
 CHANGES = [
     keywords(_ARGUMENTS, "evaluation_strategy>eval_strategy", "4.51", deprecated="4.41"),
