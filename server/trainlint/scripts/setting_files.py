@@ -13,7 +13,7 @@ _SETTINGS = (".yaml", ".yml", ".json", ".gin")
 
 
 def setting_files(folders: Iterable[Path], names_in: Callable[[Path], Sequence[str]]) -> list[Path]:
-    """Those under a folder such as `configs` in one of these folders. If there are any, the shell scripts too.
+    """Those under a folder such as `configs` in one of these folders, and the shell scripts and YAML files beside them.
 
     There are none where the search would go past its limits.
     """
@@ -27,4 +27,4 @@ def setting_files(folders: Iterable[Path], names_in: Callable[[Path], Sequence[s
         if len(pending) > MAX_FOLDERS or len(found) > MAX_FILES:
             return []
     entries += [folder / name for folder in entries if folder.name == "scripts" for name in names_in(folder)]
-    return found and [*found, *islice((one for one in entries if one.suffix in (".sh", *_SETTINGS[:2])), MAX_FILES)]
+    return [*found, *islice((one for one in entries if one.suffix in (".sh", *_SETTINGS[:2])), MAX_FILES)]

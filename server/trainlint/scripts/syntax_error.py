@@ -42,6 +42,8 @@ def syntax_error(source: Source) -> Finding | None:
     faults = [one for one in source.faults if one.kind != NEWER] if source.faults else _compile(source)
     if not faults:
         return None
+    if faults[0].message.startswith("import * only"):
+        faults = [one._replace(kind=PYTHON_2) for one in faults]
     if any(one.kind == PYTHON_2 for one in faults):
         faults = [one for one in faults if one.kind == PYTHON_2 or not _ALLOWED_IN_PYTHON_2.search(one.message)]
     fault = next((one for one in faults if one.kind != PYTHON_2 and not _may_be_valid(source, one)), faults[0])

@@ -1,8 +1,8 @@
 """The job's data loaders start more workers than the job has CPUs in Slurm.
 
 Every process has its own workers, and they all share the CPUs of their task. Loading gets slower, and each worker keeps
-its own batches in memory. This is a warning if one loader has more workers than there are CPUs (PyTorch warns then
-too), or if all loaders together have twice as many. Otherwise it is a note.
+its own batches in memory. Workers often wait for the disk, so a few too many do no harm. This is a warning from four
+workers for each CPU, and otherwise an info.
 
 The number of workers is what the script's `DataLoader` gets with this command's arguments. Ask for more CPUs, or use
 fewer workers.
@@ -40,7 +40,7 @@ def check(file: LaunchFile, launch: Launch, scripts: ScriptFacts) -> Iterator[Fi
     total = loader.workers * processes
     if total <= cpus.number:
         return
-    grave = loader.workers > cpus.number or total >= 2 * cpus.number
+    grave = total >= 4 * cpus.number
     workers = Message("{total} data loader workers", total=total)
     if processes > 1:
         workers = Message(

@@ -61,13 +61,16 @@ def runs_as_configured(event: Event) -> bool:
 
 
 def _tests_data(arm: Arm) -> bool:
-    """A flag in the result of a function that the walk did not enter is a setting, as from a file that it parses."""
+    """A comparison with a name chooses a mode. So does a flag in the result of a function that was not entered."""
     parts = _parts(arm.condition)
     data = [one for one in parts if _is_data(one)]
     test = getattr(arm.place and arm.place.node, "test", None)
-    is_entry = any(type(one) is Item and text_of(one.key) for one in parts)
-    is_setting = test and is_entry and _reads_switch(test) and all(one.made_by and one.made_by.skipped for one in data)
-    return bool(data) and not is_setting
+    if not test or not _reads_switch(test):
+        return bool(data)
+    is_entry = any(type(one) is Attribute or (type(one) is Item and text_of(one.key)) for one in parts)
+    is_setting = is_entry and all(one.made_by and one.made_by.skipped for one in data)
+    is_mode = type(test) is ast.Compare and any(map(text_of, parts)) and all(type(one) is Element for one in data)
+    return bool(data) and not (is_setting or is_mode)
 
 
 def needs_other_mode(event: Event) -> bool:

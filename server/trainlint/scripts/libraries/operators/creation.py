@@ -91,11 +91,11 @@ def _linspace(kind: str, start: Any, end: Any, steps: Any = UNKNOWN, num: Any = 
     return new(kind, (size(steps if num is None else num),), "float", **keywords)
 
 
-def from_data(kind: str, data: Any, dtype: Any = None, device: Any = None, **_: Any) -> Tensor:
+def from_data(kind: str, data: Any, dtype: Any = None, device: Any = None, *, is_row: bool = False, **_: Any) -> Tensor:
     if type(data) is Stream:
         if (member := data.member()) == []:  # lists that are made to be filled
             raise Undecided
-        row = from_data(kind, member, dtype, device)
+        row = from_data(kind, member, dtype, device, is_row=True)
         return row if row.is_open else row.shaped((data.length, *row.shape))
     if isinstance(data, (Tensor, NotKnown)) or is_setting(data):
         x = tensor(UNKNOWN if is_setting(data) else data, kind)
@@ -106,8 +106,9 @@ def from_data(kind: str, data: Any, dtype: Any = None, device: Any = None, **_: 
         place = made.device if place or device is not None else None
         return made.copy(is_open=x.is_open, device=place, largest=x.largest)
     if type(data) in (int, float, bool, Size):
-        return new(kind, (), _dtype_of_number(data), dtype, device)
-    rows = [from_data(kind, one) for one in data] if type(data) in (list, tuple) else None
+        number = new(kind, (), _dtype_of_number(data), dtype, device)
+        return number.copy(is_open=True) if kind == PADDLE and not is_row else number  # before 2.5, its shape is [1]
+    rows = [from_data(kind, one, is_row=True) for one in data] if type(data) in (list, tuple) else None
     if rows is None or any(one.is_open or len(one.shape) != len(rows[0].shape) for one in rows):
         raise Undecided
     inner = (

@@ -63,7 +63,7 @@ def _bilinear(in1_features: Any, in2_features: Any, out_features: Any, bias: Any
 def _embed(x: Tensor, weight: Any, *_: Any, of: ExactObject | None = None, **__: Any) -> Tensor:
     table = tensor(weight)
     check_index(x)
-    if type(rows := table.shape[0] if table.shape else None) is int and rows <= (x.largest or -1):
+    if type(rows := table.shape[0] if table.shape else None) is int and 0 < rows <= (x.largest or -1):
         message = Message(
             "The indices go up to {index}, but the embedding has only {count} rows.", index=x.largest or 0, count=rows
         )

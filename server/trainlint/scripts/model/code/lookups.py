@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 
 from trainlint.scripts.effects import E
+from trainlint.scripts.engine.instances import is_record
 from trainlint.scripts.engine.logic import text_of
 from trainlint.scripts.engine.trace import Arm, Call, Hole, Invocation, Lookup, Store
 from trainlint.scripts.engine.values import (
@@ -59,6 +60,9 @@ def fails(program: Program, lookup: Lookup, *, on_any_path: bool) -> bool:
         return False
     if any(text_of(part) == name for arm in lookup.block.around(Arm) for part in sources(arm.condition)):
         return False
+    waits = (one.place.node.test for one in lookup.block.loops if isinstance(one.place.node, ast.While))
+    if any(holder == last_name(one) for test in waits for one in ast.walk(test)) and holder != "self":
+        return False  # as in `while hasattr(model, "module")`
     files = _in_project(program, name)
     if any(one.stored.get(name, set()) - {holder} for one in files):
         return False
@@ -191,8 +195,10 @@ def may_have_attribute(program: Program, instance: Instance, name: str, *, is_se
 
 
 def may_be_of_subclass(program: Program, instance: Instance) -> bool:
-    is_assumed = instance.created is None or instance.created.block.detached
-    return bool(is_assumed) and program.project.has_subclass(instance.cls.name)
+    """A class with no base and no constructor that is not seen to be built may be mixed into another at run time."""
+    cls, is_assumed = instance.cls, instance.created is None or instance.created.block.detached
+    is_mixin = instance.created is None and len(cls.lineage) == 1 and not cls.lookup("__init__") and not is_record(cls)
+    return is_mixin or (bool(is_assumed) and program.project.has_subclass(cls.name))
 
 
 def set_only_later(program: Program, lookup: Lookup) -> Store | None:

@@ -19,7 +19,8 @@ _BORROWED = re.compile(r"(?i)(?:third|3rd).?party|vendor(?:ed)?")
 # Published libraries whose folders people copy into their projects.
 _LIBRARY = re.compile(
     "transformers|diffusers|peft|trl|timm|fairseq|torchvision|detectron2|mm(?:cv|det|seg)|basicsr|ldm|taming|lavis|"
-    "(?:open_)?clip|segment_anything|mamba_ssm|openfold|verl|paddle(?:seg|nlp)|pp(?:ocr|det|cls)"
+    "(?:open_)?clip|segment_anything|mamba_ssm|openfold|verl|paddle(?:seg|nlp)|pp(?:ocr|det|cls)|"
+    "apex|deepspeed|espnet|megatron|cosyvoice|wenet|ultralytics"
 )
 _BUILDS = re.compile(r"\[(?:build-system|tool\.(?:setuptools|poetry))\b")
 _SIGNS_OF_SCRIPTS = ("__main__", "parse_args", method_name(E.BACKWARD))
@@ -37,10 +38,16 @@ def is_marked_aside(project: View, path: Path) -> bool:
     """Whether a file is from a copied library, or its name or a folder's says that it is old or borrowed."""
     parts = _parts(project, path)
     is_named = any(map(_OLD.search, parts)) or any(map(_BORROWED.fullmatch, (project.root.parent.name, *parts)))
-    is_library = any(_LIBRARY.fullmatch(re.sub("-(?:master|main)$", "", one)) for one in parts[:-1]) and not is_package(
-        project
-    )
+    is_library = any(_is_library(project, one) for one in path.parents[: len(parts[:-1])]) and not is_package(project)
     return is_named or is_library or project.is_copied(path)
+
+
+def _is_library(project: View, folder: Path) -> bool:
+    """A fork such as `peft-medical` keeps the library's setup file."""
+    name, _, suffix = folder.name.lower().partition("-")
+    if not _LIBRARY.fullmatch(name):
+        return False
+    return suffix in ("", "master", "main") or bool(project.read_data(folder, str(folder / "setup.py")))
 
 
 def is_package(project: View) -> bool:
@@ -87,12 +94,13 @@ def has_other_scripts(project: View, source: Source) -> bool:
 
 
 def is_imported(project: View, source: Source) -> bool:
-    name = source.path.stem
-    importers = (one for one in project.sources_with(name) if imports_by_path(project, one, name))
+    importers = (one for one in project.sources_with(source.path.stem) if imports_by_path(project, one, source.path))
     return bool(project.callers(source.path)) or any(importers)
 
 
-def imports_by_path(project: View, source: Source, module: str) -> bool:
-    """Whether a file imports a module of this name that only `sys.path` can lead to."""
-    names = (name for level, name in imports_in(source.text) if not level and module in name.split("."))
-    return any(project.find_module(source.path, name.partition(".")[0], 0) is None for name in names)
+def imports_by_path(project: View, source: Source, module: Path) -> bool:
+    """Whether a file has an import that only `sys.path` can lead to that module."""
+    names = (name.split(".") for level, name in imports_in(source.text) if not level)
+    paths = (tuple(one[: one.index(module.stem)]) for one in names if module.stem in one)
+    fitting = (one for one in paths if not one or module.parent.parts[-len(one) :] == one)
+    return any(project.find_module(source.path, (*one, module.stem)[0], 0) is None for one in fitting)

@@ -7,6 +7,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from trainlint.scripts.effects import E
+from trainlint.scripts.import_graph import MAX_CALLERS
 from trainlint.scripts.libraries import LIBRARY, TRAINING_PACKAGES
 from trainlint.scripts.model.frameworks.hooks import meant_hook
 from trainlint.scripts.model.program import member_does
@@ -49,7 +50,7 @@ def is_called_by_base(project: View, source: Source, cls: ast.ClassDef, name: st
             if name in (*hooks.names, *(one.name for one in hooks.removed)) or meant_hook(name, hooks):
                 stage = _LATER_STAGE.match(name)
                 starts = _STARTS_STAGE.format(stage[1]) if stage else _STARTS_TRAINER
-                return project.any_script_mentions(starts) or not has_other_scripts(project, source)
+                return _is_started(project, source, starts) or not has_other_scripts(project, source)
         elif (short := last_name(base)) not in _PLAIN_BASES:
             files = project.sources_with(f"class {short}") if short else []
             own = [(file, one) for file in files for one in classes_named(file, short) if one is not cls]
@@ -59,13 +60,22 @@ def is_called_by_base(project: View, source: Source, cls: ast.ClassDef, name: st
     return False
 
 
+def _is_started(project: View, source: Source, pattern: str) -> bool:
+    """Where only imports lead to a file, only the scripts that import it can start a trainer for it."""
+    scripts = project.callers(source.path)
+    if 0 < len(scripts) < MAX_CALLERS and not project.any_script_mentions(_LOADS_BY_NAME):
+        return project.mentioned_from(scripts, pattern)
+    return project.any_script_mentions(pattern)
+
+
 def is_file_offered(project: View, source: Source) -> bool:
-    """A file that nothing imports is a leftover if the project has scripts, and no setting can choose the file."""
+    """A file that nothing imports is a leftover if the project has scripts, and nothing names the file."""
     if runs_own_code(source) or is_imported(project, source) or is_marked_aside(project, source.path):
         return False
     stem, own = source.path.stem, (getattr(one, "name", "") for one in source.tree.body)
+    short = re.sub(rf"_{re.escape(source.path.parent.name[:4])}[a-z]*$", "", stem)  # `wide` for `models/wide_model.py`
     return not has_other_scripts(project, source) or (
-        _may_be_loaded(project, source.path.parent) and _may_be_chosen(project, stem, stem.rpartition("_")[0], *own)
+        _may_be_loaded(project, source.path.parent) and _is_named(project, None, stem, short, *own)
     )
 
 
@@ -95,12 +105,11 @@ def is_offered(project: View, source: Source, top: FunctionNode | ast.ClassDef) 
         named = [
             one for one in source.tree.body if isinstance(one, ast.ClassDef) and _is_in_settings(project, one.name)
         ]
-        if top in named or not named or is_package(project):
+        if top in named or not named:
             return True
     if decorators:
         keys = [text for one in decorators for text in map(text_in, ast.walk(one)) if text]
-        users = (one for key in keys for file in project.sources_with(key) for one in mentioning(file, key, As.TEXT))
-        return _may_be_chosen(project, top.name, *keys) or any(one.top is not top for one in users)
+        return _is_named(project, top, top.name, *keys) or not has_other_scripts(project, source)
     holder = "|".join(map(re.escape, (source.path.stem, source.path.parent.name)))
     if project.any_script_mentions(_PICKS_FROM.format(f"(?:{holder})", "|".join(TRAINING_PACKAGES))) and is_imported(
         project, source
@@ -109,8 +118,8 @@ def is_offered(project: View, source: Source, top: FunctionNode | ast.ClassDef) 
     if not any(mentioning(one, top.name, As.OFFER) for one in project.sources_with(top.name, first=source.path)):
         return False
     can_pick = project.any_script_mentions(_LOADS_BY_NAME) or project.any_script_mentions(_EVALUATES)
-    is_library = is_package(project) or not has_other_scripts(project, source)
-    return is_library or (can_pick and _may_be_chosen(project, top.name))
+    is_library = not has_other_scripts(project, source)
+    return is_library or ((can_pick or is_package(project)) and _may_be_chosen(project, top.name))
 
 
 def may_run_with(project: View, source: Source, others: Iterable[Source]) -> bool:
@@ -130,8 +139,18 @@ def _only_wraps(source: Source, decorator: ast.expr) -> bool:
 
 
 def _may_be_chosen(project: View, *names: str) -> bool:
-    """Where a project keeps its settings in files, they show what it chooses. The users of a package have their own."""
-    return not project.setting_words() or _is_in_settings(project, *names) or is_package(project)
+    """Where a project keeps its settings in files, they show what it chooses."""
+    return not project.setting_words() or _is_in_settings(project, *names)
+
+
+def _is_named(project: View, own: ast.AST | None, *names: str) -> bool:
+    """Whether a setting, an option in the README or a string outside its `own` definition has one of these names."""
+    words = [one for one in names if one]
+    readme = project.read_data(project.root / "README.md", "README.md")
+    given = re.findall(r"(?:\s--?[\w-]+\s+|\w=)['\"]?([\w.]+)", readme[1]) if readme else []
+    users = (one for word in words for file in project.sources_with(word) for one in mentioning(file, word, As.TEXT))
+    is_given = any(one.rpartition(".")[2] in words for one in given)
+    return is_given or _is_in_settings(project, *words) or any(own is None or one.top is not own for one in users)
 
 
 def _is_in_settings(project: View, *names: str) -> bool:

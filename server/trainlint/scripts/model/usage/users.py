@@ -57,12 +57,10 @@ def is_in_use(program: Program, event: Event) -> bool:
     is_walked = event in program.events[event.index : event.index + 1]
     if is_walked and is_set_aside(program.project, program.main):
         return False
-    if source is program.main and _is_demonstration(program):
-        if any(map(is_main_guard, source.ancestors(statement))):
-            return False
-    elif is_walked:
-        return True
-    return _is_used(program, definition_around(source, statement))
+    is_tried_out = source is program.main and _is_demonstration(program)
+    if (is_tried_out or source is not program.main) and any(map(is_main_guard, source.ancestors(statement))):
+        return False
+    return (is_walked and not is_tried_out) or _is_used(program, definition_around(source, statement))
 
 
 def is_switched_off(program: Program, event: Event) -> bool:
@@ -84,12 +82,17 @@ def _is_demonstration(program: Program) -> bool:
     works: tuple[E, ...] = (E.READS_SETTINGS, E.RUNS_BACKWARD, E.BACKWARD, E.TRAINS_FOR_YOU)
     if not (has_importers := bool(project.callers(source.path))):
         works += (E.LOADS, E.RESTORES_STATE)
-    if not any(map(is_main_guard, source.tree.body)) or any(not one.block.detached for one in program.doing(*works)):
+    if not any(map(is_main_guard, source.tree.body)):
+        return False
+    draws = (one.statement for one in program.doing(E.RANDOM_NUMBERS) if one.source is source)
+    if has_made_up_data := any(is_main_guard(node) for one in draws for node in source.ancestors(one)):
+        works = (E.READS_SETTINGS, E.LOADER, E.SAVES) if has_importers else works
+    if any(not one.block.detached for one in program.doing(*works)):
         return False
     own = (one for one in program.instances if one.cls.place.source is source)
     defines_part = any(is_module(one) or one.cls.extends(E.INDEXED_DATASET) for one in own)
     defines_part = defines_part or method_name(E.RUNS_MODULE) in members_of(source).of_classes
-    return has_importers or (defines_part and has_other_scripts(project, source))
+    return has_importers or ((defines_part or has_made_up_data) and has_other_scripts(project, source))
 
 
 def _is_used(program: Program, definition: Definition) -> bool:
@@ -199,7 +202,7 @@ def _family(project: View, cls: ast.ClassDef) -> set[str]:
 
 
 def _can_name(project: View, source: Source, home: Source) -> bool:
-    return source is home or project.imports(source.path, home.path) or imports_by_path(project, source, home.path.stem)
+    return source is home or project.imports(source.path, home.path) or imports_by_path(project, source, home.path)
 
 
 def _means_another(project: View, source: Source, home: Source, name: str) -> bool:

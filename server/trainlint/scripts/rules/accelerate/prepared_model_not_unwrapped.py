@@ -4,7 +4,8 @@ With several processes, `prepare` wraps the model in `DistributedDataParallel`. 
 `generate`, and puts `module.` before every key of its `state_dict`. The script works on one GPU and breaks on two.
 
 It is reported only when the script shows that it is meant for several processes, and uses neither DeepSpeed nor FSDP,
-whose wrappers forward these methods to the model.
+whose wrappers forward these methods to the model. For a `state_dict` it is a warning if another script of the project
+loads weights, and no code looks for `module.`. Otherwise it is an info.
 
 Only a GPU cluster, or a launch of several processes, shows this: see `Accelerator.prepare_model`.
 
@@ -63,7 +64,13 @@ def check(program: Program) -> Iterator[Report]:
                     name=call.method,
                 )
             )
-            yield Report(call, Severity.WARNING, message, [(prepare.place, Message("the model is prepared here"))])
+            severity = Severity.INFO if call.does(E.TAKES_STATE) and not _breaks_a_load(program) else Severity.WARNING
+            yield Report(call, severity, message, [(prepare.place, Message("the model is prepared here"))])
+
+
+def _breaks_a_load(program: Program) -> bool:
+    expects_prefix = any("module." in one.texts for one in program.project.members_with("module"))
+    return not expects_prefix and program.project.any_script_does(E.RESTORES_STATE)
 
 
 def _prepared_by(program: Program, call: Call) -> Call | None:

@@ -65,6 +65,8 @@ def check(program: Program) -> Iterator[Report]:
             continue
         known = set[str]().union(*filter(None, saved))
         for lookup in (one for one in lookups if one.name not in known and not is_expected(program, one)):
+            if is_tested(lookup, load.result):
+                continue  # the way for an older checkpoint
             meant = nearest_key(program, lookup.name, known - read)
             problem = Message("The checkpoint is saved without the key `{name}`.", name=lookup.name)
             related = [(save.call.place, Message("saved here")) for save in saves]

@@ -3,6 +3,9 @@
 A loss tensor refers to the graph that computed it. A running total or a list of such tensors keeps the graph of every
 step in memory, so memory grows as long as the total exists.
 
+`backward()` frees the large tensors of a graph, so each step leaves only a little. It is a warning if the total lasts
+through all epochs, or if `retain_graph` or `create_graph` keeps those tensors. For one epoch's total it is an info.
+
 The rule is silent when `backward()` is called on the total itself, and when the loop resets it.
 
 ## Wrong
@@ -12,12 +15,13 @@ import torch
 model = torch.nn.Sequential(torch.nn.Linear(8, 2), torch.nn.Dropout())
 optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
 total = 0
-for x in loader:
-    optimizer.zero_grad()
-    loss = model(x).sum()
-    loss.backward()
-    optimizer.step()
-    total += loss
+for epoch in range(100):
+    for x in loader:
+        optimizer.zero_grad()
+        loss = model(x).sum()
+        loss.backward()
+        optimizer.step()
+        total += loss
 ```
 
 ## Right
@@ -27,12 +31,13 @@ import torch
 model = torch.nn.Sequential(torch.nn.Linear(8, 2), torch.nn.Dropout())
 optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
 total = 0
-for x in loader:
-    optimizer.zero_grad()
-    loss = model(x).sum()
-    loss.backward()
-    optimizer.step()
-    total += loss.detach()
+for epoch in range(100):
+    for x in loader:
+        optimizer.zero_grad()
+        loss = model(x).sum()
+        loss.backward()
+        optimizer.step()
+        total += loss.detach()
 ```
 
 ## Fix
@@ -45,8 +50,9 @@ from collections.abc import Iterator
 from trainlint.findings import Severity
 from trainlint.messages import Message
 from trainlint.scripts.effects import E
+from trainlint.scripts.engine.logic import is_const
 from trainlint.scripts.engine.trace import Assign, Event, Invocation, Loop, Store
-from trainlint.scripts.engine.values import Instance, Mapping, Operation, Seq, Value, sources
+from trainlint.scripts.engine.values import Const, Instance, Mapping, Operation, Seq, Value, sources
 from trainlint.scripts.model.networks.gradients import Backward, backwards, backwards_of, grad_enabled, training_loop
 from trainlint.scripts.model.program import Program, made_by, once
 from trainlint.scripts.model.training.loaders import passes
@@ -57,6 +63,7 @@ from trainlint.scripts.syntax.source import Place
 
 FIX_SUITS_EVERY_CALLER = True
 
+_KEEP = ("retain_graph", "create_graph")
 _ARITHMETIC = ("Add", "Sub", "Mult", "Div")
 
 
@@ -65,8 +72,11 @@ def check(program: Program) -> Iterator[Report]:
         loop = training_loop(program, step.call)
         if loop and made_by(loop.iterable, E.COUNTS):  # a few steps for each batch, as of a GAN's critic
             loop = next((one for _, one in passes(program) if loop.within(one)), loop)
-        for one in backwards_of(program, step.call) if loop else ():
-            for event, what in _keepers(program, one.loss, loop) if loop else ():
+        if loop is None:
+            continue
+        outer = next((one for one in reversed(loop.loops[:-1]) if one.repeats), None)
+        for one in backwards_of(program, step.call):
+            for event, what in _keepers(program, one.loss, loop):
                 if getattr(event, "value", None) in _differentiated(program) or grad_enabled(event) is not True:
                     continue
                 at, written = _written(program, event, one)
@@ -75,9 +85,11 @@ def check(program: Program) -> Iterator[Report]:
                     "or `.item()`.",
                     what=what,
                 )
+                is_whole = any(not is_const(one.call.keywords.get(name, Const(False)), False) for name in _KEEP)
+                is_lasting = outer and any(kept is event for kept, _ in _keepers(program, one.loss, outer))
                 yield Report(
                     at,
-                    Severity.WARNING,
+                    Severity.WARNING if is_whole or is_lasting else Severity.INFO,
                     message,
                     [(one.call.place, Message("the backward pass"))]
                     + ([(event.place, Message("kept here"))] if at is not event else []),

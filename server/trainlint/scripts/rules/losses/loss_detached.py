@@ -72,7 +72,7 @@ def check(program: Program) -> Iterator[Report]:
     for one in backwards(program):
         loss, is_new_leaf = _before_new_leaf(program, one.loss)
         cuts = cuts_of(program, loss)
-        if cuts is None:
+        if cuts is None and grad_enabled(one.call) is not False:
             yield from _cut_terms(program, loss, one.call.place, one.call)
         if not cuts or (is_new_leaf and not any(one in backwards_of(program, step.call) for step in steps(program))):
             continue

@@ -7,6 +7,10 @@ perhaps used to pick the best checkpoint, is then wrong.
 It also reports a mean that is returned from inside the loop, and a count of correct samples that is divided by the
 number of batches.
 
+## Names
+A sum that is named after the loss is only an info if nothing adds to it and no loss is computed for it. It is left
+over from code that was removed.
+
 ## Wrong
 ```python
 import torch
@@ -42,6 +46,7 @@ from trainlint.scripts.effects import E
 from trainlint.scripts.engine.logic import is_const
 from trainlint.scripts.engine.trace import Assign, Loop, Operator
 from trainlint.scripts.engine.values import Attribute, Carried, Const, Operation, Unknown, Value, is_a, options, sources
+from trainlint.scripts.model.networks.losses import losses
 from trainlint.scripts.model.program import Program
 from trainlint.scripts.model.training.batches import operand_of
 from trainlint.scripts.model.training.loaders import passes
@@ -70,7 +75,15 @@ def check(program: Program) -> Iterator[Report]:
             yield from () if is_reset_later else _never_reset(mean, start, changes)
         elif all(one is start or one.statement is mean.statement for one in writes):
             message = Message("Nothing is added to `{name}`, so this mean is always 0.", name=start.name)
-            yield Report(mean, Severity.WARNING, message, [(start.place, Message("set to 0 here"))])
+            severity = Severity.INFO if _is_left_over(program, start, mean) else Severity.WARNING
+            yield Report(mean, severity, message, [(start.place, Message("set to 0 here"))])
+
+
+def _is_left_over(program: Program, start: Assign, mean: Operator) -> bool:
+    between = (one for one in program.assigns if start.index < one.index < mean.index and one.scope is mean.scope)
+    is_computed = any("loss" in one.name.lower() and not _is_start(one) for one in between)
+    has_loss = any(start.index < one.call.index < mean.index for one in losses(program))
+    return "loss" in start.name.lower() and not (is_computed or has_loss)
 
 
 def _length_of(mean: Operator) -> Value | None:

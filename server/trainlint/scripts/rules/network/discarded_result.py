@@ -8,7 +8,8 @@ runs without the clamp or the mask.
 The rule reports only values that are certainly tensors and that are used afterwards.
 
 For a discarded reshape the severity is info. If the shape mattered, the program would already have failed, so the line
-is usually just unused code. It is also info for moving a network's output to a device, where it is already.
+is usually just unused code. It is also info for moving a weight or a computed tensor to a device, where it usually is
+already.
 
 ## Wrong
 ```python
@@ -41,11 +42,22 @@ from trainlint.messages import Message
 from trainlint.scripts.effects import E
 from trainlint.scripts.engine.logic import is_const
 from trainlint.scripts.engine.trace import Call
-from trainlint.scripts.engine.values import Element, External, Instance, Item, Value, is_a, objects, options, sources
+from trainlint.scripts.engine.values import (
+    Attribute,
+    Element,
+    External,
+    Instance,
+    Item,
+    Value,
+    is_a,
+    is_module,
+    objects,
+    options,
+    sources,
+)
 from trainlint.scripts.fixes.network import assign_result
 from trainlint.scripts.model.networks.gradients import grad_enabled
 from trainlint.scripts.model.networks.layers import is_forward
-from trainlint.scripts.model.networks.modes import forwards
 from trainlint.scripts.model.networks.tensors import is_tensor
 from trainlint.scripts.model.program import Program, made_by, once
 from trainlint.scripts.rules import Report
@@ -100,14 +112,23 @@ def _report(program: Program, call: Call, tensor: Value, written: Place) -> Repo
         code=call.place.quote,
         written=written.quote,
     )
-    severity = Severity.INFO if call.does(E.RESHAPES) or _moves_an_output(program, call, tensor) else Severity.WARNING
+    severity = Severity.INFO if call.does(E.RESHAPES) or _is_likely_there(call, tensor) else Severity.WARNING
     return Report(call, severity, message, fixes=[assign_result(program, call, tensor, written)])
 
 
-def _moves_an_output(program: Program, call: Call, tensor: Value) -> bool:
-    """A network's output is on the network's device already."""
+def _is_likely_there(call: Call, tensor: Value) -> bool:
+    """What is computed is on the device of its inputs, and a weight on that of its layer."""
     is_to_device = call.does(E.MOVES_TO_GPU) or any(type(one) is not External for one in call.arguments)
-    return call.does(E.MOVES) and is_to_device and any(run.call.result is tensor for run in forwards(program))
+    return call.does(E.MOVES) and is_to_device and not all(map(_may_be_new, objects(tensor)))
+
+
+def _may_be_new(tensor: Value) -> bool:
+    """Whether it may be a batch or a new tensor, which start on the CPU."""
+    while (call := tensor.made_by) and call.receiver and call.does(E.TENSOR):
+        tensor = call.receiver
+    if call is None:
+        return not (isinstance(tensor, Attribute) and is_module(tensor.base))
+    return bool(call.name) and not call.does(E.JOINS_TENSORS, E.NEW_TENSOR, E.LAYER_FUNCTION)
 
 
 def _is_made_without_gradients(tensor: Value) -> bool:

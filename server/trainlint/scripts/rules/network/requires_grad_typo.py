@@ -6,8 +6,8 @@ only the method `requires_grad_()`. The same is true for Paddle's `stop_gradient
 trained.
 
 The severity is info when the tensor gets the intended value anyway: a plain tensor needs no gradient, and one that
-becomes a parameter does. The rule is silent when the project reads the attribute itself, and when the module is also
-frozen properly.
+becomes a parameter does. So does a weight that no line is seen to freeze. The rule is silent when the project reads the
+attribute itself, and when the module is also frozen properly.
 
 ## Names
 The rule looks for an attribute that is spelled almost like the real one.
@@ -58,7 +58,6 @@ from trainlint.scripts.engine.values import (
     sources,
 )
 from trainlint.scripts.fixes.network import freeze_module, spell_flag
-from trainlint.scripts.model.escapes import touched_unseen
 from trainlint.scripts.model.names import reads_attribute, reads_own_attribute
 from trainlint.scripts.model.networks.freezing import parts_of, switches
 from trainlint.scripts.model.networks.layers import weights
@@ -103,7 +102,7 @@ def _misspelt(program: Program, store: Store, meant: str, owner: Place, *, freez
     else:
         becomes_parameter = any(store.base in sources(one.result) for one in program.doing(E.PARAMETER))
         thaws = is_const(store.value, member_does(meant, E.NEEDS_GRADIENT_FLAG))
-        is_harmless = not freezes and (becomes_parameter or (thaws and _is_never_frozen(program, store)))
+        is_harmless = not freezes and (becomes_parameter or (thaws and not _was_frozen(program, store)))
         harm = (
             Message("{owner} is not frozen.", owner=owner.quote)
             if freezes
@@ -126,16 +125,9 @@ def _needs_no_gradient(value: Value) -> bool:
     return is_plain and call is not None and call.name != "" and is_tensor(value)
 
 
-def _is_never_frozen(program: Program, store: Store) -> bool:
-    """Whether the target is a weight of new layers, and nothing may have frozen them since they were built."""
+def _was_frozen(program: Program, store: Store) -> bool:
     wanted = parts_of(program, selections(store.base, store))
-    built = [part.root.made_by for part in wanted if is_module(part.root) and not is_a(part.root, E.READY_MADE_MODEL)]
-    if not wanted or len(built) < len(wanted):
-        return False
-    since = min(call.index if call else 0 for call in built)
-    changes = [one.event for one in switches(program) if one.touches(wanted)]
-    changes += [call for part in wanted for call in touched_unseen(program, part.root)]
-    return not any(since < one.index < store.index for one in changes)
+    return any(one.freezes and one.touches(wanted) and one.event.index < store.index for one in switches(program))
 
 
 def _is_module(value: Value) -> bool:

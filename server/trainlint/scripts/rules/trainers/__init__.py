@@ -30,6 +30,7 @@ def broken_constraints(program: Program, fault: Fault) -> Iterator[Report]:
             related,
             [set_argument(found.call, found.role, found.cure)] if found.cure is not None else [],
             place,
+            explains=[found.call.place] if is_error else [],
         )
 
 

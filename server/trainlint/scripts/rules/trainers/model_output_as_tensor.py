@@ -53,12 +53,14 @@ def check(program: Program) -> Iterator[Report]:
             yield Report(unlabelled, Severity.ERROR, message, [(use.place, Message("used here"))])
         run = output.made_by if isinstance(output, Result) else None
         if run and returns_record(run) and not (use.followed or is_tested(use, run.result) or is_caught(use)):
+            field = "loss" if use.does(E.BACKWARD) else "logits"
             message = Message(
                 "{run} returns an output object, but this needs a tensor. Use its `{field}`.",
                 run=run.place.quote,
-                field="loss" if use.does(E.BACKWARD) else "logits",
+                field=field,
             )
-            yield Report(use, Severity.ERROR, message, [(run.place, Message("the model runs here"))])
+            related = [(run.place, Message("the model runs here"))]
+            yield Report(use, Severity.ERROR, message, related, fault=f"{run.callee_place.code}.{field}")
 
 
 def _misread(program: Program) -> Iterator[Report]:
