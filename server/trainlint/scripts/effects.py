@@ -181,7 +181,6 @@ class Effect(StrEnum):
     PARAMETER_GROUPS = auto()
     ADDS_PARAMETERS = auto()
     SCHEDULER = auto()
-    FLAT_SCHEDULE = auto()  # its first two learning rates are the same, or nearly
     ENDS_AT_ZERO = auto()  # after its length, its rate is 0
     SETS_RATE = auto()
     FOLLOWS_METRIC = auto()  # a scheduler whose step is given a metric
@@ -266,6 +265,7 @@ class Effect(StrEnum):
     HOLDS_OWN_DATA = auto()  # a dataset from a dict of columns or a list of rows
     KEEPS_COLUMNS = auto()
     MAPS_ROWS = auto()  # it adds the columns that its function returns
+    SHUFFLES_ROWS = auto()
     TOKENIZER = auto()
     TOKENIZES = auto()
     SETS_PADDING_TOKEN = auto()

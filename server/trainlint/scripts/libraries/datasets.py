@@ -46,6 +46,7 @@ APIS = [
     api(f"{{{_SPLITS} {_DATASET}}}.{{{_KEEPING}}}", E.KEEPS_COLUMNS),
     api(f"{{{_DATASET}.select .train_test_split}}", E.KEEPS_COLUMNS),
     api(f"{{{_SPLITS} {_DATASET}}}.map", E.MAPS_ROWS, signature="function"),
+    api(f"{{{_SPLITS} {_DATASET}}}.shuffle", E.SHUFFLES_ROWS),
     api(
         f"{_SPLITS}.{{train_test_split select shard take skip add_column add_item to_pandas to_dict to_list to_csv "
         "to_json to_parquet to_iterable_dataset}",

@@ -58,7 +58,8 @@ def has_sure_callee(call: Call) -> bool:
     if isinstance(call.callee, (Class, Function)) and call.callee.name == last_name(callee):
         return True
     caller = call.scope.function
-    if function and function.owner and caller and caller.owner is function.owner and call.method == function.name:
+    is_own = function and function.owner and caller and caller.owner is function.owner and call.method == function.name
+    if is_own and caller and call.receiver_place.code in (one.arg for one in caller.node.args.args[:1]):
         return True
     return runs_as_configured(call) and not is_tested(call, call.receiver or call.callee)
 

@@ -61,7 +61,8 @@ def swapped_results(unpack: Unpack) -> tuple[Place, Place, Place] | None:
     ends, targets = [one for one in statements_in(body) if type(one) is ast.Return], getattr(unpack.node, "elts", ())
     results = getattr(ends[0].value, "elts", ()) if len(ends) == 1 else ()
     pairs = zip(targets, results, strict=True) if len(targets) == len(results) else ()
-    given = set(map(last_name, getattr(getattr(unpack.statement, "value", None), "args", ())))
+    value = getattr(unpack.statement, "value", None)
+    given = set(map(last_name, value.args if isinstance(value, ast.Call) else ()))
     new = ((target, result) for target, result in pairs if last_name(target) not in given)
     named = [(target, _words(last_name(target)), _words(*words_in(result))) for target, result in new]
     for (first, a, x), (second, b, y) in combinations(named, 2):

@@ -64,12 +64,15 @@ def is_set_aside(project: View, source: Source) -> bool:
 
 
 def is_borrowed(project: View, source: Source) -> bool:
-    """Whether a file has such a mark, or a copyright notice that none of the scripts which import it shares."""
+    """Whether a file has such a mark, or a notice that its scripts, or else the README, do not share."""
     if is_marked_aside(project, source.path):
         return True
     holder = copyright_holder(source.text)
     scripts = filter(None, map(project.source, project.callers(source.path) if holder else ()))
     holders = {copyright_holder(one.text) for one in scripts if not is_marked_aside(project, one.path)}
+    if holder and not holders and has_other_scripts(project, source):
+        credits = (project.read_data(project.root / one, one) for one in ("README.md", "LICENSE"))
+        return not any(one and holder in one[1].lower() for one in credits)
     return bool(holders) and holder not in holders
 
 

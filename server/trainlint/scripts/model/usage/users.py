@@ -57,7 +57,7 @@ def is_in_use(program: Program, event: Event) -> bool:
     is_walked = event in program.events[event.index : event.index + 1]
     if is_walked and is_set_aside(program.project, program.main):
         return False
-    is_tried_out = source is program.main and _is_demonstration(program)
+    is_tried_out = _is_demonstration(program)
     if (is_tried_out or source is not program.main) and any(map(is_main_guard, source.ancestors(statement))):
         return False
     return (is_walked and not is_tried_out) or _is_used(program, definition_around(source, statement))

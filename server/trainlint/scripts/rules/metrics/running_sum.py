@@ -8,8 +8,8 @@ It also reports a mean that is returned from inside the loop, and a count of cor
 number of batches.
 
 ## Names
-A sum that is named after the loss is only an info if nothing adds to it and no loss is computed for it. It is left
-over from code that was removed.
+A sum that nothing adds to is a warning if a value with a word of its name is computed and goes into no such sum, or if
+another sum is never read. Otherwise it is left over from code that was removed, and is an info.
 
 ## Wrong
 ```python
@@ -46,14 +46,13 @@ from trainlint.scripts.effects import E
 from trainlint.scripts.engine.logic import is_const
 from trainlint.scripts.engine.trace import Assign, Loop, Operator
 from trainlint.scripts.engine.values import Attribute, Carried, Const, Operation, Unknown, Value, is_a, options, sources
-from trainlint.scripts.model.networks.losses import losses
 from trainlint.scripts.model.program import Program
 from trainlint.scripts.model.training.batches import operand_of
 from trainlint.scripts.model.training.loaders import passes
 from trainlint.scripts.rules import Report
 from trainlint.scripts.syntax import edits
 from trainlint.scripts.syntax.source import Place, last_line
-from trainlint.scripts.syntax.variables import reads_of, variable_set_by, variables_read_by, writes_of
+from trainlint.scripts.syntax.variables import is_never_read, reads_of, variable_set_by, variables_read_by, writes_of
 
 FIX_SUITS_EVERY_CALLER = True
 
@@ -80,10 +79,14 @@ def check(program: Program) -> Iterator[Report]:
 
 
 def _is_left_over(program: Program, start: Assign, mean: Operator) -> bool:
-    between = (one for one in program.assigns if start.index < one.index < mean.index and one.scope is mean.scope)
-    is_computed = any("loss" in one.name.lower() and not _is_start(one) for one in between)
-    has_loss = any(start.index < one.call.index < mean.index for one in losses(program))
-    return "loss" in start.name.lower() and not (is_computed or has_loss)
+    """Whether nothing was computed for a sum: no other sum that is never read, and no value of a like name."""
+    between = [one for one in program.assigns if start.index < one.index < mean.index and one.scope is mean.scope]
+    sums = [one for one in between if one.name in variables_read_by(one.statement)]
+    if any(is_never_read(one.source, one.statement, one.name) for one in sums):
+        return False
+    words = set(start.name.lower().split("_")) - {""}
+    alike = [one for one in between if words & set(one.name.lower().split("_")) and not _is_start(one)]
+    return not alike or any(one in sums and isinstance(one.statement, ast.AugAssign) for one in alike)
 
 
 def _length_of(mean: Operator) -> Value | None:

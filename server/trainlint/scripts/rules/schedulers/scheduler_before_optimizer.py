@@ -1,10 +1,10 @@
 """A learning rate scheduler steps before its optimizer.
 
 Since PyTorch 1.1 the scheduler's step must come after the optimizer's. The other order skips the first value of the
-schedule and runs every later value one step early, which matters most with warm-up.
+schedule and runs every later value one step early.
 
-The severity is warning when that costs a whole epoch at the start of the schedule. The severity is info when the
-scheduler steps on every batch, or when the schedule starts flat, as `MultiStepLR` and a cosine schedule do.
+The severity is warning when the first step cuts the learning rate to a half or less for a whole epoch. Otherwise the
+run is nearly the same, and the severity is info.
 
 A scheduler that is given the epoch or a metric is not reported.
 
@@ -49,7 +49,7 @@ from trainlint.messages import Message
 from trainlint.scripts.effects import E
 from trainlint.scripts.engine.logic import is_const
 from trainlint.scripts.engine.trace import Call
-from trainlint.scripts.engine.values import objects
+from trainlint.scripts.engine.values import Const, objects
 from trainlint.scripts.fixes.loop import move_scheduler_step
 from trainlint.scripts.model import order
 from trainlint.scripts.model.program import Program
@@ -85,9 +85,10 @@ def check(program: Program) -> Iterator[Report]:
 
 def _loses_an_epoch(call: Call, step: Call, built: list[Call]) -> bool:
     is_per_epoch = len(step.block.loops) > len(call.block.loops)
-    return is_per_epoch and not all(map(_starts_flat, built))
+    return is_per_epoch and any(map(_falls_at_once, built))
 
 
-def _starts_flat(scheduler: Call) -> bool:
-    """Whether the first two learning rates of a schedule are the same, or nearly."""
-    return scheduler.does(E.FLAT_SCHEDULE) and not is_const(scheduler.given("step_size"), 1)
+def _falls_at_once(scheduler: Call) -> bool:
+    factor, every = scheduler.given("gamma"), scheduler.given("step_size")
+    is_steep = factor is None or (type(factor) is Const and type(factor.value) is float and factor.value <= 0.5)
+    return scheduler.does(E.DECAYS_BY_FACTOR) and is_steep and (every is None or is_const(every, 1))

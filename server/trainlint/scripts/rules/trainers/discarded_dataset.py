@@ -1,6 +1,7 @@
 """The result of `map`, `filter` or a similar method on a Hugging Face dataset is discarded.
 
 These methods return a new dataset and do not change the old one, so the trainer gets the unchanged data.
+For `shuffle` the severity is info, since a trainer shuffles the data anyway.
 
 ## Wrong
 ```python
@@ -58,7 +59,7 @@ def check(program: Program) -> Iterator[Report]:
             fix = edits.fix(Message("Assign the result"), edits.splice(call.source, start, start, f"{written.code} = "))
             yield Report(
                 call,
-                Severity.WARNING,
+                Severity.INFO if call.does(E.SHUFFLES_ROWS) else Severity.WARNING,
                 message,
                 fixes=[fix if is_a(data, E.GIVES_SPLITS) is call.does(E.GIVES_SPLITS) else None],
             )
