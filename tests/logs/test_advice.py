@@ -53,7 +53,7 @@ def advice_of(log: str) -> str:
             "dmesg",
         ),
         (traceback("OSError: [WinError 1455] The paging file is too small", ON_WINDOWS), "num_workers", "--mem"),
-        ("Map:  9%| | 9/100 [09:00<91:00, 1.0 examples/s]\n" + WATCHDOG, "ddp_timeout", "py-spy"),
+        ("Map:  9%| | 9/100 [09:00<91:00, 1.0 examples/s]\n" + WATCHDOG, "ddp_timeout", "same steps"),
         (WATCHDOG, "every rank's log", "preparing the dataset"),
         (
             traceback(

@@ -34,8 +34,9 @@ def test_facts_use_only_groups_that_their_pattern_has(cause: Cause) -> None:
     for fact in cause.facts:
         values = {name: "VALUE" for seen in fact.evidence for name in regex.compile(seen.pattern).groupindex}
         assert all(regex.compile(seen.pattern) for seen in fact.unless) and (fact.step or not fact.is_sure)
-        assert "".join((fact.says, fact.cause, *fact.steps)).format(**values, frame="a.py:1")
-    assert all(text.format() == text for text in (cause.says, *cause.causes, *cause.steps))
+        assert "".join((fact.says, fact.cause, *fact.steps)).format(**values, frame="a.py:1", suspects="timm")
+    assert all(text.format() == text for text in (cause.says, *cause.causes))
+    assert all(text.format(suspects="{suspects}") == text for text in (*cause.steps, cause.fallback))
     message, advice = cause.explain(Evidence(cause.sample), None)
     assert {one.template for one in (*advice.causes, *advice.steps)} <= {*cause.templates(), HINT}
     assert str(message).startswith(cause.says)

@@ -58,7 +58,7 @@ CASES = [
     ("ValueError: high <= 0", [STEP], "data paths", "pip install"),
     ("RuntimeError: running_mean should contain 20 elements not 8", [STEP], "num_features=20", "RGB"),
     ("SyntaxError: EOL while scanning string literal", [STEP], "brackets", "version of Python"),
-    ("AttributeError", [library("transformers/tokenization_utils_base.py")[:2] + GETATTR[2:]], "input_ids", "newest"),
+    ("AttributeError", [library("transformers/tokenization_utils_base.py")[:2] + GETATTR[2:]], "input_ids", "README"),
     ("AttributeError: 'Net' object has no attribute 'no_sync'", [STEP, GETATTR], "nullcontext", "__init__"),
     ("AttributeError: 'DataParallel' object has no attribute 'module'", [PADDLE], "`model._layers`", "_layers.module"),
     ("AttributeError: module 'core' has no attribute 'NCCLParallelContext'", [PADDLE], "paddlepaddle-gpu", "__file__"),
@@ -152,7 +152,7 @@ CASES = [
     # where it was raised
     (BROKE, [library("dgl/conv.py"), library("torch/nn/functional.py")], "version of dgl", "versions of Python"),
     (BROKE, [library("mmseg/a.py")], "version of mmseg", "pip install"),
-    (BROKE, [library("dgl/conv.py"), STEP, library("numpy/a.py")], "newest version", "dgl"),
+    (BROKE, [library("dgl/conv.py"), STEP, library("numpy/a.py")], "newest version", "inside dgl"),
     (BROKE, [(*STEP[:2], "validate", "score(x)")], "validation data", "checkpoint"),
     (BROKE, [(*STEP[:2], "load_checkpoint", "copy(x)")], "checkpoint that belongs", "validation"),
     (BROKE, [(*STEP[:2], "plot_curves", "draw(x)")], "turn that feature off", "validation"),
@@ -256,3 +256,74 @@ def test_a_metric_on_the_last_line_is_no_error(line) -> None:
 def test_a_local_function_is_not_looked_up_in_the_releases() -> None:
     error = "TypeError: Net.build.<locals>.hook() got an unexpected keyword argument 'depth'"
     assert root(traceback(error)).log.lacked is None
+
+
+PYTHON_2 = "/opt/env/lib/python2.7/"
+IMPORT = own("import birds")
+
+
+@pytest.mark.parametrize(
+    ("error", "frames", "first_step", "left_out"),
+    [
+        # the version of Python
+        ("SyntaxError: invalid syntax", [own("def f(x: int):", PYTHON_2 + "site-packages/a/b.py")], "Python 3", "unin"),
+        ("UnicodeEncodeError: 'ascii' codec can't encode", [own("f(x)", PYTHON_2 + "codecs.py")], "Python 3", "UTF8"),
+        ("UnicodeEncodeError: 'ascii' codec can't encode", [STEP], "PYTHONUTF8", "Python 2"),
+        ("ImportError: No module named queue", [own("run()", r"C:\Python27\lib\runpy.py"), STEP], "Python 3", "2.7"),
+        ("KeyError: 'lr'", [own("run()", PYTHON_2 + "runpy.py"), STEP], "Print its keys", "io.open"),
+        # a copy of a library
+        (r"ImportError: cannot import name 'core' from 'cv2' (D:\cv2\__init__.py)", [STEP], "-U opencv", "project's p"),
+        ("ImportError: cannot import name 'bar' from 'tqdm' (/proj/tqdm.py)", [STEP], "Rename", "project's package"),
+        (MISSING.format("scipy._lib"), [own("import a", "/proj/scipy/__init__.py")], "/proj/scipy", "is installed,"),
+        ("ImportError: cannot import name 'F' from 'mmdet' (/w/mmdet/__init__.py)", [STEP], "Import `F`", "remove th"),
+        ("AttributeError: module 'timm' has no attribute 'x'", [own("timm.x", "/w/timm/fit.py")], "version", "copy"),
+        # an import is not the work of the file that it runs through
+        (BROKE, [IMPORT, own("setup()", "/proj/dataset.py")], "newest version", "data was read"),
+        ("ValueError: it broke", [IMPORT, own("setup()", "/proj/loss.py")], "newest version", "labels"),
+        ("NameError: name 'x' is not defined", [IMPORT, library("birds/a.py")], "version of birds", "uninstall"),
+        # the error's own words
+        ("AssertionError: CROP_SIZE:30 not divisble by 4", [STEP], "Change `CROP_SIZE`", "example data"),
+        ("ValueError: warmup_steps must be 0 with this schedule", [STEP], "Change `warmup_steps`", "example data"),
+        ("ValueError: make_batch should return a pair", [STEP], "newest version", "Change `"),
+        ("ValueError: The dataset is packed; use PackedReader for it", [STEP], "use PackedReader", "Change `"),
+        ("KeyError: ''", [own("net = cfg['nets'][name]")], "README's command", "different keys"),
+    ],
+    ids=range(18),
+)
+def test_the_python_the_imports_and_the_errors_own_words_are_evidence(error, frames, first_step, left_out) -> None:
+    log = traceback(error, MAIN, *frames)
+    said = root(log).log.advice
+    assert first_step in f"{said.steps[0]} {said.causes[0] if said.causes else ''}"
+    assert left_out not in advice_of(log)
+
+
+def test_a_package_that_only_a_library_imports_may_be_uninstalled() -> None:
+    frames = library("flock/a.py", "import birds"), library("birds/a.py")
+    assert "do not need birds" in advice_of(traceback("NameError: name 'x' is not defined", MAIN, *frames))
+
+
+@pytest.mark.parametrize(
+    ("error", "frames", "suspects"),
+    [
+        (BROKE, [library("trl/a.py"), library("torch/a.py"), library("peft/a.py"), STEP], "peft, trl, torch"),
+        (BROKE, [library("click/core.py"), library("birds/a.py"), STEP], "torch or transformers"),
+        ("lightning.fabric.MisconfigurationException: it broke", [STEP], "lightning"),
+        ("RuntimeError: DeepSpeed gave up", [STEP], "deepspeed"),
+        ("RuntimeError: (Unimplemented) it broke", [STEP], "paddlepaddle"),
+        ("RuntimeError: Expected all tensors to be on the same device", [library("diffusers/a.py")], "diffusers"),
+    ],
+)
+def test_a_step_about_versions_names_the_libraries_that_the_error_points_to(error, frames, suspects) -> None:
+    assert f"such as {suspects}." in advice_of(traceback(error, MAIN, *frames))
+
+
+@pytest.mark.parametrize(
+    ("error", "frame", "fallback"),
+    [
+        ("RuntimeError: context has already been set", STEP, "newest version"),
+        (OOM, library("torch/optim/adam.py"), "smaller model"),
+    ],
+)
+def test_one_fallback_follows_an_explanation_that_is_sure(error, frame, fallback) -> None:
+    advice = root(traceback(error, MAIN, frame)).log.advice
+    assert advice.guesses == advice.steps[-1:] and fallback in str(advice.steps[-1]) and len(advice.steps) > 1

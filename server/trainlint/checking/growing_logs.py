@@ -31,11 +31,11 @@ def is_transcoded(head: bytes) -> bool:
 
 
 class _LogOfJob(GrowingLog):
-    def ended(self, rest: bytes) -> tuple[list["LogRun"], "Sample"]:
+    def ended(self, rest: bytes, is_alone: bool) -> tuple[list["LogRun"], "Sample"]:
         """The runs and the sample as if the log ended after `rest`. The reader does not keep `rest`."""
         reader = copy.deepcopy(self._reader)
         reader.feed(rest)
-        return reader.finish(), reader.sample
+        return reader.finish(is_alone), reader.sample
 
 
 class JobFollower:
@@ -79,7 +79,7 @@ class JobFollower:
             logs = [(path, *read_on(path)) for path in paths]
             if len(logs) == 1:
                 return logs[0][1].findings(paths[0], [logs[0][2]])
-            ends = [(path, *log.ended(rest)) for path, log, rest in logs]
+            ends = [(path, *log.ended(rest, is_alone=False)) for path, log, rest in logs]
             errors = findings_of([(path, runs) for path, runs, _ in ends])
             return with_curves(errors, [(path, sample) for path, _, sample in ends])
 
@@ -107,7 +107,7 @@ class CurveFollower:
                 raise InputError.from_os(error, self._path) from error
             except UnreadableLogError as error:
                 raise InputError(reason_of(error), self._path) from error
-            runs, sample = log.ended(rest)
+            runs, sample = log.ended(rest, is_alone=True)
             points.extend(main_series(sample.points))
             return with_curves(findings_of([(self._path, runs)]), [(self._path, sample)])
 

@@ -33,7 +33,10 @@ def with_versions(advice: Advice, lacked: LackedName, environment: Environment |
             )
         )
         steps += _steps(lacked, history)
-    return replace(advice, causes=tuple(causes), steps=tuple(steps), links=(), guesses=()) if causes else advice
+    if not causes:
+        return advice
+    fallback = Message("If that does not help, install the versions that the project names, in a new environment.")
+    return replace(advice, causes=tuple(causes), steps=(*steps, fallback), links=(), guesses=(fallback,))
 
 
 def _when(name: str, history: History) -> Message:

@@ -65,7 +65,7 @@ def diagnose(files: Sequence[LogFile]) -> list[Finding]:
         reader = LogReader(reads_steps=len(samples) < MAX_SAMPLED or file is files[-1])
         for block in ascii_compatible(file.chunks(), file.on_damage):
             reader.feed(block)
-        runs.append((file.path, reader.finish()))
+        runs.append((file.path, reader.finish(is_alone=len(files) == 1)))
         samples.append((file.path, reader.sample))
     return with_curves(findings_of(runs), samples)
 

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from trainlint.logs.curves.sampling import Sample
 from trainlint.logs.diagnosis.runs import LogRun, runs_of
 from trainlint.logs.diagnosis.timeline import Timeline
-from trainlint.logs.events import SkippedCopies, UnparsedLines
+from trainlint.logs.events import Origin, SkippedCopies, UnparsedLines
 from trainlint.logs.parsing.parser import LogParser
+from trainlint.logs.parsing.prefixes import NO_PREFIX
 from trainlint.logs.parsing.tokens import WORDS
 from trainlint.logs.reading.error_floods import FloodFilter, PassageOrGap
 from trainlint.logs.reading.own_output import OwnLines
@@ -35,7 +36,8 @@ class LogReader:
     def feed(self, block: bytes) -> None:
         self._scanned(self._scanner.feed(self._own_lines.feed(block)))
 
-    def finish(self) -> list[LogRun]:
+    def finish(self, is_alone: bool = True) -> list[LogRun]:
+        """`is_alone` says that the job has no other log."""
         self._scanned(self._scanner.feed(self._own_lines.finish()))
         self._scanned(self._scanner.finish())
         self.sample.finish()
@@ -43,7 +45,13 @@ class LogReader:
         self._parse(self._flood_filter.finish())
         self._parser.finish()
         self._timeline.finish()
-        return runs_of(self._timeline)
+        runs = runs_of(self._timeline)
+        if is_alone and not any(run.root for run in runs) and (error := self._parser.lone_message()):
+            timeline = Timeline()
+            timeline.begin(error, Origin.MENTION, NO_PREFIX)
+            timeline.finish()
+            return runs_of(timeline)
+        return runs
 
     def _scanned(self, passages: Iterator[Passage]) -> None:
         for passage in passages:

@@ -65,6 +65,7 @@ _NO_SIGNAL = frozenset(
         "ascend",
         "metal",
         "bare-message",
+        "uncaught",
     }
 )
 

@@ -6,8 +6,9 @@ LONGEST_HINT = 1200
 _MAX_LINES = 12
 _ASKS = Regex(
     r"(?:^|(?<=[.!?:] ))(?:Please|Make sure|Try|To fix|To use|Consider|Maybe you|Perhaps you|Use|Set|Pass"
-    r"|HINT|Did you|Run|Install|Upgrade|Either|You (?:can|should|need to|have to|must|may|might)|If you)\b(?!')"
-    r"|(?<=, )(?:please|make sure|you (?:can|should|need to))\b|请"
+    r"|HINT|Did you|Run|Install|Upgrade|Either|Call|Specify|Remove|Reduce|Lower|Increase|Change|Add|Enable|Disable"
+    r"|You (?:can|should|need to|have to|must|may|might)|If you)\b(?!')"
+    r"|(?<=[,;.] )(?:please|make sure|try|use|set|pass|consider|you (?:can|should|need to)) |请"
 )
 _ASKS_FOR_REPORT = Regex(r"[Pp]lease (?:file|report|open|submit) (?:an? |this )?(?:bug|issue|report)")
 # A line of another speaker: it starts with a time, a label or a rule, or has a progress bar.

@@ -46,7 +46,8 @@ _CLASSES = {
     "transformers": r"\w*TrainingArguments|\w+For(?:CausalLM|ConditionalGeneration|\w+Classification)"
     r"|(?:Dynamic|Static|Hybrid)Cache|GenerationMixin|PreTrained\w+|AttentionMaskConverter"
     r"|(?:Generation|BitsAndBytes)Config"
-    r"|(?:Llama|Qwen\w*|Mistral|Gemma\w*|Bert|Roberta|Bart|GPT2|T5|CLIP\w*|Whisper|Wav2Vec2)(?:Config|Model|\w*Attention"
+    r"|(?:Llama|Qwen\w*|Mistral|Gemma\w*|Bert|Roberta|Bart|GPT2|T5|CLIP\w*|Whisper|Wav2Vec2)(?:Config|Model"
+    r"|\w*Attention"
     r"|RotaryEmbedding|Embeddings|DecoderLayer|\w*Processor)",
     "timm": r"VisionTransformer|SwinTransformer|PatchEmbed|Mlp|ModelEma\w*|CosineLRScheduler",
     "torch_geometric": r"(?:GCN|GAT|GATv2|GINE?|SAGE|RGCN|Cheb)Conv|MessagePassing|Data|DataBatch|HeteroData|Inspector",
@@ -63,6 +64,12 @@ _CLASSES = {
 }
 _CLASS = Regex("|".join(f"(?P<{library}>{names})" for library, names in _CLASSES.items()))
 _OWNER = Regex(r"(?:(?:from|module|named|type object) '|^'?|: '?)(?=(\w{1,80}+)['.(])")
+# The module of the error's class, or a name that is no ordinary word.
+_MENTIONED = Regex(r"^\w{1,40}+(?=\.)|\b(?:deepspeed|mmcv|gymnasium|tensorflow|keras|bitsandbytes|peft)\b(?![/\\])")
+_INSTALLED = Regex(r"-packages/(\w{1,40}+)/")
+_OF_PADDLE = Regex(r"[Pp]addle|ppocr|ppdet|\((?:InvalidArgument|PreconditionNotMet|Unimplemented|External)\)")
+# These start a program or show its progress, so they are in many tracebacks and rarely at fault.
+_STEADY = frozenset({"absl", "click", "fire", "hydra", "IPython", "rich", "six", "tqdm"})
 
 # Errors that many projects share, with the releases in which the code works. The bounds are from the libraries' wheels.
 _WORKS_WITH = {
@@ -103,6 +110,17 @@ def library_in(head: str, stack: str) -> str:
             # PaddleNLP's classes have the names of Hugging Face's.
             return "paddlenlp" if "paddlenlp/" in stack else str(found.lastgroup)
     return ""
+
+
+def suspects_in(head: str, stack: str) -> list[str]:
+    """Up to three libraries whose version may matter: those that the error names, then those of its frames."""
+    named = [library_in(head, stack).partition("<")[0].partition(">")[0], *_MENTIONED.re.findall(head[:500].lower())]
+    installed = reversed(_INSTALLED.re.findall(stack))
+    found = [pip_name(name) for name in (*named, *installed) if name in WELL_KNOWN - _STEADY]
+    if _OF_PADDLE.re.search(f"{head}\n{stack}"):
+        found.append("paddlepaddle")
+    # Nearly every traceback passes through the framework, so it comes last.
+    return sorted(dict.fromkeys(found), key=("torch", "paddlepaddle").__contains__)[:3]
 
 
 def pip_name(module: str) -> str:

@@ -6,16 +6,18 @@ from functools import cache
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from trainlint.findings import Advice, Frame, Severity
+from trainlint.logs.causes.general import AS_THE_PROJECT, Usual
 from trainlint.logs.causes.hints import LONGEST_HINT, own_hint
-from trainlint.logs.causes.libraries import library_in, pip_name
+from trainlint.logs.causes.libraries import library_in, pip_name, suspects_in
 from trainlint.logs.events import Weight
-from trainlint.messages import Message, sentences
+from trainlint.messages import Message, Wording, sentences
 
 if TYPE_CHECKING:
     import regex
 
 MAX_MATCH_SECONDS = 0.5  # for one pattern in one error
 MAX_STEPS = 5  # general steps fill up those from the evidence only to this number
+_ANY_LIBRARY = Message("torch or transformers")
 _PASSES_ON = ("*args, **kwargs)", "(self, **kwargs)")
 
 # A regular expression group for a path inside a sentence. The path must be in quotes, or have a slash or an
@@ -99,6 +101,7 @@ class Clearable(str):
 # the user's line of code if that raised the error itself. The library is the one that the first line is about.
 Part = Literal["error", "head", "call", "stack", "raiser", "clues", "before", "all", "statement", "library"]
 Texts = Mapping[Part, str]
+Values = Mapping[str, Wording]  # for the placeholders of a template
 
 
 class Seen(NamedTuple):
@@ -141,25 +144,13 @@ class Guess(str):
         return guess
 
 
-class Usual(str):
-    """A step for many errors. After a template that has one of its `topics`, in lower case, only `rest` is shown."""
-
-    topics: tuple[str, ...]
-    rest: str
-
-    def __new__(cls, text: str, *topics: str, rest: str = "") -> "Usual":
-        step = super().__new__(cls, text)
-        step.topics, step.rest = topics, rest
-        return step
-
-
 class Fact(NamedTuple):
     """Evidence in the log, and what follows from it. The texts are templates, whose values are the patterns' named
-    groups and `{frame}`, the user's frame.
+    groups, `{frame}` for the user's frame, and `{suspects}` for the libraries that the error points to.
 
     The first fact that holds and has `says` gives the second sentence of the message. Each fact that holds puts its
     cause and its steps before the general ones. After one that `is_last`, later facts add no cause or step. After
-    one that `is_sure`, the general ones are left out too.
+    one that `is_sure`, the general ones are left out too, and only the cause's `fallback` follows.
     """
 
     pattern: str
@@ -208,7 +199,7 @@ def probably(shown_by: Shown, cause: str, step: str, *further_steps: str, unless
 
 
 def because(shown_by: Shown, cause: str, step: str, *further_steps: str, unless: Shown | None = None) -> Fact:
-    """An explanation that the evidence settles. Later explanations and the guesses are left out."""
+    """An explanation that the evidence settles. Only the cause's `fallback` follows it."""
     return perhaps(shown_by, cause, step, *further_steps, unless=unless)._replace(is_sure=True)
 
 
@@ -228,6 +219,7 @@ class Cause:
     links: tuple[str, ...]
     facts: tuple[Fact, ...] = ()
     context: tuple[Fact, ...] = ()  # what follows from where the error was raised; general advice, like `steps`
+    fallback: str = AS_THE_PROJECT  # takes the place of `steps` after an explanation that is sure
     clues: tuple[str, ...] = ()  # shown as related places, besides those that its signs ask for
     severity: Severity = Severity.ERROR
     quotes_hint: bool = False  # what the error tells the user to do is a step; not where that is the same every time
@@ -241,39 +233,41 @@ class Cause:
         """All of its texts for the user, to be extracted for translation."""
         facts = (*self.facts, *self.context)
         of_facts = (text for fact in facts for text in (fact.says, fact.cause, *fact.steps) if text)
-        texts = [self.says, *self.causes, *self.steps, *of_facts]
+        texts = [self.says, *self.causes, *self.steps, self.fallback, *of_facts]
         return [*texts, *(text.rest for text in texts if isinstance(text, Usual) and text.rest)]
 
     def explain(self, evidence: Evidence, frame: Frame | None) -> tuple[Message, Advice]:
+        """The advice has this order: the error's own hint, the facts, the context, and the general advice."""
         texts = evidence.texts()
-        place = plain(f"{frame.file.replace(chr(92), '/').rpartition('/')[2]}:{frame.line}") if frame else ""
-        found = _holding(self.facts, texts, place)
-        said = _messages((fact.says, values) for fact, values in found)
-        found = found[: next((at for at, (fact, _) in enumerate(found, 1) if fact.is_sure or fact.is_last), None)]
+        common: Values = {
+            "frame": plain(f"{frame.file.replace(chr(92), '/').rpartition('/')[2]}:{frame.line}") if frame else "",
+            "suspects": ", ".join(suspects_in(texts["head"], texts["stack"])) or _ANY_LIBRARY,
+        }
+        said = next(_holding((fact for fact in self.facts if fact.says), texts, common), None)
+        message = sentences(Message.from_table(self.says, {}), said and Message.from_table(said[0].says, said[1]))
+        found = list(_holding(self.facts, texts, common))
         sure = any(fact.is_sure for fact, _ in found)
-        explained = any(fact.step for fact, _ in found)
         if not sure:
-            found += _holding(self.context, texts, place)
+            found += _holding(self.context, texts, common)
         causes = _messages((fact.cause, values) for fact, values in found)
-        chosen = [(step, values) for fact, values in found for step in fact.steps if _stands(step, texts)]
-        steps = _messages(_said_once(chosen))
-        chosen += [(step, {}) for step in self.steps if not sure and _stands(step, texts)]
-        other_steps = _messages(_said_once(chosen))[len(steps) : MAX_STEPS if steps else None]
         other_causes = _messages((text, {}) for text in self.causes if not sure and _stands(text, texts))
+        chosen = [(step, values) for fact, values in found for step in fact.steps if _stands(step, texts)]
+        general = [(step, common) for step in ((self.fallback,) if sure else self.steps) if _stands(step, texts)]
+        steps = _messages(_said_once(chosen))
+        other_steps = _messages(_said_once(chosen + general))[len(steps) : MAX_STEPS if steps else None]
         if self.quotes_hint and (hint := plain(own_hint(evidence.head, evidence.body), LONGEST_HINT)):
-            at = 2 if explained else 0  # the error's own words go before all general advice
-            steps = (*steps[:at], Message("The error itself says: {hint}", hint=hint), *steps[at:])
+            quoted = Message("The error itself says: {hint}", hint=hint)
+            steps = (*steps, quoted) if sure else (quoted, *steps)
         clearable = _messages((text, {}) for text in (*self.causes, *self.steps) if isinstance(text, Clearable))
         has_links = bool(self.signs) or not sure  # a cause without signs has links only for its general steps
         links = tuple(str(link) for link in self.links if has_links and _stands(link, texts))
-        advice = Advice(causes + other_causes, steps + other_steps, links, clearable, other_causes + other_steps)
-        return sentences(Message.from_table(self.says, {}), *said[:1]), advice
+        return message, Advice(causes + other_causes, steps + other_steps, links, clearable, other_causes + other_steps)
 
     def page(self) -> str:
         sections = {
             "In the log": f"```text\n{self.sample}\n```",
             "Likely causes": _numbered(self.causes),
-            "What to try": _numbered(self.steps),
+            "What to try": _numbered(self.steps).format(suspects=_ANY_LIBRARY),
             "Documentation": "\n".join(f"- <{link}>" for link in self.links),
         }
         parts = [f"# {self.name}", self.says, *(f"## {title}\n\n{text}" for title, text in sections.items() if text)]
@@ -286,16 +280,20 @@ def plain(text: str, limit: int = 200) -> str:
     return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
 
 
-def _holding(facts: Iterable[Fact], texts: Texts, place: str) -> list[tuple[Fact, dict[str, str]]]:
-    matches = ((fact, fact.values_in(texts)) for fact in facts)
-    return [(fact, {**values, "frame": place}) for fact, values in matches if values is not None]
+def _holding(facts: Iterable[Fact], texts: Texts, common: Values) -> Iterator[tuple[Fact, Values]]:
+    """Up to the first that no other follows. A pattern is compiled only when it is reached."""
+    for fact in facts:
+        if (values := fact.values_in(texts)) is not None:
+            yield fact, {**values, **common}
+            if fact.is_sure or fact.is_last:
+                return
 
 
-def _messages(entries: Iterable[tuple[str, dict[str, str]]]) -> tuple[Message, ...]:
+def _messages(entries: Iterable[tuple[str, Values]]) -> tuple[Message, ...]:
     return tuple(dict.fromkeys(Message.from_table(str(text), values) for text, values in entries if text))
 
 
-def _said_once(steps: Iterable[tuple[str, dict[str, str]]]) -> Iterator[tuple[str, dict[str, str]]]:
+def _said_once(steps: Iterable[tuple[str, Values]]) -> Iterator[tuple[str, Values]]:
     said = ""
     for text, values in steps:
         while isinstance(text, Usual) and any(topic in said for topic in text.topics):

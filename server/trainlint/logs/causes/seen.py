@@ -14,6 +14,8 @@ def absent(seen: Seen) -> Seen:
 
 
 WINDOWS = Seen(r"WinError|\b[A-Za-z]:[/\\]\w|\.exe[/']|\.dll\b|DLL load|open shared (?:file mapping|event)", "all")
+PYTHON_2 = Seen(r"(?im)/python2\.?\d/|^(?:\S*[$#] )?python2(?:\.\d)? \S+\.py|(?:ana|mini)conda2/lib/(?!python3)", "all")
+IMPORTING = Seen(r"\.py:\S* (?:from \S+ )?import ", "stack")
 TRAINER = Seen(r"(?:transformers|trl|paddlenlp)/trainer|size per device|Running tokenizer", "all")
 NOT_TRANSFORMERS = Seen(r"(?i)\A(?![^\0]*(?:transformers|modeling|token|position))[^\0]*?:forward ", "stack")
 PEFT = Seen(r"/peft/", "stack")
@@ -40,6 +42,8 @@ TRAINING_LIBRARIES = (
     *("huggingface_hub", "mmcv", "mmengine", "mmdet", "torchmetrics", "timm", "flash_attn", "liger_kernel"),
     *("auto_gptq", "torchvision", "xformers"),
 )
+# Libraries that are often run from a clone of their own repository.
+TOOLKITS = r"llamafactory|swift|mmdet|paddle(?:nlp|ocr|seg|speech|x)|fairseq|funasr|speechbrain|ultralytics"
 # Libraries that mostly report a fault of their caller's values.
 _BASIC = r"(?:torch|paddle|numpy|scipy|pandas|sklearn|PIL|imageio|h5py|yaml|einops|matplotlib|tqdm|soundfile)/"
 # The innermost frame outside of those is an installed library's.

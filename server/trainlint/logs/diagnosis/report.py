@@ -159,7 +159,7 @@ def _root_finding(home: FileRun, root: Failure, parts: list[FileRun]) -> Finding
     unknown_error = ""
     if cause is UNCAUGHT:
         message, advice, unknown_error = _explain_unknown(root, advice)
-    if root.weight in (Weight.LOST_PEER, Weight.SIGNAL) and root.match.cause.area != "data" and advice.guesses:
+    if root.weight in (Weight.LOST_PEER, Weight.SIGNAL) and root.match.cause.area != "data":
         step = Message(
             "If the job has other ranks or nodes, check the folder with all their logs: one may have failed first."
         )

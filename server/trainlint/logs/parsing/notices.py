@@ -312,6 +312,16 @@ NOTICES = (
         quotable=True,
         is_scanned=False,
     ),
+    # A hook that logs the exception in its own format.
+    Notice(
+        "uncaught",
+        ("ncaught exception: ", "nhandled exception: "),
+        Regex(r"(?:Uncaught|Unhandled) exception: (?=\S)(?![\w.]{0,200}(?:Error|Exception):)"),
+        Weight.LOGGED,
+        origin=Origin.MENTION,
+        quotable=True,
+        is_scanned=False,
+    ),
     Notice("nan-stop", ("stopping training",), Regex(r"Loss is (?:nan|-?inf), stopping training"), Weight.ERROR),
 )
 

@@ -1,8 +1,9 @@
 """Removes the prefix of each line, and sends the line to the stream of the process that printed it."""
 
 from trainlint.logs.diagnosis.timeline import Timeline
-from trainlint.logs.events import UnparsedLines
+from trainlint.logs.events import Origin, PrintedError, UnparsedLines
 from trainlint.logs.parsing.lines import LocatedText, json_lines, lines_of, unescaped
+from trainlint.logs.parsing.lone_message import MAX_LINES, lone_message
 from trainlint.logs.parsing.prefixes import NO_PREFIX, Prefix, prefix_of, record_prefix
 from trainlint.logs.parsing.process_stream import MAX_IDLE_LINES, ProcessStream
 from trainlint.logs.parsing.tokens import rank_labels
@@ -17,6 +18,7 @@ class LogParser:
     def __init__(self, timeline: Timeline) -> None:
         self._timeline = timeline
         self._streams: dict[str, ProcessStream] = {}
+        self._first_lines: list[tuple[LocatedText, Prefix]] = []
 
     def read(self, passage: Passage) -> None:
         if passage.skipped > MAX_IDLE_LINES:
@@ -45,6 +47,12 @@ class LogParser:
             stream.abandon(at_end=True)
         self._close_all()
 
+    def lone_message(self) -> PrintedError | None:
+        """The error, if the whole log is little else than its message."""
+        is_short = len(self._first_lines) <= MAX_LINES and self._timeline.counts.lines <= MAX_LINES
+        is_plain = all(failure.origin is Origin.MENTION for failure in self._timeline.failures)
+        return lone_message(self._first_lines) if is_short and is_plain and not self._timeline.counts.steps else None
+
     def _close_all(self) -> None:
         for stream in self._streams.values():
             stream.close()
@@ -65,6 +73,8 @@ class LogParser:
             return
         if line.text.startswith(("CategoryInfo ", "FullyQualifiedErrorId ")):
             return  # PowerShell's note on the first line of standard error, which it quotes
+        if len(self._first_lines) <= MAX_LINES and line.text.strip():
+            self._first_lines.append((line, prefix))
         stream = self._streams.get(prefix.stream)
         if stream is None:
             if len(self._streams) >= _MAX_STREAMS:

@@ -1,8 +1,9 @@
 """Graphs, shapes and optimizers."""
 
-from trainlint.logs.causes import links, seen
+from trainlint.logs.causes import general, links, seen
 from trainlint.logs.causes.areas import own_data, situations, versions
-from trainlint.logs.causes.model import Cause, Fact, Guess, Seen, Sign, Usual, because, perhaps, probably
+from trainlint.logs.causes.general import Usual
+from trainlint.logs.causes.model import Cause, Fact, Guess, Seen, Sign, because, perhaps, probably
 
 _ANOMALY = "Run once with `torch.autograd.set_detect_anomaly(True)`, to see which line of the forward pass causes it."
 _EMPTY = r"but got size 0 |Expected size 0 |tensor [ab] \(0\)|tensor of 0 elements|(?:input|array) of size 0\b"
@@ -22,7 +23,7 @@ CAUSES = (
         "A tensor that the backward pass needs was changed in place.",
         signs=(
             Sign("has been modified by an inplace operation"),
-            Sign("that requires grad is being used in an in-place operation"),
+            Sign("that requires grad * used in an in-place operation"),
             Sign("is a view and is being modified inplace"),
             Sign("has been modified inplace"),
             Sign("received tensor_version * wrapper_version_snapshot"),
@@ -65,7 +66,7 @@ CAUSES = (
             _ANOMALY,
             "Write `x = x + y`, pass `inplace=False`, or `.clone()` the tensor first. Step the optimizers after all "
             "backward passes.",
-            versions.AS_THE_PROJECT,
+            general.AS_THE_PROJECT,
         ),
         links=(links.ANOMALY,),
     ),
@@ -88,7 +89,7 @@ CAUSES = (
             "Call `.detach()` on each tensor that is kept for the next step.",
             "Add the losses and call `backward()` once. `retain_graph=True` usually only hides the problem and leaks "
             "memory.",
-            versions.AS_THE_PROJECT,
+            general.AS_THE_PROJECT,
         ),
         links=(links.ANOMALY,),
     ),
@@ -122,7 +123,7 @@ CAUSES = (
             "Print `requires_grad` of the parameters and of each result, to find where it becomes False. Do not set "
             "it on the loss: that trains nothing.",
             "With checkpointing, pass `use_reentrant=False` or call `model.enable_input_require_grads()`.",
-            versions.AS_THE_PROJECT,
+            general.AS_THE_PROJECT,
         ),
         links=(links.TORCH + "autograd.html",),
     ),
@@ -446,8 +447,8 @@ CAUSES = (
         steps=(
             "Print `.shape` of each operand, and find the setting behind the size that differs: the input size, the "
             "sequence length, the channels or the number of classes. Make it match your data and weights.",
-            versions.AS_THE_PROJECT,
-            own_data.COMPARE_COMMAND,
+            general.AS_THE_PROJECT,
+            general.COMPARE_COMMAND,
             Usual("If only the last batch fails, pass `drop_last=True`.", "drop_last"),
         ),
         links=(links.TORCH + "notes/broadcasting.html",),
@@ -565,8 +566,8 @@ CAUSES = (
                 "of each line of the label files, and the number of classes.",
                 "example data",
             ),
-            versions.AS_THE_PROJECT,
-            own_data.COMPARE_COMMAND,
+            general.AS_THE_PROJECT,
+            general.COMPARE_COMMAND,
         ),
         links=(links.TORCH + "generated/torch.nn.Embedding.html",),
     ),
@@ -585,7 +586,7 @@ CAUSES = (
         ),
         steps=(
             "Print the names that pass the filter. Keep layers in `nn.ModuleList`.",
-            versions.AS_THE_PROJECT,
+            general.AS_THE_PROJECT,
         ),
         links=(links.TORCH + "optim.html",),
     ),

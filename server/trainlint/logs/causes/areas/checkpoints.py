@@ -1,7 +1,6 @@
 """Loading and saving weights."""
 
-from trainlint.logs.causes import links, seen
-from trainlint.logs.causes.areas import versions
+from trainlint.logs.causes import general, links, seen
 from trainlint.logs.causes.model import Cause, Fact, Guess, Seen, Sign, because, perhaps, probably
 
 _LOADING = ("torch/serialization.py", "paddle/framework/io.py")
@@ -205,7 +204,7 @@ CAUSES = (
         steps=(
             "Load the checkpoint that belongs to this model, with the configuration and the versions that saved it.",
             "Compare both lists of keys. Use `strict=False` only for layers that are meant to be new.",
-            versions.AS_THE_PROJECT,
+            general.AS_THE_PROJECT,
         ),
         links=(links.SAVING,),
     ),
@@ -263,7 +262,7 @@ CAUSES = (
             "configuration.",
             "To fine-tune with a new head, delete those keys and then load with `strict=False`. That option alone "
             "does not skip them.",
-            versions.AS_THE_PROJECT,
+            general.AS_THE_PROJECT,
         ),
         links=(links.SAVING,),
     ),

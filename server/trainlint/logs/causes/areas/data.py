@@ -1,8 +1,9 @@
 """Loading data, and the worker processes that do it."""
 
-from trainlint.logs.causes import links, seen
-from trainlint.logs.causes.areas import paths, versions
-from trainlint.logs.causes.model import PATH, Cause, Fact, Guess, Seen, Sign, Usual, because, perhaps, probably
+from trainlint.logs.causes import general, links, seen
+from trainlint.logs.causes.areas import paths
+from trainlint.logs.causes.general import Usual
+from trainlint.logs.causes.model import PATH, Cause, Fact, Guess, Seen, Sign, because, perhaps, probably
 from trainlint.logs.events import Weight
 
 _HANDOVER = ("rebuild_storage_fd", "resource_sharer.py")
@@ -199,7 +200,7 @@ CAUSES = (
             "Use a function or class at module level (`functools.partial` for arguments), and open files in the "
             "worker.",
             "Save `state_dict()` instead of whole objects. For a DataLoader, `num_workers=0` pickles nothing.",
-            versions.AS_THE_PROJECT,
+            general.AS_THE_PROJECT,
         ),
         links=(links.START_METHODS,),
     ),
@@ -288,7 +289,7 @@ CAUSES = (
             'Resize or pad every sample to one shape, and open images with `.convert("RGB")`.',
             "If the samples have to differ, pass a `collate_fn` that pads them or keeps them in a list.",
             "If only one sample differs, it may be damaged. Find it with `batch_size=1`, and remove it.",
-            versions.AS_THE_PROJECT,
+            general.AS_THE_PROJECT,
         ),
         links=(links.DATA,),
     ),

@@ -1,7 +1,7 @@
 """GPUs and their libraries."""
 
-from trainlint.logs.causes import links, seen
-from trainlint.logs.causes.areas import own_data, versions
+from trainlint.logs.causes import general, links, seen
+from trainlint.logs.causes.areas import own_data
 from trainlint.logs.causes.areas.distributed import TOO_FEW_GPUS
 from trainlint.logs.causes.areas.finetuning import OTHER_ATTENTION
 from trainlint.logs.causes.model import Cause, Fact, Guess, Seen, Sign, because, perhaps, probably
@@ -26,6 +26,7 @@ CAUSES = (
             Sign("cudaErrorAssert"),
             Sign("NCCL * device-side assert"),
             *(Sign(text, clue="kernel-assert") for text in ("CUBLAS_STATUS_", "CUDNN_STATUS_", "CUDA error")),
+            Sign(".cu * Assertion * failed", is_vague=True),
             Sign(notice="kernel-assert", weight=Weight.LOST_PEER),
         ),
         sample="RuntimeError: CUDA error: device-side assert triggered",
@@ -37,7 +38,7 @@ CAUSES = (
                 "After adding tokens, call `model.resize_token_embeddings(len(tokenizer))`. Truncate to the model's "
                 "longest sequence.",
             ),
-            perhaps(Seen(r"n_classes", "clues"), "", own_data.SET_CLASSES),
+            perhaps(Seen(r"n_classes|< depth|label", "clues"), "", own_data.SET_CLASSES),
             because(
                 Seen(r"input_val >=|target_val >=", "clues"),
                 "The model's output is NaN or has no sigmoid, or the targets are not between 0 and 1.",
@@ -63,7 +64,7 @@ CAUSES = (
                 "data. If the loss rose or became NaN first, lower the learning rate.",
                 Seen(r"n_classes|srcIndex <", "clues"),
             ),
-            versions.AS_THE_PROJECT,
+            general.AS_THE_PROJECT,
             _BLOCKING,
         ),
         links=(links.CUDA,),
@@ -383,7 +384,7 @@ CAUSES = (
         steps=(
             "Print `.device` of each operand, and move the wrong one with `x = x.to(device)`. In the model, use "
             "`device=x.device`, `register_buffer` and `nn.ModuleList`.",
-            versions.AS_THE_PROJECT,
+            general.AS_THE_PROJECT,
         ),
         links=(links.CUDA,),
     ),

@@ -1,10 +1,10 @@
 """Process groups and their launchers."""
 
-from trainlint.logs.causes import links, seen
-from trainlint.logs.causes.areas import versions
+from trainlint.logs.causes import general, links, seen
 from trainlint.logs.causes.model import Cause, Fact, Guess, Seen, Sign, because, perhaps, probably
 from trainlint.logs.events import Weight
 
+_OTHER_RANKS = "Check every rank's log for an earlier error, and look at a hanging job with `py-spy dump`."
 _JOINING = ("rendezvous", "init_process_group", "init_parallel_env")
 _VARIABLES = ("RANK", "LOCAL_RANK", "WORLD_SIZE", "MASTER_ADDR", "MASTER_PORT", "SLURM_PROCID", "OMPI_COMM_WORLD_RANK")
 
@@ -68,12 +68,13 @@ CAUSES = (
             "One rank may have been busy for too long with evaluation, saving or preprocessing.",
         ),
         steps=(
-            "Check every rank's log for an earlier error, and look at a hanging job with `py-spy dump`.",
+            _OTHER_RANKS,
             "Make every rank run the same steps and collectives: `TORCH_DISTRIBUTED_DEBUG=DETAIL` reports those that "
             "differ. If not even the first step ends, try `NCCL_P2P_DISABLE=1`.",
             "If one rank really needs more time, raise `timeout=` in `init_process_group`, or the Trainer's "
             "`ddp_timeout`.",
         ),
+        fallback=_OTHER_RANKS,
         links=(links.DISTRIBUTED, links.NCCL),
     ),
     Cause(
@@ -200,7 +201,7 @@ CAUSES = (
             "Run with `TORCH_DISTRIBUTED_DEBUG=DETAIL` to see their names. Remove or freeze them before you wrap the "
             "model.",
             "Or pass `find_unused_parameters=True`, which makes each step slower.",
-            versions.AS_THE_PROJECT,
+            general.AS_THE_PROJECT,
         ),
         links=(links.DDP,),
     ),
@@ -224,7 +225,7 @@ CAUSES = (
             "Pass `use_reentrant=False` to `checkpoint`, or turn gradient checkpointing off.",
             "Turn `find_unused_parameters` off (for the Trainer, `ddp_find_unused_parameters=False`), or pass "
             "`static_graph=True`.",
-            versions.AS_THE_PROJECT,
+            general.AS_THE_PROJECT,
         ),
         links=(links.DDP,),
     ),
@@ -269,6 +270,7 @@ CAUSES = (
             "Choose another port: `--master_port` for torchrun and deepspeed, `--main_process_port` for accelerate, "
             "and `MASTER_PORT` only without a launcher. On one node, `torchrun --standalone` finds a free one.",
         ),
+        fallback="If that port is in use too, end the processes of earlier runs, or choose another port.",
         reads_project=True,
         links=(links.LAUNCH,),
     ),
@@ -295,7 +297,7 @@ CAUSES = (
         causes=("Code that was written for several GPUs may have been started with plain `python`.",),
         steps=(
             "Start it with `torchrun --nproc_per_node=1`, or guard the call with `dist.is_initialized()`.",
-            versions.AS_THE_PROJECT,
+            general.AS_THE_PROJECT,
         ),
         links=(links.DISTRIBUTED,),
     ),

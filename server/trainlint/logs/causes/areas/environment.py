@@ -1,7 +1,7 @@
 """Packages, their versions, and downloads."""
 
-from trainlint.logs.causes import links, seen
-from trainlint.logs.causes.areas import own_modules, versions
+from trainlint.logs.causes import general, links, seen
+from trainlint.logs.causes.areas import old_code, own_modules, versions
 from trainlint.logs.causes.model import Cause, Fact, Guess, Seen, Sign, because, perhaps, probably
 
 _LIBRARIES = (
@@ -58,6 +58,8 @@ CAUSES = (
                 "The code is for mmcv 1, and version 2 is installed.",
                 'Run `mim install "mmcv-full<2"`, or port the code to mmengine.',
             ),
+            old_code.UNDER_PYTHON_2,
+            own_modules.STRAY_COPY,
             *own_modules.NOT_FROM_PIP,
             versions.KNOWN_CHANGE._replace(is_sure=True),
             probably(
@@ -126,8 +128,7 @@ CAUSES = (
                 "Rename your file of that name, or put the project's root first in `PYTHONPATH`.",
             ),
             because(
-                r"named '?(?P<package>llamafactory|swift|mmdet|paddle(?:nlp|ocr|seg|speech|x)|fairseq|funasr"
-                r"|speechbrain|ultralytics)(?:'|$)",
+                rf"named '?(?P<package>{seen.TOOLKITS})(?:'|$)",
                 "Python does not find {package}, a toolkit that is often run from its own repository.",
                 "If you work in a clone of it, run `python -m pip install -e .` there. Otherwise run `python -m pip "
                 "install {package}`. Use the job's Python.",
@@ -296,7 +297,7 @@ CAUSES = (
         steps=(
             "Install the failing package in the build for your versions of the framework and CUDA, or build it again: "
             "`pip install --no-cache-dir --no-build-isolation --force-reinstall --no-deps PACKAGE`.",
-            versions.AS_THE_PROJECT,
+            general.AS_THE_PROJECT,
         ),
         links=(links.INSTALL, "https://numpy.org/devdocs/user/troubleshooting-importerror.html"),
     ),
@@ -372,7 +373,7 @@ CAUSES = (
             Guess("The name may be mistyped.", seen.RAISED_BY_PACKAGE),
         ),
         steps=(
-            versions.OTHER_VERSIONS,
+            general.OTHER_VERSIONS,
             Guess(versions.CHANGE_THE_LINE, seen.RAISED_BY_PACKAGE),
             "If that version should have the name, uninstall the library and install it again.",
         ),

@@ -1,7 +1,6 @@
 """Fine-tuning large models: quantization, adapters, fast attention and sharding."""
 
-from trainlint.logs.causes import links
-from trainlint.logs.causes.areas import versions
+from trainlint.logs.causes import general, links
 from trainlint.logs.causes.model import Cause, Fact, Sign, because, perhaps, probably
 
 OTHER_ATTENTION = (
@@ -134,7 +133,9 @@ CAUSES = (
         causes=("The layers may have other names in this architecture.",),
         steps=(
             'Set `target_modules` to names that `print(model)` shows, or to `"all-linear"`.',
-            versions.AS_THE_PROJECT,
+            "Install the versions of peft and transformers that the project names, or update both. A new model needs "
+            "new versions.",
+            general.NEWEST_CODE,
         ),
         links=(links.PEFT,),
     ),
@@ -190,7 +191,7 @@ CAUSES = (
                 'Call `self.log("{name}", value)` in `validation_step`, or monitor one of the names in the error.',
             ),
             because(
-                r"No `(?P<stage>test|val|predict)_(?:dataloader|step)",
+                r"No [`'](?P<stage>test|val|predict)_(?:dataloader|step)",
                 "The script runs a {stage} stage that the module does not have. The training before it may have "
                 "finished normally.",
                 "Remove that call, or define `{stage}_step` and pass a loader.",
@@ -218,8 +219,8 @@ CAUSES = (
         ),
         causes=("The settings may contradict each other, or be written for another version of the trainer.",),
         steps=(
-            "Change the setting that the error names. If the code works for its authors, install the version of the "
-            "trainer's library that they name.",
+            "Change the setting that the error names.",
+            general.OTHER_VERSIONS,
         ),
         links=(
             "https://lightning.ai/docs/pytorch/stable/common/trainer.html",
@@ -342,7 +343,6 @@ CAUSES = (
                 "Call the wrapped model. For `generate` or a second model, gather the weights first "
                 "(`FSDP.summon_full_params`, `deepspeed.zero.GatheredParameters`), or use ZeRO stage 2.",
                 "Start the run with a launcher, also on one GPU, so that the model is wrapped.",
-                versions.AS_THE_PROJECT,
             ),
             because(
                 r"Zero-3 is not compatible",

@@ -1,8 +1,7 @@
 """How a job is started and stopped."""
 
 from trainlint.findings import Severity
-from trainlint.logs.causes import links, seen
-from trainlint.logs.causes.areas import versions
+from trainlint.logs.causes import general, links, seen
 from trainlint.logs.causes.model import Cause, Fact, Seen, Sign, perhaps
 from trainlint.logs.events import Weight
 
@@ -112,7 +111,7 @@ CAUSES = (
         steps=(
             "Run with `PYTHONFAULTHANDLER=1` and `num_workers=0` to see the Python line.",
             "Rebuild or reinstall the library that this line calls, in a clean environment.",
-            versions.AS_THE_PROJECT,
+            general.AS_THE_PROJECT,
         ),
         links=("https://docs.python.org/3/library/faulthandler.html",),
     ),

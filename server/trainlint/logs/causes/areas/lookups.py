@@ -1,8 +1,9 @@
 """Explanations for a value that is None and for a key that is missing. The failing line shows where it comes from."""
 
-from trainlint.logs.causes.model import Seen, Usual, because, probably
+from trainlint.logs.causes.general import Usual
+from trainlint.logs.causes.model import Seen, because, probably
 
-_KEY = r"""^KeyError: (?P<key>b?'[^']{1,400}'|"[^"]{1,400}"|-?[\d.]{1,20}|None|\([^)]{1,80}\))"""
+_KEY = r"""^KeyError: (?P<key>b?'[^']{0,400}'|"[^"]{1,400}"|-?[\d.]{1,20}|None|\([^)]{1,80}\))"""
 _VALUE = r"(?<![\w.\])])(?P<value>[A-Za-z_][\w.]{0,80}(?:\[[^\[\]]{1,40}\])?)"
 _OPTION = r"\b(?:args|opts?|cfg|config|FLAGS|hparams)(?:\.\w+)*?\.(?P<option>\w{1,60})\b(?!\(|\.\w+\b(?!\())"
 
@@ -25,17 +26,24 @@ def _written_key_of(names: str) -> Seen:
     )
 
 
-OF_SETTINGS = probably(
-    Seen(
-        r"(?:Non-existent config key|Missing mandatory value|Invalid type .{1,80} for key|ConfigAttributeError"
-        r"|ConfigKeyError"
-        r"|'(?:Config|ConfigDict|EasyDict|AttrDict|CfgNode|HParams|DictConfig|Munch)' object has no attribute"
-        r"|\AKeyError: '.*\n.*(?i:\b(?:\w*cfg|conf\w*|hyp|h|opts?|\w*(?:params|options)|settings)\[))",
-        "statement",
+_SETTINGS = r"\b(?i:\w*cfg|conf\w*|hyp|h|opts?|\w*(?:params|options)|settings)(?:\[[^\]]*\])*\["
+OF_SETTINGS = (
+    probably(
+        [_KEY, Seen(rf"""\A(?!KeyError: '([^']*)'\n.*['"]\1['"]).*\n.*{_SETTINGS}[A-Za-z_]""", "statement")],
+        "The configuration has no entry {key}. That key may come from an option that is missing or has a wrong value.",
+        "Start from the README's command, and give that option one of the values that the configuration has.",
     ),
-    "The code and its configuration file have different keys.",
-    "Add or correct that key in the configuration file, or start from the file that comes with this version of the "
-    "code.",
+    probably(
+        Seen(
+            r"Non-existent config key|Missing mandatory value|Invalid type .{1,80} for key|Config(?:Attribute|Key)Error"
+            r"|'(?:Config|ConfigDict|EasyDict|AttrDict|CfgNode|HParams|DictConfig|Munch)' object has no attribute"
+            rf"|\AKeyError: '.*\n.*{_SETTINGS}",
+            "statement",
+        ),
+        "The code and its configuration file may have different keys.",
+        "Add or correct that key in the configuration file, or start from the file that comes with this version of "
+        "the code.",
+    ),
 )
 OF_NONE = (
     probably(

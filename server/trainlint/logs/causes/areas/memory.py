@@ -38,6 +38,7 @@ _ONE_HUGE_TENSOR = probably(
     "Print the shapes on the failing line. Look for a very large image or sequence, a wrong size in the settings, or "
     "an unwanted broadcast.",
 )
+_LOAD_LESS = "Read data lazily or memory-mapped, and load large models shard by shard."
 _ALLOWED = r"(?P<limit>[\d.]+ [GM]iB) allowed;"
 
 CAUSES = (
@@ -183,6 +184,7 @@ CAUSES = (
             Guess("Keep `loss.item()` instead of `loss`, and evaluate under `torch.no_grad()`.", seen.NOT_TORCH),
             Guess(_FREE_IT, Seen(r"allocated memory [\d.]+ GiB|GiB already allocated")),
         ),
+        fallback="If that does not help, use a smaller model, or a GPU with more memory.",
         links=(links.TORCH + "notes/faq.html#my-model-reports-cuda-runtime-error-2-out-of-memory",),
         reads_project=True,
     ),
@@ -258,8 +260,9 @@ CAUSES = (
         steps=(
             "Lower `num_workers` or the batch size, and turn off any caching of the data in RAM. Or give the job more "
             "memory.",
-            "Read data lazily or memory-mapped, and load large models shard by shard.",
+            _LOAD_LESS,
         ),
+        fallback=_LOAD_LESS,
         links=(links.SBATCH,),
         reads_project=True,
     ),

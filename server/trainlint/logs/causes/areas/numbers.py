@@ -1,8 +1,12 @@
 """Mixed precision, types and values."""
 
-from trainlint.logs.causes import links, seen
-from trainlint.logs.causes.areas import versions
-from trainlint.logs.causes.model import Cause, Fact, Guess, Seen, Sign, Usual, because, perhaps, probably
+from trainlint.logs.causes import general, links, seen
+from trainlint.logs.causes.general import Usual
+from trainlint.logs.causes.model import Cause, Fact, Guess, Seen, Sign, because, perhaps, probably
+
+_FIND_NAN = (
+    "Check the batch with `torch.isfinite`, and find the operation with `torch.autograd.set_detect_anomaly(True)`."
+)
 
 LOSS_NAN = Cause(
     "loss-nan",
@@ -38,7 +42,7 @@ LOSS_NAN = Cause(
             "Train in bfloat16 (`bf16` in place of `fp16`), or in float32 if the GPU has none.",
             "Lower the learning rate, and check the data for NaN and for samples without labels.",
         ),
-        because(
+        probably(
             r"probability tensor",
             "The logits are NaN or infinite when a token is sampled, usually because of an overflow in float16.",
             "Load the model in bfloat16 or float32, and keep `temperature` above 0. `do_sample=False` avoids the "
@@ -53,9 +57,10 @@ LOSS_NAN = Cause(
     ),
     steps=(
         "Resume from before this step with a lower learning rate and `clip_grad_norm_`. Try bfloat16 or float32.",
-        "Check the batch with `torch.isfinite`, and find the operation with `torch.autograd.set_detect_anomaly(True)`.",
+        _FIND_NAN,
         "With your own data, look for empty boxes and for labels outside the number of classes.",
     ),
+    fallback=_FIND_NAN,
     links=(links.ANOMALY,),
 )
 
@@ -128,7 +133,7 @@ CAUSES = (
         ),
         steps=(
             "Call `unscale_`, the clipping, `step` and `update` in that order, once for each optimizer step.",
-            versions.AS_THE_PROJECT,
+            general.AS_THE_PROJECT,
         ),
         links=(links.AMP + "#gradient-accumulation",),
     ),
@@ -228,7 +233,6 @@ CAUSES = (
                 "A tensor of integers, such as a quantized weight, is asked to have a gradient.",
                 "Keep quantized layers frozen, or leave the layers that you train out of the quantization. Convert any "
                 "other tensor with `.float()`.",
-                versions.AS_THE_PROJECT,
             ),
             because(
                 r"mean of floating|could not infer output dtype|(?<!nll_loss\w*)\W not implemented for '(?:Long|Int"
@@ -268,7 +272,6 @@ CAUSES = (
                     seen.absent(Seen("Long but (?:found|got scalar type) Float")),
                     Seen(r"loss|cross_entropy|embedding", "raiser"),
                 ),
-                versions.AS_THE_PROJECT,
             ),
             because(
                 r"(?i)double",
@@ -318,7 +321,7 @@ CAUSES = (
                 "autocast",
                 "torch_dtype",
             ),
-            versions.AS_THE_PROJECT,
+            general.AS_THE_PROJECT,
         ),
         links=(links.TORCH + "tensors.html",),
     ),

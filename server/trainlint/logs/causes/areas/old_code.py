@@ -1,8 +1,28 @@
 """Explanations for code that was written for an older version of a library."""
 
-from trainlint.logs.causes.model import Guess, Seen, because, probably
+from trainlint.logs.causes import seen
+from trainlint.logs.causes.model import Guess, Seen, because, perhaps, probably
 
+UNDER_PYTHON_2 = perhaps(
+    seen.PYTHON_2,
+    "The run used Python 2, and the code may be written for Python 3.",
+    "Unless the project asks for Python 2, run it with Python 3, and install its libraries there.",
+)
 EXPLANATIONS = (
+    probably(
+        [
+            r"^(?:Syntax|Unicode\w+)Error|super\(\) takes at least|'(?:encoding|newline|exist_ok|flush)'"
+            r"|name '(?:FileNotFound|FileExists|Permission|ModuleNotFound)Error'",
+            seen.PYTHON_2,
+        ],
+        UNDER_PYTHON_2.cause,
+        UNDER_PYTHON_2.step,
+        Guess(
+            "To stay with Python 2, read and write text with `io.open(path, encoding=...)`, and give it only `unicode` "
+            "strings.",
+            seen.absent(Seen(r"^Unicode|'encoding'")),
+        ),
+    ),
     because(
         r"the `?-`? operator, (?:with|on) (?:a|two) bool",
         "The code was written for PyTorch 1.1 or older, where a mask was a tensor of bytes.",

@@ -1,7 +1,8 @@
 """Explanations for errors that come from training with data or settings that the code was not written for."""
 
 from trainlint.logs.causes import seen
-from trainlint.logs.causes.model import Guess, Seen, Usual, because, perhaps, probably
+from trainlint.logs.causes.general import Usual
+from trainlint.logs.causes.model import Guess, Seen, because, perhaps, probably
 
 SET_CLASSES = (
     "Set the number of classes and their names to those of your data, everywhere in the configuration. Number the "
@@ -13,10 +14,6 @@ CHECK_SAMPLES = Usual(
     "example data",
     "filters out",
     "prepared the data",
-)
-COMPARE_COMMAND = (
-    "Check that the script, the configuration and the weights are those for this model and task. Start from the "
-    "README's command, and add your changes one by one."
 )
 ONE_CHANNEL = (
     "Save or load the masks with one channel of class numbers, and not as RGB. Remove an axis of size 1 "

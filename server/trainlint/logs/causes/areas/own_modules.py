@@ -2,7 +2,7 @@
 
 from trainlint.logs.causes import seen
 from trainlint.logs.causes.areas import versions
-from trainlint.logs.causes.model import Evidence, Guess, Seen, because, perhaps
+from trainlint.logs.causes.model import Evidence, Guess, Seen, because, perhaps, probably
 
 _NAMED = r"No module named '?"
 _MODULE = Seen(_NAMED + r"(?P<module>\w[\w.]{0,120})", "head")
@@ -32,7 +32,22 @@ _NOT_HIDDEN = Guess(
     "an empty `__init__.py` to that folder.",
     seen.absent(Seen(_NAMED + r"\w+\.")),
 )
-
+# The error names a well-known library, and the path that it was imported from is not among the installed packages.
+STRAY_COPY = probably(
+    [
+        seen.NAMED_LIBRARY,
+        Seen(
+            r"\A[^\n]*?(?:from|module|named) '(?P<module>\w+)[.'][^\0]*?[(\n](?![^\n)]*(?:-packages|\.egg))"
+            r"(?P<path>[^\n()]*[/\\](?P=module))(?:[/\\]__init__\.py|(?:[/\\][\w/\\]+)?\.py\))",
+            "all",
+        ),
+    ],
+    "Python imported `{module}` from {path}, which is not an installed package. That copy may hide the real library.",
+    "Rename or remove that copy, or take its folder out of `PYTHONPATH`. Then run `python -m pip install -U "
+    "{caller_package}`.",
+    "If the project needs its own copy, get all files of one version, and run `pip install -e .` there.",
+    unless=Seen(rf"^(?:{seen.TOOLKITS}|datasets|evaluate)\b", "library"),
+)
 EXPLANATIONS = (
     because(
         [_MODULE, seen.in_project("module_folder", r"(?P<folder>.+)")],

@@ -1,10 +1,11 @@
 """What follows from where an error was raised and from the lines before it, whatever its wording."""
 
-from trainlint.logs.causes import seen
-from trainlint.logs.causes.areas import versions
+from trainlint.logs.causes import general, seen
+from trainlint.logs.causes.areas import old_code, versions
 from trainlint.logs.causes.areas.own_data import CHECK_SAMPLES, FIND_DATA
-from trainlint.logs.causes.areas.subjects import A_SETTING
-from trainlint.logs.causes.model import Seen, Usual, perhaps, probably
+from trainlint.logs.causes.areas.subjects import A_SETTING, NAMED_SETTING
+from trainlint.logs.causes.general import Usual
+from trainlint.logs.causes.model import Seen, perhaps, probably
 
 _READING = Seen(
     r"(?i)in DataLoader worker|:(?:__getitem__|_worker_loop|\w*collate\w*|_map_single) |dataset\w*\.py:"
@@ -18,13 +19,13 @@ _OF_MASKS = perhaps(
     "",
     "If these are segmentation masks, give each one channel and the size of its image, with class numbers from 0 as "
     "its values.",
-    unless=Seen(r"(?i)attn|attention|transformer|token", "stack"),
+    unless=[Seen(r"(?i)attn|attention|transformer|token", "stack"), seen.IMPORTING],
 )
 _BAD_SAMPLE = perhaps(
     _READING,
     "It happened while the data was read: a file or a label may be missing, or have the wrong format.",
     CHECK_SAMPLES,
-    unless=_IN_MODEL,
+    unless=[_IN_MODEL, seen.IMPORTING],
 )
 _IN_WORKER = perhaps(
     Seen(r"in DataLoader worker|:_worker_loop |_utils\.py:reraise |data\.reraise\(\)", "all"),
@@ -44,7 +45,7 @@ _IN_LOSS = perhaps(
         "that this loss expects.",
         "number of classes",
     ),
-    unless=Seen(r":forward [^\n]*\n[^\0]*/(?:conv|linear|sparse)\.py:", "stack"),
+    unless=[Seen(r":forward [^\n]*\n[^\0]*/(?:conv|linear|sparse)\.py:", "stack"), seen.IMPORTING],
 )
 _WINDOWS_WORKERS = perhaps(
     [seen.WINDOWS, Seen(r"multiprocessing/|dataloader\.py:(?:__init__|_try_get_data)|WinError 6\]", "all")],
@@ -56,7 +57,7 @@ _SPLIT_BATCH = perhaps(
     "DataParallel splits each batch between the GPUs, which not all code supports.",
     "Try one GPU (`CUDA_VISIBLE_DEVICES=0`), or start one process for each GPU with a launcher such as `torchrun`. Or "
     "make the batch size a multiple of the number of GPUs, with `drop_last=True`.",
-    unless=r"^(?:Key|Name)Error",
+    unless=[r"^(?:Key|Name)Error", seen.IMPORTING],
 )
 _SKIPPED_SAMPLES = perhaps(
     Seen(
@@ -132,16 +133,15 @@ OF_ANY_ERROR = (
     _IN_RESUMING,
     _IN_EVALUATION,
     *_OF_CODE,
-    versions.WITH_PADDLE,
+    old_code.UNDER_PYTHON_2,
     _IN_REPORTING,
     _IN_WORKER,
-    versions.NAMES_LIBRARY,
-    perhaps(seen.OF_CODE, "", versions.NEWEST_CODE, versions.OTHER_VERSIONS),
+    perhaps(seen.OF_CODE, "", general.NEWEST_CODE, general.OTHER_VERSIONS),
     perhaps(
         Seen(r"^(?:Value|Key|Index|Assertion|ZeroDivision)Error", "head"),
         "",
-        versions.AS_THE_PROJECT,
+        general.AS_THE_PROJECT,
         CHECK_SAMPLES,
-        unless=A_SETTING,
+        unless=[A_SETTING, NAMED_SETTING, seen.IMPORTING],
     ),
 )

@@ -1,11 +1,12 @@
 """Explanations for messages that nothing else knows. Projects word their checks freely, so only the subject is used."""
 
 from trainlint.logs.causes.areas.own_data import CHECK_SAMPLES, FIND_DATA, SET_CLASSES
-from trainlint.logs.causes.model import Seen, probably
+from trainlint.logs.causes.model import Seen, perhaps, probably
 
 
 def _about(words: str) -> Seen:
-    return Seen(rf"(?i)^\S*(?:Exception|Error)\b.*(?:{words})", "head")
+    """The words are in the message, and not in its class or in the frame at which a traceback is cut off."""
+    return Seen(rf"(?i)^(?!File \"|│)(?>\S*(?:Exception|Error)\b|).*(?:{words})", "head")
 
 
 A_SETTING = _about(
@@ -14,7 +15,20 @@ A_SETTING = _about(
     r"|(?:must|should) be|is required|specify|provide|you passed|config\w*|does not exist|not found"
     r"|not registered)\b|\s`?--[a-z]|不支持"
 )
+# A name as options have them, and what it has to be.
+NAMED_SETTING = Seen(
+    r"(?<![\w./\\-])(?P<name>--[a-z][\w-]+|[A-Za-z][\w.]*_\w+)[`'\"]?(?: ?[:=(] ?[\w.'-]{1,40}\)?)? "
+    r"(?:(?:must|should|has to|needs to|cannot|can only) (?:not )?(?:be|equal) (?!implemented|called|defined|overr)"
+    r"|is required|(?:is )?not (?:set|div|a multiple))",
+    "head",
+)
 EXPLANATIONS = (
+    perhaps(
+        NAMED_SETTING,
+        "The error says what `{name}` has to be.",
+        "Change `{name}` so that it meets that condition: in the command, in the configuration, or where the code "
+        "passes it.",
+    ),
     probably(
         _about(r"INTERNAL ASSERT FAILED|report a bug to PyTorch"),
         "One of PyTorch's own checks failed. This version may have a bug, or an input may be unusual.",

@@ -1,6 +1,6 @@
 """Explanations for the messages of training toolkits, such as Hugging Face's, LLaMA-Factory and OpenMMLab."""
 
-from trainlint.logs.causes.areas import own_data, versions
+from trainlint.logs.causes.areas import own_data
 from trainlint.logs.causes.model import Seen, because, probably
 
 EXPLANATIONS = (
@@ -180,7 +180,7 @@ EXPLANATIONS = (
     ),
     probably(
         r"^gym\w*\.error\.(?:NameNotFound|NamespaceNotFound|UnregisteredEnv|DeprecatedEnv|VersionNotFound)"
-        r"|ROM is missing|Unable to find game",
+        r"|ROM is missing|Unable to find game|^Environment \S+ doesn't exist",
         "No environment of this name and version is registered.",
         "Install the package that has the environment, such as `ale-py` with its ROMs, and import it before `make`.",
         "Install the version of Gym that the project names, or use the environment's current name.",
@@ -212,7 +212,6 @@ EXPLANATIONS = (
         "The model is not a PEFT model.",
         "Use the model that `get_peft_model` or `PeftModel.from_pretrained` returns. If you train without an adapter, "
         "remove that line.",
-        versions.AS_THE_PROJECT,
     ),
     because(
         r"created by an older version of PyG",

@@ -1,11 +1,23 @@
 """Everyday Python errors that no other cause names."""
 
-from trainlint.logs.causes import seen
-from trainlint.logs.causes.areas import lookups, misuse, old_code, own_data, situations, subjects, toolkits, versions
+from trainlint.logs.causes import general, seen
+from trainlint.logs.causes.areas import (
+    lookups,
+    misuse,
+    old_code,
+    own_data,
+    own_modules,
+    situations,
+    subjects,
+    toolkits,
+    versions,
+)
 from trainlint.logs.causes.model import Cause, Guess, Seen, because, probably
 
 _KEYWORD = r"(?P<function>[\w.]{1,80})\(\) got an unexpected keyword argument '(?P<name>\w{1,80})'"
 _ATTRIBUTE = r"has no attribute '(?P<name>\w{1,80})'"
+# The failing package's frames follow those of another package, and not the user's own import.
+_IMPORTED_BY_LIBRARY = Seen(r"-packages/(\w+)/.*\n.*-packages/(?!\1/)(\w+)/.*(?:\n.*-packages/\2/.*)*\Z", "stack")
 
 _CALLS = (
     probably(
@@ -19,7 +31,9 @@ _CALLS = (
         "another library or this Python.",
         versions.OTHER_RELEASE,
         Guess(
-            "If you do not need {caller_package}, uninstall it.", Seen(r"-packages/(?:transformers|numpy)/", "raiser")
+            "If you do not need {caller_package}, uninstall it.",
+            Seen(r"-packages/(?:transformers|numpy)/", "raiser"),
+            seen.absent(_IMPORTED_BY_LIBRARY),
         ),
     ),
     because(
@@ -439,7 +453,7 @@ _VALUES = (
     probably(
         r"'(?P<owner>\w{1,80})' object " + _ATTRIBUTE,
         "This `{owner}` has no `{name}`. The code may have a bug, or set it only for another model type or option.",
-        versions.NEWEST_CODE,
+        general.NEWEST_CODE,
         "Search the code for where `{name}` is set, and choose the script, the model type or the option that leads "
         "there. If it is set nowhere, set it in `__init__`, or correct or remove the line.",
         unless=r"NoneType",
@@ -668,10 +682,11 @@ UNCAUGHT = Cause(
     sample="Traceback (most recent call last):\n  File \"train.py\", line 9, in <module>\nKeyError: 'lr'",
     facts=(
         versions.KNOWN_CHANGE,
+        own_modules.STRAY_COPY,
         *old_code.EXPLANATIONS,
         *toolkits.EXPLANATIONS,
         *own_data.EXPLANATIONS,
-        lookups.OF_SETTINGS,
+        *lookups.OF_SETTINGS,
         *misuse.EXPLANATIONS,
         situations.OLD_BUILD,
         *_CALLS,
@@ -681,8 +696,8 @@ UNCAUGHT = Cause(
     context=situations.OF_ANY_ERROR,
     causes=(),
     steps=(
-        versions.AS_THE_PROJECT,
-        own_data.COMPARE_COMMAND,
+        general.AS_THE_PROJECT,
+        general.COMPARE_COMMAND,
         "Try the simplest setup: one GPU, `num_workers=0`, a small batch and no mixed precision. If that works, change "
         "back one setting at a time.",
         "Look at the values on the last line of your own code in the traceback: `python -m pdb -c continue SCRIPT`.",

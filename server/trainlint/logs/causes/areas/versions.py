@@ -1,37 +1,10 @@
 """Libraries whose versions do not fit each other, or the code."""
 
 from trainlint.findings import LackedName
-from trainlint.logs.causes import links, seen
-from trainlint.logs.causes.model import Cause, Evidence, Fact, Guess, Seen, Sign, Usual, because, perhaps, probably
+from trainlint.logs.causes import general, links, seen
+from trainlint.logs.causes.general import Usual
+from trainlint.logs.causes.model import Cause, Evidence, Fact, Guess, Seen, Sign, because, perhaps, probably
 
-_VERSION_WAS_SAID = (
-    "install the version",
-    "install the older",
-    "another version of",
-    "library versions",
-    "{requirement}",
-)
-NEWEST_CODE = Usual(
-    "If you did not write this code, get its newest version: `git pull`, or update the toolkit with pip. Its authors "
-    "may have fixed this.",
-    "its newest version",
-    "project's newest version",
-    "or update the code",
-)
-OTHER_VERSIONS = Usual(
-    "Install the library versions that the project names. If that fails or it names none, try newer and older releases "
-    "of its main libraries, such as torch or transformers.",
-    *_VERSION_WAS_SAID,
-    "{caller_package}",
-)
-# Both in one step, for errors that more often have another cause.
-AS_THE_PROJECT = Usual(
-    "If you did not write this code, get its newest version, and install the library versions that it names. If that "
-    "fails, try newer and older releases of its main libraries.",
-    *_VERSION_WAS_SAID,
-    "pip install -u",
-    rest=NEWEST_CODE,
-)
 OTHER_RELEASE = Usual(
     "Install the version of {caller_package} that the project names. If that fails or it names none, try the newest "
     "(`pip install -U {caller_package}`), then older ones, back to the time of the code.",
@@ -58,27 +31,11 @@ IN_LIBRARY = perhaps(
     ),
     unless=_ONLY_REPORTS,
 )
-NAMES_LIBRARY = perhaps(
-    Seen(
-        r"(?i)^(?:\S+: .*?\b(?P<caller_package>deepspeed|mmcv|gymnasium|tensorflow|keras|bitsandbytes"
-        r"|peft)\b(?![/\\])|(?P<caller_package>dgl|librosa|numba|gym|gymnasium|ray|hydra|omegaconf|pydantic"
-        r"|tensorflow)\.)",
-        "head",
-    ),
-    "",
-    OTHER_RELEASE,
-    unless=seen.INSIDE_LIBRARY,
-)
 _OTHER_PADDLE = Usual(
     "Install the version of Paddle that the project or the toolkit names. If that fails, try newer and older releases "
     "of Paddle and of the toolkit.",
     "{caller_package}",
     "version of paddle",
-)
-WITH_PADDLE = perhaps(
-    Seen(r"(?i)paddle|ppocr|ppdet|\((?:InvalidArgument|PreconditionNotMet|Unimplemented|External)\)", "all"),
-    "",
-    _OTHER_PADDLE,
 )
 IN_UNSLOTH = perhaps(
     Seen(r"unsloth_compiled_cache/|Error: Unsloth:", "all"),
@@ -216,7 +173,7 @@ LIBRARY_CLASSES = (
         _RIGHT_OBJECT,
         unless=_ONLY_REPORTS,
     ),
-    probably(_ON_OBJECT.format(_OTHER_LIBRARIES), _LACKS, OTHER_VERSIONS, _RIGHT_OBJECT),
+    probably(_ON_OBJECT.format(_OTHER_LIBRARIES), _LACKS, general.OTHER_VERSIONS, _RIGHT_OBJECT),
 )
 
 
@@ -343,7 +300,11 @@ CAUSES = (
             ),
         ),
         causes=("One package may have been updated without the other.",),
-        steps=("Install the versions in the project's requirements, in a new environment.", _CHECK, AS_THE_PROJECT),
+        steps=(
+            "Install the versions in the project's requirements, in a new environment.",
+            _CHECK,
+            general.AS_THE_PROJECT,
+        ),
         links=(links.PIP_CHECK,),
     ),
     Cause(
