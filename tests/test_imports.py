@@ -13,7 +13,7 @@ from tests.samples import LOADER, ROOT, failed_run, write
 PACKAGE = ROOT / "server" / "trainlint"
 ANALYSERS = {"scripts", "logs", "checkpoints", "launch"}
 BASE = {"encoding", "messages", "findings", "text", "import_lines", "ignore_comments"}
-MIDDLE = BASE | {"errors", "notebooks", "settings", "wording", "workspace", "reports", "places"}
+MIDDLE = BASE | {"errors", "damage", "notebooks", "settings", "wording", "workspace", "reports", "places"}
 SPEAKING = {"languages", "pages"}
 MAY_IMPORT = {
     **dict.fromkeys(ANALYSERS, BASE),
@@ -21,12 +21,13 @@ MAY_IMPORT = {
     "encoding": set(),
     "findings": {"messages"},
     "errors": {"messages"},
+    "damage": {"errors", "messages"},
     "chinese": set(),
     "languages": {"messages", "chinese"},
     "pages": {"messages"},
     "text": BASE,
     "wording": BASE,
-    "notebooks": BASE | {"errors"},
+    "notebooks": BASE | {"errors", "damage"},
     "workspace": {"encoding", "errors", "messages", "notebooks", "import_lines"},
     "settings": BASE | {"errors", "workspace", "languages"},
     "reports": BASE | {"errors", "settings"},

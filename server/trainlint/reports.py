@@ -24,11 +24,17 @@ class CheckReport:
     findings: list[Finding] = field(default_factory=list)
     problems: list[InputError] = field(default_factory=list)
     notes: list[tuple[Path, Message]] = field(default_factory=list)
+    unread: list[Path] = field(default_factory=list)  # left out with a note, which does not fail the check
+
+    @classmethod
+    def of_unread(cls, path: Path, cause: Message) -> "CheckReport":
+        return cls(notes=[(path, Message("{this_file} was not checked: {detail}.", detail=cause))], unread=[path])
 
     def add(self, other: "CheckReport") -> None:
         self.findings += other.findings
         self.problems += other.problems
         self.notes += other.notes
+        self.unread += other.unread
 
     def distinct_problems(self) -> list[InputError]:
         return list({problem.message: problem for problem in self.problems}.values())
@@ -36,7 +42,7 @@ class CheckReport:
     def count_checked(self, paths: Iterable[Path]) -> int:
         """How many of these files were checked. A file that has a problem and no findings does not count."""
         unchecked = {problem.path for problem in self.problems} - {finding.path for finding in self.findings}
-        return len(set(paths) - unchecked)
+        return len(set(paths).difference(unchecked, self.unread))
 
 
 def guarded(

@@ -11,7 +11,9 @@ K8S = f"{BACKEND}cluster_type: k8s\nsubmit:\n  k8s_trainers: 2\n"
 
 
 def test_in_a_folder_by_name_and_on_standard_input(shell):
-    shell.write({"a.sbatch": LATE, "job": LATE, "backend.yaml": K8S, "config.yaml": config(), "setup.sh": b"#!\0"})
+    shell.write(
+        {"a.sbatch": LATE, "job": LATE, "backend.yaml": K8S, "config.yaml": config(), "setup.sh": b"#!\0archive"}
+    )
     assert [one["path"] for one in shell.findings()] == ["a.sbatch", "backend.yaml"]
     assert [one["rule"] for one in shell.findings("job")] == ["launch-sbatch-ignored"]
     assert [one["rule"] for one in shell.findings("-", stdin=LATE)] == ["launch-sbatch-ignored"]

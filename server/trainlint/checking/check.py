@@ -6,14 +6,13 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
+from trainlint.checking import unread
 from trainlint.checking.caller import Caller, CheckStage
 from trainlint.checking.checkpoint_files import check_checkpoint
-from trainlint.checking.kinds import kind_by_name
 from trainlint.checking.parallel import analyse_ahead, check_jobs
 from trainlint.checking.targets import Targets
 from trainlint.link.failure_sources import link_job, merged
 from trainlint.link.script_checker import ScriptChecker
-from trainlint.messages import Message
 from trainlint.reports import CheckReport
 from trainlint.workspace.files import Workspace
 
@@ -36,7 +35,7 @@ class FinishedCheck:
         self._caller = caller
         self.jobs = self._read_logs()  # one report for each of `targets.jobs`
         self.files = self._check_texts()  # scripts, notebooks and launch files, and then checkpoints too
-        self.files.notes += self._unread_notes(named)
+        self._note_unread(named)
         links = self._link_logs()
         self._checkpoints = self._check_checkpoints(named)
         self.report = self._joined(self.files, links)
@@ -51,7 +50,7 @@ class FinishedCheck:
         for part in self.targets.report, texts, links, self._checkpoints:
             report.add(part)
         notes = report.notes + self.checker.workspace.search_notes()
-        return CheckReport(merged(report.findings), report.distinct_problems(), notes)
+        return replace(report, findings=merged(report.findings), problems=report.distinct_problems(), notes=notes)
 
     def _read_logs(self) -> list[CheckReport]:
         jobs, progress = self.targets.jobs, partial(self._caller.progress, CheckStage.LOGS)
@@ -72,16 +71,13 @@ class FinishedCheck:
         report.add(self.checker.check_launch_files(self._counting(CheckStage.LAUNCH_FILES, self.targets.launch_files)))
         return report
 
-    def _unread_notes(self, named: frozenset[Path]) -> Iterator[tuple[Path, Message]]:
-        """For the named files of which "no findings" would give a wrong idea."""
+    def _note_unread(self, named: frozenset[Path]) -> None:
         for job, (paths, _) in zip(self.jobs, self.targets.jobs, strict=True):
             if not job.findings and not job.problems:
-                guessed = (path for path in paths if kind_by_name(path) is None)
-                yield from ((path, Message("{this_file} was read as a log.")) for path in guessed)
+                self.files.add(unread.of_logs(paths, self.checker.workspace, named))
         refused = {problem.path for problem in self.files.problems}
-        for path in (path for path, _ in self.targets.scripts if path in named and path not in refused):
-            if (cells := self.checker.workspace.cells(path)) and not any(cells.sources):
-                yield path, Message("{this_file} has no cells with Python code.")
+        scripts = (path for path, _ in self.targets.scripts if path in named and path not in refused)
+        self.files.add(unread.of_scripts(scripts, self.checker, set(self.targets)))
 
     def _link_logs(self) -> CheckReport:
         report = CheckReport()

@@ -25,6 +25,7 @@ def check_checkpoint(
     opener = workspace.open_stored
     reading = ReadOptions(opener) if progress is None else ReadOptions(opener, thorough=True, progress=progress)
     notes = []
+    unread: list[Path] = []
 
     def analyse(paths: Sequence[Path]) -> list[Finding]:
         try:
@@ -34,8 +35,9 @@ def check_checkpoint(
         is_missed = not verdict.was_read and expected_format(path) is not ExpectedFormat.NOTHING
         if verdict.rule is None and (reading.thorough or is_missed):
             notes.append((path, verdict.message))
+            unread.extend(() if verdict.was_read else [path])
         if verdict.rule == "checkpoint-needs-pickle" and not reading.thorough and _TRAINERS_OWN.fullmatch(path.name):
             return []
         return verdict.findings(path)
 
-    return replace(guarded(analyse, [path], settings), notes=notes)
+    return replace(guarded(analyse, [path], settings), notes=notes, unread=unread)

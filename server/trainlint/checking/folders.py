@@ -1,14 +1,13 @@
 """Finds the files of a folder that are checked, and their kinds."""
 
-import math
 import os
-import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from trainlint.checking.kinds import TRAINER_STATE, Kind, kind_by_name, kind_of
+from trainlint.checking.kinds import Kind, kind_by_name, kind_of
+from trainlint.checking.trainer_states import with_last_states
 from trainlint.errors import InputError
 from trainlint.messages import Message, Plural, Wording, first_few
 from trainlint.settings import Settings
@@ -57,7 +56,7 @@ def contents_of(
     crawl.run(folder)
     contents.problems += crawl.problems.values()
     installers, binaries = [], []
-    for path in _distinct(_with_last_states(crawl.files)):
+    for path in _distinct(with_last_states(crawl.files, workspace)):
         tick()
         try:
             kind = kind_of(path, workspace.head(path, HEAD_BYTES) if kind_by_name(path) is Kind.LOG else b"")
@@ -90,16 +89,6 @@ def _is_excluded(path: Path, is_folder: bool, settings: Settings, problems: list
     return is_excluded or (bool(faults) and not is_folder)
 
 
-def _with_last_states(paths: list[Path]) -> list[Path]:
-    """Trainer writes a run's whole history into each checkpoint, and at the end beside them. The last one is kept."""
-    runs: dict[Path, tuple[float, Path]] = {}
-    for path in (path for path in paths if path.name == TRAINER_STATE):
-        step = re.fullmatch(r"checkpoint-(\d+)", path.parent.name)
-        run, state = (path.parent.parent, (float(step[1]), path)) if step else (path.parent, (math.inf, path))
-        runs[run] = max(state, runs.get(run, state))
-    return [*(path for path in paths if path.name != TRAINER_STATE), *(path for _, path in runs.values())]
-
-
 def _distinct(paths: Iterable[Path]) -> Iterable[Path]:
     """Each file once. Its real name is preferred to the name of a link."""
     real_folder = cache(os.path.realpath)
@@ -111,64 +100,53 @@ def _distinct(paths: Iterable[Path]) -> Iterable[Path]:
 
 def _is_installer(path: Path, workspace: Workspace) -> bool:
     """A shell script with its archive attached, such as Miniconda's. Raises OSError."""
-    return workspace.read_text(path) is None and "\0" in decode(workspace.head(path, CHUNK_BYTES)).text
+    if workspace.read_text(path) is not None:
+        return False
+    head = workspace.head(path, CHUNK_BYTES).rstrip(b"\0")  # zeros at the end are lost text, not an archive
+    return head.startswith(b"#!") and (b"\0" in head or not decode(head).exact)
 
 
 def _skipped_notes(folder: Path, crawl: Crawl, installers: list[Path], binaries: list[Path]) -> list[Message]:
     def named(paths: Iterable[Path]) -> Wording:
         return first_few(sorted({path.relative_to(folder).as_posix() for path in paths}), MAX_NAMED)
 
-    def listing(what: Message, paths: Iterable[Path]) -> Message:
-        return Message("{what}: {names}", what=what, names=named(paths))
-
     real = os.path.realpath(folder)
     links = [link for link in crawl.links if not Path(os.path.realpath(link)).is_relative_to(real)]
     partly = set(crawl.datasets)
     outermost = [path for path in partly if partly.isdisjoint(path.parents)]
     tops = map(folder.joinpath, {path.parts[len(folder.parts)] for path in crawl.ignored})
-    ignored, environments = crawl.ignored, crawl.environments
-    notes = [
-        (
-            ignored,
-            Plural(
-                "{count:,} script that git ignores, in {names}",
-                "{count:,} scripts that git ignores, in {names}",
-                count=len(ignored),
-                names=named(tops),
-            ),
+    with_names = {
+        Plural("{count:,} environment", "{count:,} environments", count=len(crawl.environments)): crawl.environments,
+        Plural("{count:,} installer", "{count:,} installers", count=len(installers)): installers,
+        Plural(
+            "{count:,} binary file that is named like a log",
+            "{count:,} binary files that are named like logs",
+            count=len(binaries),
+        ): binaries,
+        Plural("{count:,} broken link", "{count:,} broken links", count=len(crawl.broken_links)): crawl.broken_links,
+    }
+    skipped = [
+        crawl.ignored
+        and Plural(
+            "{count:,} script that git ignores, in {names}",
+            "{count:,} scripts that git ignores, in {names}",
+            count=len(crawl.ignored),
+            names=named(tops),
         ),
-        (
-            environments,
-            listing(Plural("{count:,} environment", "{count:,} environments", count=len(environments)), environments),
+        *(paths and Message("{what}: {names}", what=what, names=named(paths)) for what, paths in with_names.items()),
+        links
+        and Plural(
+            "{count:,} linked folder: {names}; pass the link's path to check it",
+            "{count:,} linked folders: {names}; pass a link's path to check it",
+            count=len(links),
+            names=named(links),
         ),
-        (installers, listing(Plural("{count:,} installer", "{count:,} installers", count=len(installers)), installers)),
-        (
-            binaries,
-            listing(
-                Plural(
-                    "{count:,} binary file that is named like a log",
-                    "{count:,} binary files that are named like logs",
-                    count=len(binaries),
-                ),
-                binaries,
-            ),
+        outermost
+        and Message(
+            "most files in {names}, which look like a dataset; pass a file's path to check it", names=named(outermost)
         ),
-        (
-            links,
-            Plural(
-                "{count:,} linked folder: {names}; pass the link's path to check it",
-                "{count:,} linked folders: {names}; pass a link's path to check it",
-                count=len(links),
-                names=named(links),
-            ),
-        ),
-        (
-            outermost,
-            Message(
-                "most files in {names}, which look like a dataset; pass a file's path to check it",
-                names=named(outermost),
-            ),
-        ),
-        (crawl.too_deep, Message("files more than {limit} folders deep", limit=MAX_DEPTH)),
+        crawl.too_deep and Message("files more than {limit} folders deep", limit=MAX_DEPTH),
     ]
-    return [Message("The check of {this_file} skipped {what}.", what=what) for paths, what in notes if paths]
+    return [
+        Message("The check of {this_file} skipped {what}.", what=what) for what in skipped if isinstance(what, Message)
+    ]

@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from trainlint.checking.jobs import check_job
+from trainlint.checking.trainer_states import damage_of, is_state
 from trainlint.errors import InputError
 from trainlint.findings import Finding
 from trainlint.logs import GrowingLog, Point, UnreadableLogError
 from trainlint.logs.reading.decoding import ascii_compatible
 from trainlint.logs.reading.decompression import compression_of
-from trainlint.messages import reason_of
+from trainlint.messages import Message, reason_of
 from trainlint.reports import CheckReport, guarded
 from trainlint.settings import Settings
 from trainlint.workspace.files import Workspace
@@ -99,10 +100,11 @@ class CurveFollower:
         from trainlint.logs.diagnosis.report import findings_of
 
         points: list[Point] = []
+        damage: list[Message] = []
 
         def analyse(_: Sequence[Path]) -> list[Finding]:
             try:
-                log, rest = self._read_on(workspace)
+                log, rest = self._read_on(workspace, damage.append)
             except OSError as error:
                 raise InputError.from_os(error, self._path) from error
             except UnreadableLogError as error:
@@ -111,28 +113,39 @@ class CurveFollower:
             points.extend(main_series(sample.points))
             return with_curves(findings_of([(self._path, runs)]), [(self._path, sample)])
 
-        return points, guarded(analyse, [self._path], settings)
+        report = guarded(analyse, [self._path], settings)
+        reasons = damage or filter(None, [None if report.problems else damage_of(self._path, workspace)])
+        report.problems += (InputError(reason, self._path) for reason in reasons)
+        return points, report
 
-    def _read_on(self, workspace: Workspace) -> tuple[_LogOfJob, bytes]:
+    def _read_on(self, workspace: Workspace, on_damage: Callable[[Message], None]) -> tuple[_LogOfJob, bytes]:
         if _can_be_followed(workspace, [self._path], ()):
             return self._file.read_on(workspace, self._path, lambda: None)
         log = _LogOfJob()
-        for block in ascii_compatible(workspace.chunks(self._path, lambda: None), lambda _: None):
+        for block in ascii_compatible(workspace.chunks(self._path), on_damage):
             log.feed(block)
         return log, b""
 
 
 def _can_be_followed(workspace: Workspace, paths: Sequence[Path], buffered: Collection[Path]) -> bool:
-    """Short logs are not worth it, and a compressed or UTF-16 log must be decoded from its start."""
+    """Short logs are not worth it. Only a reading from the start decodes gzip or UTF-16, and reports damage."""
     texts = [workspace.text(path) for path in buffered]
     stored = [path for path in paths if path not in buffered]
-    if max([0, *map(len, texts), *map(workspace.size, stored)]) < BLOCK or any("\0" in one[:BLOCK] for one in texts):
+    if max([0, *map(len, texts), *map(workspace.size, stored)]) < BLOCK or any(map(is_state, paths)):
+        return False
+    if any("\0" in one[:BLOCK] or one.endswith("\0") for one in texts):
         return False
     try:
-        heads = [workspace.head(path, SAMPLE) for path in stored]
+        return all(_is_plain(workspace, path) for path in stored)
     except OSError:
         return False
-    return not any(b"\0" in head or head.startswith(BOM_UTF8) or is_transcoded(head) for head in heads)
+
+
+def _is_plain(workspace: Workspace, path: Path) -> bool:
+    with workspace.open_stored(path) as file:
+        head = file.read(SAMPLE)
+        file.seek(max(0, workspace.size(path) - 1))
+        return not (b"\0" in head + file.read(1) or head.startswith(BOM_UTF8) or is_transcoded(head))
 
 
 class _BufferFollower:

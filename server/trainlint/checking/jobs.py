@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
+from trainlint.checking.trainer_states import damage_of
 from trainlint.errors import InputError
 from trainlint.findings import Finding
 from trainlint.messages import Message, reason_of
@@ -44,5 +45,6 @@ def check_job(
             raise InputError(reason_of(error), paths[0]) from error
 
     report = guarded(analyse, paths, settings)
+    damaged |= {path: reason for path in paths if not report.problems and (reason := damage_of(path, workspace))}
     report.problems += (InputError(reason, path) for path, reason in damaged.items())
     return report

@@ -5,6 +5,7 @@ import warnings
 from enum import Enum
 from pathlib import Path
 
+from trainlint.checking.trainer_states import is_state
 from trainlint.errors import InputError
 from trainlint.import_lines import has_endless_name
 from trainlint.link.launches import is_json, is_yaml
@@ -13,8 +14,6 @@ from trainlint.notebooks.reading import SUFFIX, looks_like_notebook
 from trainlint.workspace.decoding import decode
 from trainlint.workspace.files import HEAD_BYTES
 from trainlint.workspace.walking import SCRIPT_SUFFIXES, SHELL_SUFFIXES
-
-TRAINER_STATE = "trainer_state.json"
 
 _BACKEND = re.compile(r"(?:.*[_.-])?backend(?:[_.-].*)?\.ya?ml")
 _DEEPSPEED = re.compile(
@@ -48,7 +47,7 @@ def kind_by_name(path: Path) -> Kind | None:
 
     if checkpoints.is_checkpoint_name(path):
         return Kind.CHECKPOINT
-    return Kind.LOG if name == TRAINER_STATE or logs.is_log_name(path) else None
+    return Kind.LOG if is_state(path) or logs.is_log_name(path) else None
 
 
 def kind_of(path: Path, head: bytes) -> Kind:

@@ -52,10 +52,10 @@ def run_check(arguments: argparse.Namespace) -> int:
     if arguments.format in ("text", "github") and not arguments.diff and (checked > 0 or not report.problems):
         for path, words in report.notes:
             say(about(shown_path(path), words))
-        if checked or not inputs.left_out:
+        if checked or not (inputs.left_out or report.unread):
             unsafe = arguments.fix and arguments.unsafe_fixes
             say(summary(report.findings, checked, fixed, safe_applied=arguments.fix, unsafe_applied=unsafe))
-        else:
+        elif not report.unread:
             say(Message("All the given paths are excluded."))
     if report.problems:
         return 2

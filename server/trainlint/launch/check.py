@@ -1,6 +1,5 @@
 """Runs the rules on a shell script."""
 
-import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import islice
@@ -23,11 +22,10 @@ from trainlint.launch.script_facts import ScriptFacts
 MAX_FINDINGS = 1_000  # about directives, about continuations, and about launches
 
 _REPEATED = (unknown_argument.RULE, workers_exceed_cpus.RULE)  # in a file that starts a script many times
-_MERGE_CONFLICT = re.compile(r"^(?:<{7}|>{7}) ", re.MULTILINE)
 
 
 def check_shell(file: LaunchFile, scripts: ScriptFacts) -> list[Finding]:
-    if _MERGE_CONFLICT.search(file.text):  # it has two versions of some commands
+    if file.conflict_line is not None:
         return []
     ignores = Ignores(_comments(file))
     spans = [file.index.span(command.start, command.end) for command in file.commands]

@@ -43,12 +43,8 @@ class _ShellBlock:
     assigned: set[str] = field(default_factory=set)
 
 
-def commands(text: str, syntax: Syntax, preset: Variables, budget: int = MAX_EXPANSION) -> list[Command]:
-    return _Shell(text, syntax, preset, budget).run()
-
-
-class _Shell:
-    def __init__(self, text: str, syntax: Syntax, preset: Variables, budget: int) -> None:
+class Shell:
+    def __init__(self, text: str, syntax: Syntax, preset: Variables, budget: int = MAX_EXPANSION) -> None:
         self._text = text
         self._row = syntax.row
         self._variables = {**preset, "PWD": (".",)}
@@ -57,6 +53,7 @@ class _Shell:
         self._set_by_functions: set[str] = set()  # set by a function, which may be called at any time
         self._blocks = [_ShellBlock("file")]
         self._left = budget
+        self.stopped_at: int | None = None  # the offset at which a limit was reached
         self._last_change = {
             name: one.start for one in syntax.row if isinstance(one, SimpleCommand) for name in self._changed_by(one)
         }
@@ -64,10 +61,11 @@ class _Shell:
     def run(self) -> list[Command]:
         found: list[Command] = []
         for one in self._row:
-            if self._left < 0 or len(found) >= MAX_COMMANDS or len(self._blocks) > MAX_DEPTH:
-                break
             if isinstance(one, str):
                 self._operator(one)
+            elif self._left < 0 or len(found) >= MAX_COMMANDS or len(self._blocks) > MAX_DEPTH:
+                self.stopped_at = found[-1].end if found else 0
+                break
             elif words := self._after_keywords(one):
                 found.append(self._command(one, words))
         return found

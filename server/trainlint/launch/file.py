@@ -8,16 +8,18 @@ from pathlib import Path
 
 from trainlint.findings import Edit, Finding, Fix, Related, Severity, Span
 from trainlint.launch import slurm
-from trainlint.launch.commands import commands, under
+from trainlint.launch.commands import Shell, under
 from trainlint.launch.launchers import Launch, launch_of
 from trainlint.launch.options import CommandOptions
-from trainlint.launch.syntax import parse
+from trainlint.launch.syntax import SimpleCommand, parse
 from trainlint.launch.words import FOLDER, HOLE, Argument
 from trainlint.messages import Message
 from trainlint.text import LineIndex
 
 MAX_CHARACTERS = 1_000_000  # a longer file is an installer or a generated list, and is not read
 MAX_LAUNCHES = 2_000
+
+_MERGE_CONFLICT = re.compile(r"^(?:<{7}|>{7}) ", re.MULTILINE)
 
 
 class LaunchFile:
@@ -31,9 +33,27 @@ class LaunchFile:
         self.job = components[0]
         # In a heterogeneous job each component has its own counts, so the plain variables are taken as unknown.
         variables = slurm.Allocation(self.job if len(components) == 1 else CommandOptions()).variables()
-        self.commands = commands(text, self.syntax, variables)
-        launches = (launch_of(command, components) for command in self.commands)
-        self.launches = list(islice(filter(None, launches), MAX_LAUNCHES))
+        shell = Shell(text, self.syntax, variables)
+        self.commands = shell.run()
+        launches = filter(None, (launch_of(command, components) for command in self.commands))
+        self.launches = list(islice(launches, MAX_LAUNCHES))
+        self._stopped_at = self.launches[-1].command.end if next(launches, None) else shell.stopped_at
+        conflict = _MERGE_CONFLICT.search(text)  # the file then has two versions of some commands
+        self.conflict_line = self._line(conflict.start()) if conflict else None
+
+    def unread_rest(self) -> Message | None:
+        """A note, if the reading stopped before the end."""
+        last = self.syntax.row[-1] if self.syntax.row else None
+        if self._stopped_at is not None:
+            at, cause = self._stopped_at, Message("it is too long, or nested too deeply")
+        elif isinstance(last, SimpleCommand) and parse(self.text[last.start :] + "\n\n").row[-1] != "\n":
+            at, cause = last.start, Message("a quote or a bracket is never closed")
+        else:
+            return None
+        return Message("{this_file} was checked only up to line {line:,}: {cause}.", line=self._line(at), cause=cause)
+
+    def _line(self, offset: int) -> int:
+        return self.index.span(offset, offset).line
 
     def script_of(self, launch: Launch, root: Path, scripts: Container[Path]) -> Path | None:
         """The script that a launch starts, seen from this file's folder or from one above. None if several fit."""

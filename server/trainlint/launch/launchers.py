@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import takewhile
 
 from trainlint.launch import slurm
-from trainlint.launch.commands import Command, commands
+from trainlint.launch.commands import Command, Shell
 from trainlint.launch.options import CommandOptions, split_options
 from trainlint.launch.slurm import Allocation, Count, count
 from trainlint.launch.syntax import parse
@@ -117,7 +117,7 @@ def launch_of(command: Command, components: list[CommandOptions]) -> Launch | No
 
 @lru_cache(maxsize=16)
 def _only_command(script: str) -> Command | None:
-    found = commands(script, parse(script), {}, 2 * MAX_VALUE)
+    found = Shell(script, parse(script), {}, 2 * MAX_VALUE).run()
     return found[0] if len(found) == 1 else None
 
 

@@ -8,9 +8,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from trainlint.damage import failed_download, json_damage
 from trainlint.errors import InputError
 from trainlint.findings import Finding
 from trainlint.messages import Message
+from trainlint.reports import CheckReport
 from trainlint.workspace.files import Workspace
 
 if TYPE_CHECKING:
@@ -88,6 +90,22 @@ class LaunchFiles:
         _refuse_past(MAX_SHELL, text, Message("too large for a shell script"), path)
         file = self._file(path)
         return check_shell(file, _StartedScripts(file, root, self._workspace, project, read))
+
+    def unread(self, path: Path, has_findings: bool) -> CheckReport:
+        """A note on what `check` could not read of a file. A finding about broken JSON says that itself."""
+        text = self._workspace.text(path)
+        cause = failed_download(text)
+        if is_json(path):
+            cause = None if has_findings else json_damage(text)
+        elif is_yaml(path):
+            for other in self._read[path]:
+                if self._workspace.read_text(other) is None:
+                    cause = Message("it needs {name}, which is missing or cannot be read", name=other.name)
+        elif (line := self._file(path).conflict_line) is not None:
+            cause = Message("it has an unresolved merge conflict at line {line}", line=line)
+        elif not cause and (note := self._file(path).unread_rest()):
+            return CheckReport(notes=[(path, note)])
+        return CheckReport.of_unread(path, cause) if cause else CheckReport()
 
     def dependencies(self, path: Path) -> frozenset[Path]:
         """The files that a launch file's last findings depend on."""

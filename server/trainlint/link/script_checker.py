@@ -105,7 +105,10 @@ class ScriptChecker:
     def check_launch_files(self, files: Iterable[tuple[Path, Settings]]) -> CheckReport:
         report = CheckReport()
         for path, settings in files:
-            report.add(guarded(partial(self._analyse_launch_file, settings), [path], settings))
+            one = guarded(partial(self._analyse_launch_file, settings), [path], settings)
+            report.add(one)
+            if not one.problems:
+                report.add(self._launches.unread(path, bool(one.findings)))
         return report
 
     def environment_notes(self, path: Path) -> "list[EnvironmentNote]":
@@ -115,6 +118,10 @@ class ScriptChecker:
     def shapes(self, path: Path) -> list[TensorShape]:
         """Of a script that was checked, and of the code that it runs."""
         return self._project_of[path].shapes(path) if path in self._project_of else []
+
+    def imported_by(self, path: Path) -> Iterable[Path]:
+        """The project's files that a checked script imports, at any depth."""
+        return self._project_of[path].imported_by(path) if path in self._project_of else ()
 
     def run_settings(self, root: Path, log: Path, script: Path | None) -> dict[str, str]:
         return self._launches.run_settings(root, log, script)

@@ -1,9 +1,9 @@
 """Reads the JSON of nbformat 3 and 4."""
 
-import json
 import re
 from typing import Any, NamedTuple
 
+from trainlint.damage import parsed_json
 from trainlint.errors import InputError
 from trainlint.messages import Message
 from trainlint.notebooks.outputs import Output, output_of, text_of
@@ -12,7 +12,6 @@ SUFFIX = ".ipynb"
 
 _OPENING = re.compile(r'\s*\{\s*"(?:cells|metadata|nbformat|nbformat_minor|worksheets)"\s*:')
 _SURE = re.compile(r'"(?:cell_type|nbformat|kernelspec)"\s*:')
-_CONFLICT = re.compile(r"^<{7} ", re.MULTILINE)
 
 Key = tuple[str | int, ...]
 
@@ -34,7 +33,10 @@ def read_notebook(text: str) -> NotebookContents:
     notebook = NotebookContents([], [], [])
     if not text or text.isspace():  # as an editor makes a new one
         return notebook
-    document = _parsed(text)
+    try:
+        document = parsed_json(text)
+    except InputError as error:
+        raise InputError(Message("is not a valid notebook: {cause}", cause=error.reason)) from None
     is_python = _is_python(_language(document))
     cells = _cells(document)
     last_count = max((_execution_count(cell) for _, cell in cells), default=0)
@@ -62,32 +64,6 @@ def read_notebook(text: str) -> NotebookContents:
 def belongs_to_kernel(language: object, source: str) -> bool:
     """An editor may give a cell such as `%%bash` the language of its body."""
     return _is_python(language) or source.startswith("%%")
-
-
-def _parsed(text: str) -> object:
-    try:
-        return json.loads(text)
-    except json.JSONDecodeError as error:
-        if conflict := _CONFLICT.search(text):
-            line = text.count("\n", 0, conflict.start()) + 1
-            cause = Message("it has an unresolved merge conflict at line {line}", line=line)
-        elif text.startswith("version https://git-lfs"):
-            cause = Message("it is a Git LFS pointer; `git lfs pull` fetches the notebook")
-        elif text.lstrip().startswith("<"):
-            cause = Message("it is a web page; download the raw file")
-        elif error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated"):
-            cause = Message("its JSON ends too early, at line {lineno}", lineno=error.lineno)
-        else:
-            fault = error.msg.removesuffix(" at")
-            cause = Message(
-                "its JSON is invalid at line {lineno}, column {colno}: {fault}",
-                lineno=error.lineno,
-                colno=error.colno,
-                fault=fault[0].lower() + fault[1:],
-            )
-    except (RecursionError, ValueError):
-        cause = Message("its JSON is nested too deeply, or holds a number that is too long")
-    raise InputError(Message("is not a valid notebook: {cause}", cause=cause))
 
 
 def _cells(document: object) -> list[tuple[Key, object]]:

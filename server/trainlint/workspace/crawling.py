@@ -42,6 +42,7 @@ class Crawl:
         self.environments: list[Path] = []
         self.datasets: list[Path] = []
         self.links: list[Path] = []  # symbolic links to folders
+        self.broken_links: list[Path] = []
         self.too_deep: list[Path] = []
 
     def run(self, root: Path) -> None:
@@ -130,10 +131,13 @@ class Crawl:
         if (want := self._want(path)) is Want.NO:
             self._unwanted.add(shape)
             return None
+        if entry.is_symlink() and not os.path.exists(path):
+            self.broken_links += [] if self._excluded(path, False) else [path]
+            return None
         try:
             return (path, want) if entry.is_file() else None
-        except OSError:  # a circular link, or no permission
-            return None
+        except OSError:
+            return path, want  # reading it will name the cause
 
     def _add_problem(self, problem: InputError) -> None:
         self.problems.setdefault(problem.message, problem)

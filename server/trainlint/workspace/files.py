@@ -108,6 +108,11 @@ class Workspace:
             raise source.with_traceback(None)
         return source
 
+    def unreadable_scripts(self) -> list[tuple[Path, Message]]:
+        """Those that exist and could not be read, each with the reason."""
+        errors = ((path, self._sources.get(path)) for path in self._seen_scripts)
+        return [(path, error.reason) for path, error in errors if isinstance(error, InputError) and self._stamps[path]]
+
     def _note_script(self, path: Path) -> None:
         if path.name.lower().endswith((*SCRIPT_SUFFIXES, SUFFIX)):
             self._seen_scripts[path] = None
@@ -197,6 +202,10 @@ class Workspace:
         with open_regular(path) as file:
             stored = os.fstat(file.fileno()).st_size  # `read` allocates as much memory as it is asked for
             return file.read(min(size, max(stored, CHUNK_BYTES)))
+
+    def start_of(self, path: Path, size: int) -> str:
+        """The first characters of the buffer, or else of the file, which may be of any size. Raises OSError."""
+        return self._buffers[path][:size] if path in self._buffers else self.head(path, size).decode(errors="replace")
 
     def size(self, path: Path) -> int:
         """The size on disk in bytes, or 0 if it is unknown."""

@@ -41,13 +41,10 @@ def headline(cause: Finding) -> str:
 
 def summary(result: RequestResult) -> str:
     if not result.checked:
-        problem = result.problems[0] if result.problems else None
-        return (
-            worded("No scripts, logs or checkpoints were found.")
-            if problem is None
-            else for_notice(in_words(problem.message))
-        )
-    count = len(result.problems)
+        causes = [in_words(problem.message) for problem in result.problems]
+        causes += (in_words(words, path.name) for path, words in result.notes if path in result.unread)
+        return for_notice(causes[0]) if causes else worded("No scripts, logs or checkpoints were found.")
+    count = len(result.problems) + len(result.unread)
     problems = (
         Plural("{count:,} problem with the input.", "{count:,} problems with the input.", count=count)
         if count

@@ -31,6 +31,7 @@ class RequestResult:
     problems: list[InputError]
     notes: list[tuple[Path, Message]]
     checked: int
+    unread: list[Path]
     workspace: Workspace  # it knows the cells of the notebooks
     # For the store:
     diagnoses: list[Diagnosis]
@@ -124,7 +125,13 @@ class RequestedCheck(Caller):
         diagnoses = [replace(self._diagnoses[logs[0]], is_requested=True) for logs, _ in finished.targets.jobs]
         checked = report.count_checked([*finished.targets, *(path for one in diagnoses for path in one.files)])
         return RequestResult(
-            report.findings, report.distinct_problems(), report.notes, checked, self._workspace, diagnoses
+            report.findings,
+            report.distinct_problems(),
+            report.notes,
+            checked,
+            report.unread,
+            self._workspace,
+            diagnoses,
         )
 
     def _checked_files(self, finished: FinishedCheck) -> dict[Path, CheckedFile]:
