@@ -127,7 +127,7 @@ def read_attribute(m: Machine, base: Value, name: str) -> Value:
         return m.intern((Attribute, name), (base,), partial(Attribute, base, name))
     elif type(base) is Super:
         cls = base.receiver.cls if isinstance(base.receiver, Instance) else base.owner
-        if base.owner in cls.lineage and (found := cls.lookup(name, after=base.owner)):
+        if found := cls.lookup(name, after=base.owner):
             return _bind(m, found, base.receiver)
     if (value := base.attrs.get(name)) is None:
         value = base.attrs[name] = Attribute(base, name)

@@ -338,7 +338,10 @@ class Class(Value):
         self._inherited = {effect for one in self.outside_bases if type(one) is External for effect in one.api.effects}
 
     def lookup(self, name: str, after: Class | None = None) -> Value | None:
-        for base in self.lineage[self.lineage.index(after) + 1 :] if after and after in self.lineage else self.lineage:
+        """`after` is the class that `super()` was given. Python refuses one that is not in the lineage."""
+        if after is not None and after not in self.lineage:
+            return None
+        for base in self.lineage[self.lineage.index(after) + 1 :] if after else self.lineage:
             if type(base) is Class:
                 if name in base.attrs:
                     return base.attrs[name]
