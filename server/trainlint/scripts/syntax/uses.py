@@ -151,7 +151,10 @@ def _text(node: ast.expr) -> str | None:
 
 
 def bindings(source: Source) -> dict[str, list[Import | ast.stmt]]:
-    """What each global name may be: an import from anywhere in the file, or a statement at the top that binds it."""
+    """What each global name may be: an import from anywhere in the file, or a statement at the top that binds it.
+
+    A statement that stores into the file's own object counts too. One that stores into an imported one does not.
+    """
 
     def collect() -> dict[str, list[Import | ast.stmt]]:
         found: defaultdict[str, list[Import | ast.stmt]] = defaultdict(list)
@@ -165,14 +168,16 @@ def bindings(source: Source) -> dict[str, list[Import | ast.stmt]]:
                 for alias in node.names:
                     parts = module if alias.name == "*" else (*module, alias.name)
                     found[alias.asname or alias.name].append(Import(parts, node.level))
+        imported = set(found)
         for node in statements_in(source.tree.body):
             if isinstance(node, (FunctionNode, ast.ClassDef)):
                 found[node.name].append(node)
             for target in targets(node) if not isinstance(node, ast.For) else ():
-                while isinstance(target, (ast.Attribute, ast.Subscript)):
-                    target = target.value
-                if isinstance(target, ast.Name):
-                    found[target.id].append(node)
+                root = target
+                while isinstance(root, (ast.Attribute, ast.Subscript)):
+                    root = root.value
+                if isinstance(root, ast.Name) and (root is target or root.id not in imported):
+                    found[root.id].append(node)
         return dict(found)
 
     return source.remember(bindings, collect)
