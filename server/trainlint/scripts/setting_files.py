@@ -2,14 +2,34 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
 MAX_FOLDERS = 200
 MAX_FILES = 500
+MAX_CHARACTERS = 20_000  # that are searched for words in one file
 
 _FOLDER = re.compile(r"(?i)\w*(?:confs?|configs?|configurations?|cfgs?|options|hparams|experiments?|recipes|yamls?)")
 _SETTINGS = (".yaml", ".yml", ".json", ".gin")
+_KEY = re.compile(r"""(?<![\w-])([\w-]+)["']?[ \t]*:""")
+
+
+@dataclass
+class SettingFiles:
+    texts: dict[Path, str]
+
+    @cached_property
+    def words(self) -> set[str]:
+        """In lower case and without underscores."""
+        texts = (one[:MAX_CHARACTERS].replace("_", "").lower() for one in self.texts.values())
+        return {word for text in texts for word in re.findall(r"\w+", text)}
+
+    @cached_property
+    def keys(self) -> set[str]:
+        """Of every file, at any depth."""
+        return {key for text in self.texts.values() for key in _KEY.findall(text)}
 
 
 def setting_files(folders: Iterable[Path], names_in: Callable[[Path], Sequence[str]]) -> list[Path]:

@@ -13,13 +13,12 @@ from trainlint.scripts.engine.summaries import Summaries
 from trainlint.scripts.environment.choice import Environment, Environments, Installation
 from trainlint.scripts.import_graph import ImportGraph
 from trainlint.scripts.libraries import LIBRARY
-from trainlint.scripts.setting_files import setting_files
+from trainlint.scripts.setting_files import SettingFiles, setting_files
 from trainlint.scripts.syntax.members import FileMembers, members_of
 from trainlint.scripts.syntax.source import Source
 from trainlint.scripts.syntax.tokens import code_only
 
 MAX_KEPT_CHARACTERS = 3_000_000  # of parsed files, whose trees take some forty times as many bytes
-MAX_SETTINGS_CHARACTERS = 20_000  # that are searched for names in one file
 
 
 class Files(Protocol):
@@ -39,7 +38,7 @@ class Sources:
         self._files = files
         self._graph: ImportGraph | None = None
         self._module_names: set[str] | None = None
-        self._settings: tuple[list[Path], set[str]] | None = None
+        self._settings: SettingFiles | None = None
         self._named: set[Path] = set()
         self._texts: dict[Path, str | None] = {}
         self._parsed: dict[Path, Source] = {}
@@ -64,13 +63,12 @@ class Sources:
             self._module_names = {part for path in self.graph.scripts for part in (*path.parts[depth:-1], path.stem)}
         return self._module_names
 
-    def settings(self) -> tuple[list[Path], set[str]]:
-        """The files of settings, and their words in lower case and without underscores."""
+    def settings(self) -> SettingFiles:
         if self._settings is None:
             folders = sorted({self.root, *(path.parent for path in self.graph.scripts)}, key=lambda one: one.parts)
-            paths = setting_files(folders, self._files.names_in)
-            texts = ((self.text(path) or "")[:MAX_SETTINGS_CHARACTERS] for path in paths)
-            self._settings = paths, {word for one in texts for word in re.findall(r"\w+", one.replace("_", "").lower())}
+            self._settings = SettingFiles(
+                {path: self.text(path) or "" for path in setting_files(folders, self._files.names_in)}
+            )
         return self._settings
 
     def text(self, path: Path) -> str | None:
@@ -217,10 +215,10 @@ class View:
         other.read = self.read
         return other
 
-    def setting_words(self) -> set[str]:
-        paths, words = self._sources.settings()
-        self.read.update(paths)
-        return words
+    def settings(self) -> SettingFiles:
+        settings = self._sources.settings()
+        self.read.update(settings.texts)
+        return settings
 
     def callers(self, path: Path) -> list[Path]:
         """The scripts that import a file, at any depth."""

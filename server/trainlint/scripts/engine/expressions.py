@@ -27,6 +27,8 @@ from trainlint.scripts.syntax.source import Node
 
 MAX_UNROLLED_MEMBERS = 8
 
+_HAS_KEYS = (Mapping, Result, Seq, Element, Item)  # to read a key that one of these lacks is an event
+
 Comprehension = ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
 
 
@@ -69,7 +71,7 @@ def assign(m: Machine, target: ast.expr, value: Value) -> None:
 def _subscript(m: Machine, node: ast.Subscript) -> Value:
     base, key = evaluate(m, node.value), evaluate(m, node.slice)
     found = access.read_item(m, base, key)
-    if type(key) is Const and key.certain and type(key.value) is str and type(base) in (Mapping, Result, Seq, Element):
+    if type(key) is Const and key.certain and type(key.value) is str and type(base) in _HAS_KEYS:
         access.look_up(m, base, key.value, Item(base, key) if type(base) is Seq else found, node)
     elif type(node.slice) is ast.Tuple and type(base) in (Seq, Result):
         event = m.record(Lookup, node)

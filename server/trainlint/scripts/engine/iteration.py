@@ -3,7 +3,7 @@
 from trainlint.scripts.effects import Effect
 from trainlint.scripts.engine.machine import Machine
 from trainlint.scripts.engine.trace import Loop
-from trainlint.scripts.engine.values import Const, Either, Element, Mapping, Result, Seq, Value
+from trainlint.scripts.engine.values import Const, Either, Element, Mapping, Result, Seq, Value, is_a
 
 
 def members(m: Machine, value: Value) -> list[Value] | None:
@@ -45,4 +45,6 @@ def element(m: Machine, value: Value, loop: Loop) -> Value:
             return m.seq("tuple", [element(m, argument, loop) for argument in call.args])
         if call.name == "itertools.chain" and not call.spread:
             return m.any_of([element(m, argument, loop) for argument in call.args])
+    if isinstance(value, Result) and not value.made_by.arguments and is_a(value.made_by.callee, Effect.LOADER):
+        return Element(value.made_by.callee, loop)  # calling Paddle's loader gives its iterator
     return Element(value, loop)

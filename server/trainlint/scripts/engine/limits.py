@@ -44,7 +44,7 @@ def enters(m: Machine, function: Function, arguments: Sequence[Value], call: Cal
     is_near = m.scope.source is m.main
     if m.is_past_script and not (is_near and uses.statements <= REPEATED_STATEMENTS):
         return False
-    if summary.does(*effects.TRAINING):
+    if summary.does(*effects.TRAINING) or (uses.returns and summary.does(Effect.INDEXED_DATASET)):
         return True
     follows_network = is_near or m.has_training_loop
     if follows_network and summary.does(*effects.NETWORK):

@@ -1,38 +1,77 @@
 """What a loader's batch holds, as far as the code that makes it shows."""
 
 import ast
+from collections.abc import Iterator
+from functools import partial
 
 from trainlint.scripts.effects import E, Effect
+from trainlint.scripts.engine.logic import is_const, possible
 from trainlint.scripts.engine.trace import Call
-from trainlint.scripts.engine.values import Element, External, Function, Instance, Item, Result, Value, is_a
-from trainlint.scripts.syntax.source import Source, statements_in
+from trainlint.scripts.engine.values import (
+    Bound,
+    Element,
+    External,
+    Function,
+    Instance,
+    Item,
+    Result,
+    Value,
+    is_a,
+)
+from trainlint.scripts.syntax.source import statements_in
 from trainlint.scripts.syntax.variables import reads_of, variable_set_by, writes_of
 
 
-def whole_dataset(loader: Call) -> Value | None:
-    """A loader's dataset, or the one that this is a part of."""
-    dataset = loader.given("dataset")
-    while dataset and is_a(part := dataset.base if type(dataset) is Item else dataset, E.SELECTS_ROWS):
-        dataset = part.made_by.given("dataset") if part.made_by else None
-    return dataset
+def whole_datasets(loader: Call) -> list[Value]:
+    """The datasets that a loader may have been given. For a part of a dataset, it is the whole one."""
+
+    def wholes(given: Value | None) -> Iterator[Value]:
+        for one in possible(given, loader.block.facts) if given else ():
+            part = one.base if type(one) is Item else one
+            whole = part.made_by.given("dataset") if part.made_by and is_a(part, E.SELECTS_ROWS) else None
+            yield from wholes(whole) if whole else [] if is_const(one, None) else [one]
+
+    return list(wholes(loader.given("dataset")))
 
 
-def batch_maker(loader: Call) -> Function | None:
-    """The project's function whose result has the parts of a batch: the `collate_fn`, or else `__getitem__`."""
-    dataset, maker = whole_dataset(loader), loader.given("collate_fn")
-    if maker is None and type(dataset) is Instance and not dataset.cls.lookup("__iter__"):
-        maker = dataset.cls.lookup("__getitem__")
-    return maker if type(maker) is Function and not loader.spread else None
+def collator_of(loader: Call) -> Value | None:
+    collator = loader.given("collate_fn")
+    return None if is_const(collator, None) else collator
 
 
-def _loader_of(batch: Value) -> Call | None:
-    loader = batch.base.made_by if type(batch) is Element and type(batch.base) is Result else None
-    return loader if loader and loader.does(E.LOADER) else None
+def batch_makers(loader: Call) -> list[Function]:
+    """The functions whose results have the parts of a batch: the `collate_fn`, or else each dataset's `__getitem__`.
+
+    There are none unless all are the project's own.
+    """
+    if collator := collator_of(loader):
+        found = [_called(one) for one in possible(collator, loader.block.facts)]
+    else:
+        indexed = (
+            one if type(one) is Instance and not one.cls.lookup("__iter__") else None for one in whole_datasets(loader)
+        )
+        found = [one and one.cls.lookup("__getitem__") for one in indexed]
+    makers = [one for one in found if type(one) is Function]
+    return list(dict.fromkeys(makers)) if len(makers) == len(found) and not loader.spread else []
+
+
+def _called(value: Value) -> Value | None:
+    return value.cls.lookup("__call__") if type(value) is Instance else value.target if type(value) is Bound else value
+
+
+def loader_of(batch: Value) -> Call | None:
+    """The loader from which a loop, or `next()`, has taken a value."""
+    source = batch.base if type(batch) is Element else None
+    if type(batch) is Result and batch.made_by.name == "builtins.next" and len(batch.made_by.args) == 1:
+        source = batch.made_by.args[0]
+        while type(source) is Result and is_a(source, E.ITERATES) and source.made_by.args:
+            source = source.made_by.args[0]
+    return source.made_by if type(source) is Result and is_a(source, E.LOADER) else None
 
 
 def is_collated(batch: Value, *effects: Effect) -> bool:
     """Whether a library's own collator with one of these effects made a batch. Each of them makes a dict."""
-    collator = loader.given("collate_fn") if (loader := _loader_of(batch)) else None
+    collator = collator_of(loader) if (loader := loader_of(batch)) else None
     return (
         collator.api.does(*effects)
         if type(collator) is External
@@ -46,18 +85,30 @@ def is_dict_batch(batch: Value) -> bool:
 
 def batch_keys(batch: Value) -> list[str]:
     """Of a batch that is a plain dict, because each `return` of its maker gives one that is written out. Else empty."""
-    maker = batch_maker(loader) if (loader := _loader_of(batch)) else None
-    if maker is None or type(maker.node) is not ast.FunctionDef or maker.decorators:
+    loader = loader_of(batch)
+    makers = batch_makers(loader) if loader else []
+    every = [one.scope.source.remember((batch_keys, one.node), partial(_returned_keys, one)) for one in makers]
+    return list(dict.fromkeys(key for keys in every for key in keys)) if all(every) else []
+
+
+def _returned_keys(maker: Function) -> list[str]:
+    if type(maker.node) is not ast.FunctionDef or maker.decorators:
         return []
-    body = statements_in(maker.node.body)
-    returned = [_written_out(maker.place.source, one, body) for one in body if isinstance(one, ast.Return)]
-    keys = [getattr(key, "value", None) for one in returned for key in getattr(one, "keys", [None])]
-    return list(dict.fromkeys(map(str, keys))) if all(type(key) is str for key in keys) else []
+    ends = [one for one in statements_in(maker.node.body) if isinstance(one, ast.Return)]
+    keys = [getattr(key, "value", None) for end in ends for key in _written_keys(maker, end)]
+    return list(map(str, keys)) if all(type(key) is str for key in keys) else []
 
 
-def _written_out(source: Source, end: ast.Return, body: list[ast.stmt]) -> ast.expr | None:
-    """What is returned, also through a variable that nothing else uses."""
-    name = end.value.id if type(end.value) is ast.Name else ""
-    if name and len(reads_of(source, end, name)) == len(writes_of(source, end, name)) == 1:
-        return next((one.value for one in body if type(one) is ast.Assign and variable_set_by(one) == name), None)
-    return end.value
+def _written_keys(maker: Function, end: ast.Return) -> list[ast.expr | None]:
+    """Those of a returned dict, also through a variable that is only indexed and returned. None is an unknown key."""
+    if type(end.value) is not ast.Name:
+        return getattr(end.value, "keys", [None])
+    source, name, nodes = maker.scope.source, end.value.id, list(ast.walk(maker.node))
+    made = [one.value for one in nodes if type(one) is ast.Assign and variable_set_by(one) == name]
+    uses = [
+        one for one in nodes if isinstance(one, ast.Subscript | ast.Return) and getattr(one.value, "id", "") == name
+    ]
+    if not made or len(made) != len(writes_of(source, end, name)) or len(uses) != len(reads_of(source, end, name)):
+        return [None]
+    stored = (one.slice for one in uses if type(one) is ast.Subscript and type(one.ctx) is ast.Store)
+    return [*(key for one in made for key in getattr(one, "keys", [None])), *stored]

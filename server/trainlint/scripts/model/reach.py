@@ -28,12 +28,18 @@ V = TypeVar("V", bound=Event)
 
 
 def at_every_visit(events: Iterable[V], find_fault: Callable[[V], T | None]) -> Iterator[tuple[V, T]]:
-    """The first event at each piece of code that has a fault every time that the walk came to it."""
+    """One event at each piece of code that has a fault every time that the walk came to it.
+
+    It is the first one to which the settings lead, or else the first of all.
+    """
     found: dict[ast.AST, tuple[V, T] | None] = {}
     for event in events:
         if found.get(event.node, True):
-            fault = find_fault(event)
-            found[event.node] = None if fault is None else found.get(event.node) or (event, fault)
+            fault, kept = find_fault(event), found.get(event.node)
+            if fault is None:
+                found[event.node] = None
+            elif not kept or (runs_as_configured(event) and not runs_as_configured(kept[0])):
+                found[event.node] = event, fault
     return filter(None, found.values())
 
 

@@ -13,7 +13,6 @@ from trainlint.scripts.engine.trace import Arm, Call, Hole, Invocation, Lookup, 
 from trainlint.scripts.engine.values import (
     Attribute,
     Class,
-    Element,
     External,
     Instance,
     Mapping,
@@ -25,7 +24,7 @@ from trainlint.scripts.engine.values import (
     sources,
 )
 from trainlint.scripts.environment.absences import class_members
-from trainlint.scripts.libraries.batches import batch_keys, is_collated
+from trainlint.scripts.libraries.batches import batch_keys, is_collated, loader_of
 from trainlint.scripts.libraries.config_files import BrokenReference
 from trainlint.scripts.libraries.huggingface import LABEL, LABELS
 from trainlint.scripts.libraries.options import Parser, flags_of
@@ -109,7 +108,7 @@ def _may_be_added(program: Program, lookup: Lookup, mapping: Mapping) -> bool:
 
 def missing_in_batches(program: Program) -> Iterator[tuple[Lookup, list[str]]]:
     """The keys that are read from a batch and that it lacks, each with those that it has."""
-    for lookup in (one for one in program.events_of(Lookup) if type(one.base) is Element):
+    for lookup in (one for one in program.events_of(Lookup) if loader_of(one.base)):
         is_renamed = lookup.name == LABEL and is_collated(lookup.base, E.RENAMES_LABEL)
         keys = [LABELS] if is_renamed else batch_keys(lookup.base)
         if keys and lookup.name not in keys and fails(program, lookup, on_any_path=False):

@@ -19,7 +19,7 @@ from trainlint.scripts.engine.values import (
     Value,
     is_a,
 )
-from trainlint.scripts.libraries.batches import batch_maker, whole_dataset
+from trainlint.scripts.libraries.batches import batch_makers, collator_of, loader_of, whole_datasets
 from trainlint.scripts.libraries.tensors import PARTS_OF_EXTREMES
 from trainlint.scripts.model.code.signatures import keeps_signature
 from trainlint.scripts.model.networks.modules import unwrapped
@@ -45,19 +45,24 @@ class Returned(NamedTuple):
 
 
 def returned_tuple(value: Value, at: Event) -> Returned | None:
-    """The call that gave a value, if that is a tuple on every path that the settings leave."""
+    """The call that gave a value, if the settings lead to this use, and it is a tuple on every path that they leave."""
+    returned = _tuple_at(value, at)
+    return returned if returned and runs_as_configured(at) else None
+
+
+def _tuple_at(value: Value, at: Event) -> Returned | None:
     if type(value) not in (Seq, Result, Element, Either):
         return None
     found = [_returned(one, at) for one in possible(value, at.block.facts, defaults=True)]
     known = [one for one in found if one is not None and one.sizes]
-    if not known or len(known) < len(found) or is_tested(at, value) or not runs_as_configured(at):
+    if not known or len(known) < len(found) or is_tested(at, value):
         return None
     return known[0]._replace(sizes=frozenset().union(*(one.sizes for one in known)))
 
 
 def wrongly_unpacked(unpack: Unpack) -> Returned | None:
-    """The tuple, if it does not fit the names."""
-    returned = returned_tuple(unpack.value, unpack)
+    """The tuple, if it does not fit the names. The settings need not lead here."""
+    returned = _tuple_at(unpack.value, unpack)
     if returned is None or not isinstance(unpack.node, (ast.Tuple, ast.List)):
         return None
     names = len(unpack.node.elts)
@@ -67,9 +72,8 @@ def wrongly_unpacked(unpack: Unpack) -> Returned | None:
 
 
 def _returned(value: Value, at: Event) -> Returned | None:
-    if type(value) is Element:
-        loader = value.base.made_by if type(value.base) is Result else None
-        return _batch(loader) if loader and loader.does(E.LOADER) else None
+    if loader := loader_of(value):
+        return _batch(loader)
     found = None
     if type(value) is Seq and value.kind == "tuple" and value.contents.exact:
         inner = next(iter(value.block.around(Invocation)), None)
@@ -106,14 +110,15 @@ def _has_unread_return(function: Function) -> bool:
 
 
 def _batch(loader: Call) -> Returned | None:
-    dataset, maker = whole_dataset(loader), loader.given("collate_fn")
-    if loader.spread or dataset is None:
-        return None
-    if maker is None and type(dataset) is Result and dataset.made_by.does(E.TENSOR_DATASET):
+    datasets = whole_datasets(loader)
+    dataset = datasets[0] if len(datasets) == 1 and not loader.spread and not collator_of(loader) else None
+    if type(dataset) is Result and is_a(dataset, E.TENSOR_DATASET):
         tensors = dataset.made_by.args
         is_plain = tensors and not dataset.made_by.spread and not any(type(one) is Seq for one in tensors)
         return Returned(dataset.made_by, frozenset([len(tensors)])) if is_plain else None
-    return Returned(loader, _sizes(own), own) if (own := batch_maker(loader)) else None
+    makers = batch_makers(loader)
+    sizes = list(map(_sizes, makers))
+    return Returned(loader, frozenset().union(*sizes), makers[0]) if sizes and all(sizes) else None
 
 
 def _sizes(function: Function | None) -> frozenset[int]:

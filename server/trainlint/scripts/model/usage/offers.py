@@ -140,7 +140,7 @@ def _only_wraps(source: Source, decorator: ast.expr) -> bool:
 
 def _may_be_chosen(project: View, *names: str) -> bool:
     """Where a project keeps its settings in files, they show what it chooses."""
-    return not project.setting_words() or _is_in_settings(project, *names)
+    return not project.settings().words or _is_in_settings(project, *names)
 
 
 def _is_named(project: View, own: ast.AST | None, *names: str) -> bool:
@@ -154,4 +154,4 @@ def _is_named(project: View, own: ast.AST | None, *names: str) -> bool:
 
 
 def _is_in_settings(project: View, *names: str) -> bool:
-    return any(one.replace("_", "").lower() in project.setting_words() for one in names)
+    return any(one.replace("_", "").lower() in project.settings().words for one in names)

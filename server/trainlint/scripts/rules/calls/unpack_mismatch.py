@@ -40,7 +40,7 @@ from trainlint.scripts.rules import Report
 
 def check(program: Program) -> Iterator[Report]:
     for unpack, returned in at_every_visit(program.events_of(Unpack), wrongly_unpacked):
-        if not is_caught(unpack, "ValueError"):
+        if runs_as_configured(unpack) and not is_caught(unpack, "ValueError"):
             message = Message(
                 "{maker} gives {sizes} values, which cannot be unpacked into {target}.",
                 maker=returned.call.callee_place.quote,

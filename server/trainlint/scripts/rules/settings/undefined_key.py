@@ -2,12 +2,12 @@
 
 The rule reads the YAML or JSON file that the script loads, Hydra's configuration with its defaults list, a yacs node,
 the arguments that `save_hyperparameters()` keeps, and dict literals in the code, also those that become a batch.
-It also checks each `${a.b}` in a
-value that OmegaConf resolves.
+It also checks each `${a.b}` in a value that OmegaConf resolves. Where the run chooses the file, it reports a key that
+none of the project's configuration files has, if they have the other keys that are read.
 
-It is silent when the file is not known, when other code may add keys, and when the code first checks that the key
-exists. It is silent too when a run may bring other settings and several keys are missing, or when the README or a
-launch file adds the key on Hydra's command line.
+It is silent when other code may add keys, and when the code first checks that the key exists. It is silent too when a
+run may bring other settings and several keys are missing, or when the README or a launch file adds the key on Hydra's
+command line.
 
 ## Wrong
 ```python
@@ -38,6 +38,7 @@ from collections.abc import Iterator
 from trainlint.findings import Severity
 from trainlint.messages import Message, sentences
 from trainlint.scripts.fixes.names import rename, suggestion
+from trainlint.scripts.model.code.chosen_files import missing_in_every_file
 from trainlint.scripts.model.code.lookups import (
     broken_references,
     missing_in_batches,
@@ -74,6 +75,11 @@ def check(program: Program) -> Iterator[Report]:
         meant = nearest_key(program, lookup.name, keys)
         fixes = [rename(lookup.place, lookup.name, meant)]
         yield Report(lookup, Severity.ERROR, sentences(problem, suggestion(meant)), fixes=fixes)
+    for lookup in missing_in_every_file(program):
+        problem = Message("No configuration file of this project has the key `{name}`.", name=lookup.name)
+        meant = nearest(lookup.name, list(program.project.settings().keys))
+        fixes = [rename(lookup.place, lookup.name, meant)]
+        yield Report(lookup, Severity.ERROR, sentences(problem, suggestion(meant)), fixes=fixes, fault=lookup.name)
     for event, broken in broken_references(program):
         meant = nearest(broken.name, broken.alternatives)
         problem = Message("This value refers to `{name}`, which is not defined.", name=broken.name)
