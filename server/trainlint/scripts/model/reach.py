@@ -30,7 +30,7 @@ V = TypeVar("V", bound=Event)
 def at_every_visit(events: Iterable[V], find_fault: Callable[[V], T | None]) -> Iterator[tuple[V, T]]:
     """One event at each piece of code that has a fault every time that the walk came to it.
 
-    It is the first one to which the settings lead, or else the first of all.
+    It is the first one to which the script and its settings lead, or else the first of all.
     """
     found: dict[ast.AST, tuple[V, T] | None] = {}
     for event in events:
@@ -38,7 +38,7 @@ def at_every_visit(events: Iterable[V], find_fault: Callable[[V], T | None]) -> 
             fault, kept = find_fault(event), found.get(event.node)
             if fault is None:
                 found[event.node] = None
-            elif not kept or (runs_as_configured(event) and not runs_as_configured(kept[0])):
+            elif not kept or (not event.block.detached and runs_as_configured(event) > runs_as_configured(kept[0])):
                 found[event.node] = event, fault
     return filter(None, found.values())
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import zip_longest
 from typing import Any
 
-from trainlint.messages import Message, Wording
+from trainlint.messages import Message, Wording, listed_with_or
 from trainlint.scripts.engine.values import External
 from trainlint.scripts.shapes.sizes import (
     Dim,
@@ -95,8 +95,9 @@ def learn(x: Tensor, known: Tensor) -> Tensor:
 
 def check_rank(x: Tensor, name: Wording, *ranks: int) -> None:
     if not x.is_open and len(x.shape) not in ranks:
+        taken = listed_with_or([str(one) for one in sorted(ranks)])
         message = Message(
-            "{name} expects {rank} dimensions, but gets shape {shape}.", name=name, rank=max(ranks), shape=x.text
+            "{name} expects {rank} dimensions, but gets shape {shape}.", name=name, rank=taken, shape=x.text
         )
         raise RankError("shape", message, x)
 
