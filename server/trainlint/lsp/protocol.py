@@ -1,4 +1,14 @@
-"""Changes to pygls: for documents, for cancelling, and for messages that are malformed or come at the wrong time."""
+"""Changes to pygls: for documents, for cancelling, and for messages that are malformed or come at the wrong time.
+
+The server adds these to LSP, beside its commands:
+
+- A diagnostic's `data` has `binary` for a file that an editor cannot show, and `outdatedText` for an open log that has
+  more on disk.
+- With the experimental capability `diagnosticsInHover`, a hover leaves out what a log's diagnostic says.
+- With `environmentNotification`, it sends `trainlint/environment` with a script's `uri`, a short `name` and a `text`.
+- The settings may have `interpreter`, the Python that is chosen in the editor.
+- A log's lens runs `trainlint.showCause`, which needs `window/showDocument`.
+"""
 
 from collections.abc import Callable, Generator
 from typing import Any

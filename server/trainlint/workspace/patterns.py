@@ -1,4 +1,7 @@
-"""Matches paths against `.gitignore` patterns. pathspec translates each pattern into a regular expression."""
+"""Matches paths against `.gitignore` patterns. pathspec translates each pattern into a regular expression.
+
+Unlike in git, `?` matches a character and not a byte, and classes such as `[[:upper:]]` are not supported.
+"""
 
 import os
 import re

@@ -1,4 +1,9 @@
-"""The commands of `workspace/executeCommand`: checks on request. docs/editor.md gives their arguments."""
+"""The commands of `workspace/executeCommand`: checks on request. Each takes one of the `Request` classes.
+
+A check answers with `summary`, the number of `findings`, `cause` and `source` (`uri`, `line` from 0) where a run
+failed, a plain `text` with its `links`, and the masked `markdown`. It reports work-done progress, and shows its summary
+as a message. With a `token`, the progress comes under that token, and there is no message.
+"""
 
 import os
 from collections.abc import Sequence
@@ -37,8 +42,10 @@ class PathsRequest:
 
 @dataclass(frozen=True, slots=True)
 class OutputsRequest:
+    """From then on, the notebook's saved outputs do not count."""
+
     uri: str
-    cells: list[dict[str, Any]]
+    cells: list[dict[str, Any]]  # each with its `uri`, the `source` that ran, and its `outputs` as in nbformat
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,8 +62,8 @@ class TextRequest:
 class ClearRequest:
     """With no field set, all findings are cleared."""
 
-    programs: list[str] | None = None
-    uri: str | None = None
+    programs: list[str] | None = None  # clears the failures of these
+    uri: str | None = None  # clears the failures at this script's `line`, from 0
     line: int = 0
 
 

@@ -1,6 +1,11 @@
 """Holds back new findings while the user types, since the rest of the block may make them go away.
 
-See docs/typing.md.
+A finding waits until the user edits another block, cell or file, saves, or pauses. A block is a top-level statement
+with all that is indented under it; simple statements with no blank line between them are one block. Findings that
+stood before stay, even while their line does not parse.
+
+A paste, a quick fix and deleting whole lines are not typing. Accepting a completion is, and so is pasting one name,
+which looks the same. A finding from a log never waits.
 """
 
 import ast

@@ -1,4 +1,9 @@
-"""The commands behind the editor's view of a log's curves. docs/editor.md gives their arguments."""
+"""The commands behind the editor's view of a log's curves.
+
+`trainlint.curves` answers with the `axis` and `curves` (each a `name` and `values`), each point's line and column in
+`places`, the `findings`, and a `note` on what could not be read. `trainlint.placeInLog` turns one of `places` into the
+editor's position.
+"""
 
 import asyncio
 import math
