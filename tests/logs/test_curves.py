@@ -12,10 +12,10 @@ import pytest
 
 from tests.logs.support import check, covered, log_file
 from trainlint.findings import Finding, Severity
-from trainlint.logs import GrowingLog, diagnose
+from trainlint.logs import GrowingLog, diagnose, diagnose_so_far
 from trainlint.logs.causes.model import Cause
 from trainlint.logs.curves import pages
-from trainlint.logs.curves.points import point_in
+from trainlint.logs.curves.points import epoch_and_step, point_in
 from trainlint.logs.reader import LogReader
 
 FORMATS = {
@@ -278,11 +278,16 @@ def test_a_large_log_is_sampled_and_its_lines_stay_right() -> None:
     assert 150_000 < finding.span.line < 158_000 and covered(finding, log) == "loss 9.0000"
 
 
+@pytest.mark.parametrize(("written", "step"), [("20", 20), ("20.0", 20), ("'20'", 20), ("20.05", None)])
+def test_a_dictionarys_step_may_be_a_float_or_text(written: str, step: int | None) -> None:
+    assert epoch_and_step(f"{{'loss': 0.5, 'step': {written}}}") == (None, step)
+
+
 def test_a_growing_log_and_a_job_of_many_ranks_get_one_finding() -> None:
     log, growing = printed(RISEN), GrowingLog()
     growing.feed(log[:999].encode())
-    assert not growing.findings(Path("run.log"), [])
-    assert growing.findings(Path("run.log"), [log[999:].encode()]) == check(log)
+    assert not diagnose_so_far([(Path("run.log"), growing, b"")])[0]
+    assert diagnose_so_far([(Path("run.log"), growing, log[999:].encode())])[0] == check(log)
     assert len(diagnose([log_file(log, f"workerlog.{rank}") for rank in range(3)])) == 1
 
 

@@ -1,26 +1,20 @@
 """Diagnoses the logs of a job again and again as they grow, and reads each part of them once."""
 
-import copy
 from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from trainlint.checking.jobs import check_job
 from trainlint.checking.trainer_states import damage_of, is_state
 from trainlint.errors import InputError
 from trainlint.findings import Finding
-from trainlint.logs import GrowingLog, Point, UnreadableLogError
+from trainlint.logs import GrowingLog, Point, UnreadableLogError, diagnose_so_far
 from trainlint.logs.reading.decoding import ascii_compatible
 from trainlint.logs.reading.decompression import compression_of
 from trainlint.messages import Message, reason_of
 from trainlint.reports import CheckReport, guarded
 from trainlint.settings import Settings
 from trainlint.workspace.files import Workspace
-
-if TYPE_CHECKING:
-    from trainlint.logs.curves.sampling import Sample
-    from trainlint.logs.diagnosis.runs import LogRun
 
 BLOCK = 1 << 18  # characters or bytes; the unfinished last block is read each time
 SAMPLE = 1 << 12
@@ -29,14 +23,6 @@ SAMPLE = 1 << 12
 def is_transcoded(head: bytes) -> bool:
     """Whether a log is compressed or in UTF-16, so that offsets in the file are not offsets in its text."""
     return head.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) or compression_of(head) is not None
-
-
-class _LogOfJob(GrowingLog):
-    def ended(self, rest: bytes, is_alone: bool) -> tuple[list["LogRun"], "Sample"]:
-        """The runs and the sample as if the log ended after `rest`. The reader does not keep `rest`."""
-        reader = copy.deepcopy(self._reader)
-        reader.feed(rest)
-        return reader.finish(is_alone), reader.sample
 
 
 class JobFollower:
@@ -59,15 +45,12 @@ class JobFollower:
         raise_if_cancelled: Callable[[], None],
     ) -> CheckReport:
         """As `check_job`. `buffered` are the logs that have a buffer. What was read before a cancel is kept."""
-        from trainlint.logs.curves.report import with_curves
-        from trainlint.logs.diagnosis.report import findings_of
-
         self._buffers = {path: self._buffers.get(path) or _BufferFollower() for path in buffered}
         if not _can_be_followed(workspace, paths, buffered):
             self._files.clear()
             return check_job(workspace, paths, settings, raise_if_cancelled)
 
-        def read_on(path: Path) -> tuple[_LogOfJob, bytes]:
+        def read_on(path: Path) -> tuple[GrowingLog, bytes]:
             raise_if_cancelled()
             if path in buffered:
                 return self._buffers[path].read_on(workspace.text(path), raise_if_cancelled)
@@ -76,15 +59,7 @@ class JobFollower:
             except OSError as error:
                 raise InputError.from_os(error, path) from error
 
-        def analyse(paths: Sequence[Path]) -> list[Finding]:
-            logs = [(path, *read_on(path)) for path in paths]
-            if len(logs) == 1:
-                return logs[0][1].findings(paths[0], [logs[0][2]])
-            ends = [(path, *log.ended(rest, is_alone=False)) for path, log, rest in logs]
-            errors = findings_of([(path, runs) for path, runs, _ in ends])
-            return with_curves(errors, [(path, sample) for path, _, sample in ends])
-
-        return guarded(analyse, paths, settings)
+        return guarded(lambda paths: diagnose_so_far([(path, *read_on(path)) for path in paths])[0], paths, settings)
 
 
 class CurveFollower:
@@ -95,9 +70,7 @@ class CurveFollower:
         self._file = _FileFollower()
 
     def read(self, workspace: Workspace, settings: Settings) -> tuple[list[Point], CheckReport]:
-        from trainlint.logs.curves.report import with_curves
         from trainlint.logs.curves.trends import main_series
-        from trainlint.logs.diagnosis.report import findings_of
 
         points: list[Point] = []
         damage: list[Message] = []
@@ -109,19 +82,19 @@ class CurveFollower:
                 raise InputError.from_os(error, self._path) from error
             except UnreadableLogError as error:
                 raise InputError(reason_of(error), self._path) from error
-            runs, sample = log.ended(rest, is_alone=True)
-            points.extend(main_series(sample.points))
-            return with_curves(findings_of([(self._path, runs)]), [(self._path, sample)])
+            findings, steps = diagnose_so_far([(self._path, log, rest)])
+            points.extend(main_series(steps))
+            return findings
 
         report = guarded(analyse, [self._path], settings)
         reasons = damage or filter(None, [None if report.problems else damage_of(self._path, workspace)])
         report.problems += (InputError(reason, self._path) for reason in reasons)
         return points, report
 
-    def _read_on(self, workspace: Workspace, on_damage: Callable[[Message], None]) -> tuple[_LogOfJob, bytes]:
+    def _read_on(self, workspace: Workspace, on_damage: Callable[[Message], None]) -> tuple[GrowingLog, bytes]:
         if _can_be_followed(workspace, [self._path], ()):
             return self._file.read_on(workspace, self._path, lambda: None)
-        log = _LogOfJob()
+        log = GrowingLog()
         for block in ascii_compatible(workspace.chunks(self._path), on_damage):
             log.feed(block)
         return log, b""
@@ -152,15 +125,15 @@ class _BufferFollower:
     """Follows an editor's buffer. If the new text does not start with the old one, all of it is read again."""
 
     def __init__(self) -> None:
-        self._log: _LogOfJob | None = None
+        self._log: GrowingLog | None = None
         self._text = ""
         self._fed = 0
 
-    def read_on(self, text: str, raise_if_cancelled: Callable[[], None]) -> tuple[_LogOfJob, bytes]:
+    def read_on(self, text: str, raise_if_cancelled: Callable[[], None]) -> tuple[GrowingLog, bytes]:
         """Returns the log up to its last whole block, and the rest."""
         log = self._log
         if log is None or not text.startswith(self._text):
-            log, self._fed = _LogOfJob(), 0
+            log, self._fed = GrowingLog(), 0
         self._log, self._text = log, text
         while self._fed + BLOCK <= len(text):
             raise_if_cancelled()
@@ -175,19 +148,19 @@ class _FileFollower:
 
     def __init__(self) -> None:
         self.restarts = 0
-        self._log: _LogOfJob | None = None
+        self._log: GrowingLog | None = None
         self._fed = 0
         self._first = self._last = b""
 
     def read_on(
         self, workspace: Workspace, path: Path, raise_if_cancelled: Callable[[], None]
-    ) -> tuple[_LogOfJob, bytes]:
+    ) -> tuple[GrowingLog, bytes]:
         """Returns the log up to its last whole block, and the rest. Raises OSError."""
         with workspace.open_stored(path) as file:
             log, first = self._log, file.read(SAMPLE)
             file.seek(self._fed - len(self._last))
             if log is None or not first.startswith(self._first) or file.read(len(self._last)) != self._last:
-                log, self._fed, self._last = _LogOfJob(), 0, b""
+                log, self._fed, self._last = GrowingLog(), 0, b""
                 self.restarts += 1
                 file.seek(0)
             self._log, self._first = log, first

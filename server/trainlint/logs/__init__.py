@@ -19,7 +19,7 @@ from pathlib import Path
 from trainlint.findings import Advice, Finding, RuleInfo
 from trainlint.logs.curves.points import Point
 from trainlint.logs.file_names import group_jobs, is_log_name
-from trainlint.logs.growing_log import GrowingLog
+from trainlint.logs.growing_log import GrowingLog, diagnose_so_far
 from trainlint.logs.layout import MAX_LINES as MAX_LAYOUT_LINES
 from trainlint.logs.layout import Layout, PrintedFrame
 from trainlint.logs.reading.decoding import ascii_compatible, looks_like_text
@@ -36,6 +36,7 @@ __all__ = [
     "UnreadableLogError",
     "advice_given",
     "diagnose",
+    "diagnose_so_far",
     "group_jobs",
     "is_log_name",
     "looks_like_text",

@@ -1,10 +1,11 @@
 """Diagnoses a log repeatedly while it is written, without reading its start again."""
 
 import copy
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
 
 from trainlint.findings import Finding
+from trainlint.logs.curves.points import Point
 
 
 class GrowingLog:
@@ -13,17 +14,21 @@ class GrowingLog:
     def __init__(self) -> None:
         from trainlint.logs.reader import LogReader
 
-        self._reader = LogReader()
+        self.reader = LogReader()
 
     def feed(self, block: bytes) -> None:
-        self._reader.feed(block)
+        self.reader.feed(block)
 
-    def findings(self, path: Path, rest: Iterable[bytes]) -> list[Finding]:
-        """The findings if the log ended after `rest`. The state does not change, so `rest` can be fed later."""
-        from trainlint.logs.curves.report import with_curves
-        from trainlint.logs.diagnosis.report import findings_of
 
-        reader = copy.deepcopy(self._reader)
-        for block in rest:
-            reader.feed(block)
-        return with_curves(findings_of([(path, reader.finish())]), [(path, reader.sample)])
+def diagnose_so_far(logs: Sequence[tuple[Path, GrowingLog, bytes]]) -> tuple[list[Finding], list[Point]]:
+    """The findings of a job if each log ended after those bytes, and the first log's steps. No log is changed."""
+    from trainlint.logs.curves.report import with_curves
+    from trainlint.logs.diagnosis.report import findings_of
+
+    runs, samples = [], []
+    for path, log, rest in logs:
+        reader = copy.deepcopy(log.reader)
+        reader.feed(rest)
+        runs.append((path, reader.finish(is_alone=len(logs) == 1)))
+        samples.append((path, reader.sample))
+    return with_curves(findings_of(runs), samples), samples[0][1].points

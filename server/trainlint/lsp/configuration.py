@@ -18,6 +18,7 @@ from trainlint.wording import printable
 from trainlint.workspace.files import Workspace
 
 SECTION = "trainlint"
+IN_HOVER = "diagnosticsInHover"  # the editor's hover has a diagnostic's own message above ours
 
 _HINTS = "shapeHints"
 _CLIENT_KEYS = ("python", "terminal", "trace", _HINTS)  # a project's file has no such settings
@@ -145,3 +146,8 @@ def _diagnostic(mistake: SettingsMistake, text: str) -> types.Diagnostic:
     return types.Diagnostic(
         place, printable(in_words(mistake.message)), types.DiagnosticSeverity.Warning, source="trainlint"
     )
+
+
+def has_extra(client: types.ClientCapabilities, name: str) -> bool:
+    """Whether the client has one of our experimental capabilities."""
+    return isinstance(client.experimental, dict) and bool(client.experimental.get(name))

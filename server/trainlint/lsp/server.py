@@ -15,7 +15,7 @@ from pygls.lsp.server import LanguageServer
 from trainlint import __version__
 from trainlint.lsp.actions.handlers import ActionHandlers
 from trainlint.lsp.commands.handlers import CommandHandlers
-from trainlint.lsp.configuration import SECTION
+from trainlint.lsp.configuration import SECTION, has_extra
 from trainlint.lsp.diagnostics.environments import CAPABILITY, NOTIFICATION, EnvironmentInUse
 from trainlint.lsp.diagnostics.results import DocumentResult
 from trainlint.lsp.documents.document import path_of, uri_of
@@ -83,9 +83,8 @@ class Server(LanguageServer):
         wanted = []
         if capabilities.did_change_watched_files and capabilities.did_change_watched_files.dynamic_registration:
             patterns: list[types.GlobPattern] = [WATCHED, WATCHED_PINS]
-            if (
-                capabilities.did_change_watched_files.relative_pattern_support
-            ):  # a settings file may lie above the workspace
+            # A settings file may lie above the workspace.
+            if capabilities.did_change_watched_files.relative_pattern_support:
                 above = {parent for folder in self.workspace.folders.values() for parent in path_of(folder.uri).parents}
                 patterns += [types.RelativePattern(uri_of(parent), SETTINGS_FILES) for parent in sorted(above)]
             files = types.DidChangeWatchedFilesRegistrationOptions(list(map(types.FileSystemWatcher, patterns)))
@@ -135,8 +134,7 @@ class Server(LanguageServer):
             self.workspace_code_lens_refresh(None)
 
     def _tell_environment(self, uri: str, environment: EnvironmentInUse) -> None:
-        experimental = self.client_capabilities.experimental
-        if isinstance(experimental, dict) and experimental.get(CAPABILITY):
+        if has_extra(self.client_capabilities, CAPABILITY):
             self.protocol.notify(NOTIFICATION, {"uri": uri, **environment._asdict()})
 
     def _warn(self, message: str) -> None:

@@ -29,6 +29,7 @@ _EPOCH_HEADING = Regex(
 _STEP = Regex(
     r"(?:(?:step|iter(?:ation|\(train\))?|batch(?:_id)?)s?|批次|步数|次数)['\"]?[ :：=\[(#]{1,12}+"
     rf"{_COUNT}(?!\.\d|%)|第 ?{_COUNT}{_OF} ?[步批]|^\[\d{{1,9}}+, {{0,8}}+{_COUNT}\]"
+    rf"|step['\"]: ['\"]?{_COUNT}(?:\.0)?+(?!\.?\d)"  # a dictionary of metrics may hold it as a float or as text
 )
 _COUNTER = Regex(rf"[\[|(] {{0,8}}+{_COUNT} ?/ {{0,8}}+\d{{1,12}}+(?!/| \d\d:)")  # and not a date
 _BAR_END = Regex(r"(?:it/s|s/it)[^\]]{0,600}+\]")

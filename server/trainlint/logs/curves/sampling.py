@@ -48,9 +48,8 @@ class Sample:
         self.saves: deque[tuple[Line, str]] = deque(maxlen=_MAX_SAVES)
         self.searched_lines = 0  # warnings and saves are known up to this line
         self.head = b""
-        self.end = SampledBlock(
-            b"", Position(1)
-        )  # from shortly before the signs of a hang, or else before the end; set by `finish`
+        # From shortly before the signs of a hang, or else before the end. `finish` sets it.
+        self.end = SampledBlock(b"", Position(1))
         self._tail: deque[SampledBlock] = deque(maxlen=3)
         self._offset = 0
         self._due = 0  # the offset from which the next step is read

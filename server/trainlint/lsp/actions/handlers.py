@@ -13,6 +13,7 @@ from trainlint.lsp.actions.hovers import hover_at
 from trainlint.lsp.actions.silencing import silencing_actions
 from trainlint.lsp.actions.tensor_shapes import inlay_hints, tensor_hover
 from trainlint.lsp.commands.handlers import CLEAR_FINDINGS
+from trainlint.lsp.configuration import IN_HOVER, has_extra
 from trainlint.lsp.diagnostics.results import DocumentResult, EditSupport
 from trainlint.lsp.documents.positions import share_a_line
 from trainlint.lsp.session import Session
@@ -24,11 +25,6 @@ ACTION_KINDS = [types.CodeActionKind.QuickFix.value, FIX_ALL, FIX_NOTEBOOK]
 def _asks_for(params: types.CodeActionParams, kind: str) -> bool:
     only = [asked.value if isinstance(asked, types.CodeActionKind) else asked for asked in params.context.only or ()]
     return any(not asked or f"{kind}.".startswith(f"{asked}.") for asked in only) if only else "fixAll" not in kind
-
-
-def _shows_diagnostics(capabilities: types.ClientCapabilities) -> bool:
-    """Whether the editor's hover has a diagnostic's own message above what we give."""
-    return isinstance(capabilities.experimental, dict) and capabilities.experimental.get("diagnosticsInHover") is True
 
 
 def _one_above_other(first: types.Hover | None, second: types.Hover | None) -> types.Hover | None:
@@ -57,7 +53,7 @@ class ActionHandlers:
             if result is None:
                 return None
             place = result.document.joined(params.text_document.uri, types.Range(params.position, params.position))
-            page = hover_at(result.shown, place.start, markdown, _shows_diagnostics(server.client_capabilities))
+            page = hover_at(result.shown, place.start, markdown, has_extra(server.client_capabilities, IN_HOVER))
             return _one_above_other(tensor_hover(result, place.start, markdown), page)
 
         @server.feature(types.TEXT_DOCUMENT_INLAY_HINT)

@@ -12,7 +12,7 @@ from trainlint.checking.kinds import Kind
 from trainlint.editing import comments, settings_files
 from trainlint.findings import Finding
 from trainlint.link.launches import is_json
-from trainlint.lsp.configuration import Configuration
+from trainlint.lsp.configuration import IN_HOVER, Configuration, has_extra
 from trainlint.lsp.diagnostics.results import DocumentResult, EditSupport, OfferedFix, as_shown, code_action
 from trainlint.lsp.documents.document import Document
 from trainlint.lsp.documents.positions import BYTE_ORDER_MARK, Ranges, share_a_line
@@ -84,8 +84,7 @@ def _for_project(
     support: EditSupport,
 ) -> Iterator[types.CodeAction]:
     home, configuration, disk = result.document, result.configuration, Workspace()
-    capabilities = configuration.client.experimental
-    is_our_extension = isinstance(capabilities, dict) and "diagnosticsInHover" in capabilities
+    is_our_extension = has_extra(configuration.client, IN_HOVER)
     if configuration.of_editor(finding.path).select is not None:
         yield _in_editor_settings(finding.rule, as_shown(diagnostic, home), is_our_extension)
         return

@@ -1,7 +1,7 @@
 """All that has been found and outlasts its tab: failures of runs, and the findings of a check on request.
 
 A failure goes in four ways, however it was found:
-- its source line changes, which `linking` sees;
+- its source line changes, which `source_links` sees;
 - its file goes or changes, which `outdated` tells from the stamps;
 - a newer run replaces it: `add` for a log, `end_run` for a program;
 - the user clears it: `clear`.
