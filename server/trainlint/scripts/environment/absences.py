@@ -88,6 +88,8 @@ class Releases:
             return Members(found.keywords | (words if found.takes_any_keyword else set()), not found.takes_any_keyword)
 
         change = BY_NAME.get((name, keyword)) or BY_NAME.get((matching(HEIRS, name) or "", keyword))
+        if keyword in words and not change and any(self._takes_any_keyword(one, name) for one in self.recorded):
+            return None  # an old release's stub file may list too few
         found = self._lacks(keyword, change, has, members, name)
         if found is None and further and further.stands_alone and not any(self.parameters(name)):
             meant = keyword not in words and (misspelt(keyword, words) or mixed_up(keyword, words))
@@ -96,6 +98,10 @@ class Releases:
             inherited = releases_of(self._environment, base).lacks_keyword(base, keyword)
             return found if inherited and found and (found.removed or found.meant) else inherited
         return found
+
+    @staticmethod
+    def _takes_any_keyword(release: Release, name: str) -> bool:
+        return bool((found := release.parameters(name)) and found.takes_any_keyword)
 
     def has(self, owner: str, name: str) -> bool:
         return bool(self.fitting) and bool(self.fitting[-1].has(owner, name))

@@ -263,11 +263,18 @@ _MODE = Constraint(
     raises=False,
     cure=lambda a: "min" if a.mode == "max" else "max",
 )
+
+
+def _is_since_version_1(a: Any) -> bool:
+    """The package `lightning` came later than that."""
+    return bool(a.maker.startswith("lightning.") or a.at_least("pytorch_lightning", 1))
+
+
 _OF_CHECKPOINTS = (
     _MODE,
     Constraint(
         "save_top_k",
-        lambda a: a.save_top_k > 1 and a.monitor is None and not a.below("pytorch_lightning", 1),
+        lambda a: a.save_top_k > 1 and a.monitor is None and _is_since_version_1(a),
         Message("`save_top_k` above 1 needs a `monitor` to compare the checkpoints."),
     ),
     Constraint(

@@ -71,7 +71,8 @@ def _missing_layers(a: Any) -> list[str]:
 
 
 def _has_other_task(a: Any) -> bool:
-    task, name = a.peft_config.task_type, a.model.maker
+    """A model that brings its own code may offer one class for several tasks."""
+    task, name = a.peft_config.task_type, "" if a.model.has("trust_remote_code") else a.model.maker
     return task in _TASKS and _TASKS[task] not in name and any(head in name for head in _TASKS.values())
 
 

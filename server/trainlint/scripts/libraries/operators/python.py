@@ -89,7 +89,8 @@ def _sum(e: Evaluation, values: Any, start: Any = 0) -> Any:
 def _is_instance(value: Any, kinds: Any) -> bool:
     if type(kinds) is tuple:
         return any(_is_instance(value, one) for one in kinds)
-    if isinstance(value, (NotKnown, Size)) or (type(value) is Tensor and value.is_open and not value.shape):
+    is_bare = type(value) is Tensor and value.is_open and not (value.shape or value.device)
+    if is_bare or isinstance(value, (NotKnown, Size)):
         raise Undecided
     if type(kinds) is Class:
         return type(value) is ExactObject and value.cls is not None and kinds in value.cls.lineage

@@ -19,7 +19,7 @@ _BORROWED = re.compile(r"(?i)(?:third|3rd).?party|vendor(?:ed)?")
 # Published libraries whose folders people copy into their projects.
 _LIBRARY = re.compile(
     "transformers|diffusers|peft|trl|timm|fairseq|torchvision|detectron2|mm(?:cv|det|seg)|basicsr|ldm|taming|lavis|"
-    "(?:open_)?clip|segment_anything|mamba_ssm|openfold|verl|paddle(?:seg|nlp)|pp(?:ocr|det|cls)|"
+    "(?:open_)?clip|segment_anything|mamba_ssm|openfold|verl|paddle(?:seg|nlp|video)|pp(?:ocr|det|cls|gan)|"
     "apex|deepspeed|espnet|megatron|cosyvoice|wenet|ultralytics"
 )
 _BUILDS = re.compile(r"\[(?:build-system|tool\.(?:setuptools|poetry))\b")
@@ -38,8 +38,11 @@ def is_marked_aside(project: View, path: Path) -> bool:
     """Whether a file is from a copied library, or its name or a folder's says that it is old or borrowed."""
     parts = _parts(project, path)
     is_named = any(map(_OLD.search, parts)) or any(map(_BORROWED.fullmatch, (project.root.parent.name, *parts)))
-    is_library = any(_is_library(project, one) for one in path.parents[: len(parts[:-1])]) and not is_package(project)
-    return is_named or is_library or project.is_copied(path)
+    return is_named or (_is_in_library(project, path) and not is_package(project)) or project.is_copied(path)
+
+
+def _is_in_library(project: View, path: Path) -> bool:
+    return any(_is_library(project, one) for one in path.parents[: len(_parts(project, path)[:-1])])
 
 
 def _is_library(project: View, folder: Path) -> bool:
@@ -65,7 +68,7 @@ def is_set_aside(project: View, source: Source) -> bool:
 
 def is_borrowed(project: View, source: Source) -> bool:
     """Whether a file has such a mark, or a notice that its scripts, or else the README, do not share."""
-    if is_marked_aside(project, source.path):
+    if is_marked_aside(project, source.path) or _is_in_library(project, source.path):
         return True
     holder = copyright_holder(source.text)
     scripts = filter(None, map(project.source, project.callers(source.path) if holder else ()))

@@ -79,9 +79,9 @@ def _is_demonstration(program: Program) -> bool:
     project, source = program.project, program.main
     if is_marked_aside(project, source.path):
         return True
-    works: tuple[E, ...] = (E.READS_SETTINGS, E.RUNS_BACKWARD, E.BACKWARD, E.TRAINS_FOR_YOU)
+    works: tuple[E, ...] = (E.READS_SETTINGS, E.RUNS_BACKWARD, E.STEPS, E.TRAINS_FOR_YOU)
     if not (has_importers := bool(project.callers(source.path))):
-        works += (E.LOADS, E.RESTORES_STATE)
+        works += (E.BACKWARD, E.LOADS, E.RESTORES_STATE)
     if not any(map(is_main_guard, source.tree.body)):
         return False
     draws = (one.statement for one in program.doing(E.RANDOM_NUMBERS) if one.source is source)

@@ -4,7 +4,7 @@ Python matches positional arguments by their order, not by their names. A swappe
 call, or may train on a wrong loss with no error at all.
 
 The rule is silent when the function treats both parameters the same way, when it calls itself, and when the same code
-also passes the two in the right order, as a symmetric loss does.
+also passes the two in the right order, as a symmetric loss does. It is silent too when the results are swapped back.
 
 ## Names
 One argument has the name of the other's parameter, and the other shares a word with the first one's parameter. Neither
@@ -44,6 +44,7 @@ from trainlint.findings import Severity
 from trainlint.messages import Message
 from trainlint.scripts.engine.trace import Unpack
 from trainlint.scripts.model.code.swaps import is_deliberate, swap_in, swapped_results
+from trainlint.scripts.model.code.tuples import returned_tuple
 from trainlint.scripts.model.program import Program
 from trainlint.scripts.model.reach import at_every_visit
 from trainlint.scripts.rules import Report
@@ -53,7 +54,12 @@ FIX_SUITS_EVERY_CALLER = True
 
 
 def check(program: Program) -> Iterator[Report]:
-    for call, swap in at_every_visit((one for one in program.calls if one.binding and len(one.args) > 1), swap_in):
+    calls = dict(at_every_visit((one for one in program.calls if one.binding and len(one.args) > 1), swap_in))
+    results = dict(at_every_visit(program.events_of(Unpack), swapped_results))
+    for unpack in list(results):
+        if (returned := returned_tuple(unpack.value, unpack)) and calls.pop(returned.call, None):
+            del results[unpack]
+    for call, swap in calls.items():
         if not is_deliberate(call, swap):
             (first, second), name = swap.arguments, swap.signature.name
             message = Message(
@@ -68,7 +74,7 @@ def check(program: Program) -> Iterator[Report]:
             changes = edits.replace(first, second.code), edits.replace(second, first.code)
             fix = edits.fix(Message("Swap the two arguments"), *changes)
             yield Report(call, Severity.WARNING, message, related, [fix], first)
-    for unpack, (first, second, end) in at_every_visit(program.events_of(Unpack), swapped_results):
+    for unpack, (first, second, end) in results.items():
         message = Message(
             "The function returns {first} and {second} in the other order.", first=first.quote, second=second.quote
         )

@@ -49,6 +49,7 @@ from trainlint.scripts.engine.values import (
     options,
     sources,
 )
+from trainlint.scripts.libraries.batches import whole_datasets
 from trainlint.scripts.model import order
 from trainlint.scripts.model.networks.losses import losses
 from trainlint.scripts.model.networks.modes import forwards
@@ -97,9 +98,16 @@ def _moved_batches(program: Program) -> dict[Value, Call]:
         part = batch_part(call.receiver, E.RESHAPES) if _leaves_cpu(call) else None
         if part and (part.loader.does(E.MOVING_LOADER) or part.batch.loop.moves_batch):
             continue
-        if part and not call.discarded and not part.loader.given("collate_fn") and not part.loader.spread:
+        if part and not call.discarded and _gives_cpu_tensors(part.loader):
             found.setdefault(part.batch, call)
     return found
+
+
+def _gives_cpu_tensors(loader: Call) -> bool:
+    """A small dataset may be moved as a whole."""
+    tensors = (one for data in whole_datasets(loader) for made in made_by(data, E.TENSOR_DATASET) for one in made.args)
+    is_moved = any(_leaves_cpu(move) for one in tensors for move in made_by(one, E.MOVES))
+    return not (is_moved or loader.given("collate_fn") or loader.spread)
 
 
 def _unmoved(value: Value) -> Value | None:
