@@ -36,6 +36,8 @@ def test_a_pasted_message_is_a_root(text: str, cause: str, step: str) -> None:
         "size mismatch for head.weight, skipping it",
         "[INFO] The cache does not exist",
         "io.py:13: UserWarning: Failed to load an extension\n  warn(",
+        "/env/loader.py:42: The loader does not have many workers.",
+        "Some weights were left out.\n- This is not a problem for a new head.",
         "rm: cannot remove 'out': No such file or directory",
         "2025-03-01 10:30:00.000001: E xla/cuda_fft.cc:60] Unable to register a factory",
         "MeanSquaredError: 0.25\ntest error: 0.1\n0 failed",

@@ -11,7 +11,7 @@ import pytest
 import trainlint
 from tests.logs.backtracking import Pattern
 from trainlint.logs.parsing.notices import CLUES, NOTICES
-from trainlint.logs.patterns import Regex
+from trainlint.logs.patterns import Regex, needed_words
 
 PACKAGE = Path(trainlint.__file__).parent
 SEARCHES = ("search", "finditer", "findall", "sub", "split")
@@ -50,3 +50,15 @@ def test_work_grows_no_faster_than_the_text(package: str) -> None:
 @pytest.mark.parametrize("source", [r"(a+)+b", r"(?:a|aa)*b", r"\d++x", r"x\s*\s*y", r"<.*>", r"\w+?:"])
 def test_the_count_tells_a_slow_pattern(source: str) -> None:
     assert Pattern(source, 0, searched=True).slow_text()
+
+
+@pytest.mark.parametrize(
+    ("source", "words"),
+    [
+        (r"^Key(?:Error|Miss): it is gone|No such rows?", [": it is gone", "no such row"]),
+        (r"a [(|\]]+ bird\(s\)|x{0,2}yz*", [" bird", "y"]),
+        (r"(?i)(?:(one)|two)|\d+", ["", ""]),
+    ],
+)
+def test_the_words_that_a_pattern_needs(source: str, words: list[str]) -> None:
+    assert needed_words(source) == words

@@ -41,6 +41,10 @@ CASES = [
     ),
     ("AttributeError: ‘GCNConv’ object has no attribute ‘x’", [STEP], "torch-geometric", "__init__"),
     ("AttributeError: 'BertModel' object has no attribute 'x'", [library("paddlenlp/a.py")], "paddlenlp", "accelerate"),
+    ("AttributeError: 'DeepSpeedStrategy' object has no attribute 'x'", [STEP], "pytorch-lightning", "deepspeed"),
+    ("AttributeError: 'ModelCheckpoint' object has no attribute 'x'", [library("keras/a.py")], "keras", "lightning"),
+    ("AttributeError: 'DataFrame' object has no attribute 'x'", [library("paddlenlp/a.py"), STEP], "pandas", "of pad"),
+    ("AttributeError: 'LightningBirds' object has no attribute 'x'", [STEP], "git pull", "lightning"),
     ("AttributeError: module 'paddle' has no attribute 'rocket'", [STEP], "version of Paddle", "-U paddlepaddle"),
     ("AttributeError: module 'gym' has no attribute 'rocket'", [STEP], "version of gym", "a library's"),
     ("AttributeError: 'CartPoleEnv' object has no attribute 'seed'", [STEP], "gym<0.26", "unwrapped"),
@@ -163,7 +167,7 @@ CASES = [
     ("AssertionError", [own("assert (boxes[:, 2] >= boxes[:, 0]).all()")], "clip the boxes", "Print the values"),
     ("TypeError: Net() takes no arguments", [STEP], "two underscores", "by name"),
     ("AssertionError", [own("assert len(paths) > 0")], "data paths", "Print the values"),
-    ("AssertionError", [own("assert len(images) == len(masks)")], "`images` and `masks`", "Print the values"),
+    ("AssertionError", [own("assert len(images) == len(masks)")], "Print the values", "data paths"),
     ("TypeError: f() missing 1 required positional argument: 'size'", [STEP], "Pass 'size'", "`self`"),
     ("RuntimeError: \"host_softmax\" not implemented for 'Long'", [STEP], ".float()", ".long()"),
     ("RuntimeError: \"nll_loss_forward\" not implemented for 'Int'", [STEP], ".long()", "argmax"),
@@ -253,8 +257,16 @@ def test_a_metric_on_the_last_line_is_no_error(line) -> None:
     assert not roots(f"{steps(1, 3)}{line}\n")
 
 
-def test_a_local_function_is_not_looked_up_in_the_releases() -> None:
-    error = "TypeError: Net.build.<locals>.hook() got an unexpected keyword argument 'depth'"
+@pytest.mark.parametrize(
+    "error",
+    [
+        "TypeError: Net.build.<locals>.hook() got an unexpected keyword argument 'depth'",
+        "AttributeError: 'Namespace' object has no attribute 'depth'",
+        "AttributeError: module 'torch._C' has no attribute '_cuda_setDevice'",
+        NONE_LACKS.format("depth"),
+    ],
+)
+def test_a_name_that_no_release_brings_is_not_looked_up_in_the_releases(error) -> None:
     assert root(traceback(error)).log.lacked is None
 
 

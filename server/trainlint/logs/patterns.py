@@ -1,7 +1,7 @@
 """Helpers for fast matching with regular expressions."""
 
 import re
-from functools import cached_property
+from functools import cache, cached_property
 from typing import AnyStr, Generic
 
 _ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
@@ -20,6 +20,20 @@ class Regex(Generic[AnyStr]):
     def re(self) -> re.Pattern[AnyStr]:
         # With ASCII rules, a word ends where Chinese text follows it without a space.
         return re.compile(self.source, re.ASCII)
+
+
+_NO_TEXT = Regex(r"\\.|\[\^?\]?(?:\\.|[^\]\\]){0,99}\]")  # an escape, or a set of characters
+_INNERMOST_GROUP = Regex(r"\([^()]{0,2000}+\)")
+_NOT_A_WORD = Regex(r".?(?:[?*]|\{[\d,]{1,9}+\})|[.+^$]")
+
+
+@cache
+def needed_words(pattern: str) -> list[str]:
+    """In lower case, the longest plain text of each alternative. Every match has one of them, and some may be empty."""
+    pattern, groups = _NO_TEXT.re.sub(".", pattern), 1
+    while groups:
+        pattern, groups = _INNERMOST_GROUP.re.subn(".", pattern)
+    return [max(_NOT_A_WORD.re.split(alternative), key=len).lower() for alternative in pattern.split("|")]
 
 
 def start_of(found: re.Match[str]) -> int:

@@ -1,4 +1,10 @@
-"""The table of known causes, and the search in it. To add a cause, add one entry to the file of its area."""
+"""The table of known causes, and the search in it.
+
+areas/          the causes: to add one, add an entry to the file of its area
+explanations/   evidence and its advice, for errors without a cause of their own and for the broad causes
+seen, steps     the evidence and the steps that several of them share
+model           their types, and the order of the advice
+"""
 
 from functools import cache, lru_cache
 from itertools import pairwise
@@ -28,7 +34,7 @@ from trainlint.logs.events import Weight
 from trainlint.logs.parsing.notices import signal_in
 from trainlint.messages import Wording
 
-__all__ = ["CAUSES", "LOSS_NAN", "UNCAUGHT", "Verdict", "judge"]
+__all__ = ["CAUSES", "LOSS_NAN", "UNCAUGHT", "CauseMatch", "match_cause"]
 
 _AREAS = (
     data,
@@ -130,6 +136,10 @@ def _normalized(text: str) -> str:
     return "".join(text.split()).lower().replace("’", "'").replace("‘", "'").replace("`", "")
 
 
+def _as_sign(sign: Sign | str) -> Sign:
+    return Sign(sign) if isinstance(sign, str) else sign
+
+
 @cache
 def _longest_phrase() -> int:
     return max(len(entry.phrases[0]) for entry in _table() if entry.phrases)
@@ -143,7 +153,7 @@ def _table() -> list[_TableEntry]:
             for wrapper in WRAPPERS
         ),
         *((sign, CauseMatch(UNCAUGHT, sign.weight)) for sign in (*LOST_PEER, *HARMLESS)),
-        *((sign, CauseMatch(cause, sign.weight)) for cause in CAUSES for sign in cause.signs),
+        *((sign, CauseMatch(cause, sign.weight)) for cause in CAUSES for sign in map(_as_sign, cause.signs)),
     ]
     entries = [_TableEntry(s, tuple(map(_normalized, s.text.split(" * "))) if s.text else (), v) for s, v in signs]
 

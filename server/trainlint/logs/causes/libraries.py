@@ -36,11 +36,13 @@ _PIP_NAMES = {
 
 # The first library that fits the name of a class or a function is taken.
 _CLASSES = {
-    "paddlenlp": r"Ernie\w+|UIE\w*|Taskflow",
+    "paddlenlp": r"Ernie(?!4_5|Image)\w+|UIE\w*|Taskflow",
     "trl": r"(?:SFT|DPO|GRPO|PPO|ORPO|KTO|Reward)(?:Trainer|Config)|\w+WithValueHead",
     "peft": r"Peft\w+|Lora(?:Config|Model|Layer)",
-    "accelerate": r"Accelerat(?:or|ed)\w*|GradientState|PartialState",
-    "deepspeed": r"DeepSpeed\w+",
+    "accelerate": r"Accelerat(?:or|ed)\w*|GradientState|PartialState|DeepSpeed(?:Plugin|\w+Wrapper)",
+    "pytorch_lightning": r"Lightning(?:Module|DataModule|Optimizer|CLI|ArgumentParser)|ModelCheckpoint"
+    r"|TensorBoardLogger|DeepSpeed(?:Strategy|Precision)|DDPStrategy",
+    "deepspeed": r"DeepSpeed\w+|Pipeline(?:Engine|Module)|(?:FP|BF)16_Optimizer",
     "diffusers": r"UNet[23]D\w+|Autoencoder(?:KL|Tiny)\w*|\w*(?:Diffusion|Flux)\w*Pipeline|\w*AttnProcessor\w*"
     r"|(?:DD[IP]M|PNDM|DPMSolver|Euler)\w*Scheduler|ControlNetModel|\w*Transformer[23]DModel|FrozenDict",
     "transformers": r"\w*TrainingArguments|\w+For(?:CausalLM|ConditionalGeneration|\w+Classification)"
@@ -51,16 +53,23 @@ _CLASSES = {
     r"|RotaryEmbedding|Embeddings|DecoderLayer|\w*Processor)",
     "timm": r"VisionTransformer|SwinTransformer|PatchEmbed|Mlp|ModelEma\w*|CosineLRScheduler",
     "torch_geometric": r"(?:GCN|GAT|GATv2|GINE?|SAGE|RGCN|Cheb)Conv|MessagePassing|Data|DataBatch|HeteroData|Inspector",
-    "torch_scatter": r"scatter_(?:add|mean|max|min)",
+    "torch_scatter": r"scatter_(?:add|sum|mean|max|min|softmax)",
     "dgl": r"DGL\w+",
     "ultralytics": r"YOLO|(?:Detection|Segmentation|Pose)(?:Trainer|Validator|Model)|(?:Det|Segment)Metrics"
     r"|IterableSimpleNamespace",
     "bitsandbytes": r"MatmulLtState|Linear(?:4bit|8bitLt)|(?:Params4bit|Int8Params)",
     "sentence_transformers": r"SentenceTransformer\w*",
-    "pytorch_lightning": r"Lightning\w+|ModelCheckpoint|TensorBoardLogger",
     "torch": r"(?:Distributed)?DataParallel|\w+DataLoaderIter|GradScaler",
-    "matplotlib": r"FigureCanvas\w*|Axes\w*",
+    "matplotlib": r"FigureCanvas\w*|Axes(?:3D)?",
     "pandas": r"DataFrame|Series",
+}
+# Other libraries with classes of the same names. The frames show which one is meant.
+_NAMESAKES = {
+    "paddlenlp": ("transformers",),
+    "transformers": ("paddlenlp",),
+    "trl": ("paddlenlp",),
+    "torch": ("paddle",),
+    "pytorch_lightning": ("lightning", "paddle", "keras"),
 }
 _CLASS = Regex("|".join(f"(?P<{library}>{names})" for library, names in _CLASSES.items()))
 _OWNER = Regex(r"(?:(?:from|module|named|type object) '|^'?|: '?)(?=(\w{1,80}+)['.(])")
@@ -107,8 +116,9 @@ def library_in(head: str, stack: str) -> str:
         if owner in WELL_KNOWN:
             return str(owner)
         if found := _CLASS.re.fullmatch(owner):
-            # PaddleNLP's classes have the names of Hugging Face's.
-            return "paddlenlp" if "paddlenlp/" in stack else str(found.lastgroup)
+            library = str(found.lastgroup)
+            in_frames = [name for name in (library, *_NAMESAKES.get(library, ())) if f"/{name}/" in stack]
+            return min(in_frames, key=lambda name: stack.index(f"/{name}/"), default=library)
     return ""
 
 

@@ -6,10 +6,11 @@ from functools import cache
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from trainlint.findings import Advice, Frame, Severity
-from trainlint.logs.causes.general import AS_THE_PROJECT, Usual
 from trainlint.logs.causes.hints import LONGEST_HINT, own_hint
 from trainlint.logs.causes.libraries import library_in, pip_name, suspects_in
+from trainlint.logs.causes.steps import AS_THE_PROJECT, Usual
 from trainlint.logs.events import Weight
+from trainlint.logs.patterns import needed_words
 from trainlint.messages import Message, Wording, sentences
 
 if TYPE_CHECKING:
@@ -113,6 +114,8 @@ class Seen(NamedTuple):
 
     def values_in(self, text: str) -> dict[str, str] | None:
         """The pattern's named groups, or None if it does not match in time. A `package` becomes its name for pip."""
+        if not any(map(text.lower().__contains__, needed_words(self.pattern))):
+            return None  # compiling the pattern would take far longer
         try:
             found = _compiled(self.pattern).search(text, timeout=MAX_MATCH_SECONDS, concurrent=False)
         except TimeoutError:
@@ -212,7 +215,7 @@ class Cause:
     name: str
     area: str
     says: str
-    signs: tuple[Sign, ...]
+    signs: tuple[Sign | str, ...]  # a string is a sign that has only a text
     sample: str
     causes: tuple[str, ...]
     steps: tuple[str, ...]
@@ -227,7 +230,7 @@ class Cause:
     points_to: str = ""  # a clue that holds the real error, which the exception only reports
 
     def uses(self, clue: str) -> bool:
-        return clue in self.clues or any(sign.clue == clue for sign in self.signs)
+        return clue in self.clues or any(isinstance(sign, Sign) and sign.clue == clue for sign in self.signs)
 
     def templates(self) -> list[str]:
         """All of its texts for the user, to be extracted for translation."""

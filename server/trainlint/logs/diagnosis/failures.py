@@ -220,28 +220,32 @@ def _main_error_index(matched: list[tuple[PrintedError, CauseMatch]]) -> int:
     start = max((index for index, (error, _) in enumerate(matched) if error.link is ExceptionLink.NESTED), default=0)
     chosen = len(matched) - 1
     for index in range(chosen - 1, start - 1, -1):
-        (earlier, its_cause), (later, match) = matched[index], matched[chosen]
-        by_cause = matched[index + 1][0].link is ExceptionLink.CAUSE
-        named = its_cause.cause is not UNCAUGHT
-        from_load_helper = bool(later.frames) and is_load_helper(later.frames[-1].function)
-        if earlier.head.text.strip() == later.head.text.strip():
-            # Clean-up often raises the same error again. The first one shows where it began.
-            better = (by_cause or its_cause.cause.name not in _EXPECTED) and own_frame(earlier.frames) is not None
-        elif from_load_helper:
-            better = False  # only the helper's error names the file
-        elif match.wraps or match.launcher:
-            better = True
-        elif its_cause.weight is not None and match.weight is not None:
-            better = named and its_cause.weight <= match.weight
-        elif match.weight is not None:
-            better = named or (own_frame(earlier.frames) is not None and match.weight > Weight.STOP)
-        elif match.cause is UNCAUGHT:
-            better = named and (by_cause or its_cause.cause.name not in _EXPECTED)
-        else:
-            better = named and its_cause.cause.name not in _EXPECTED and its_cause.weight is None
-        if better:
+        if _explains(*matched[index], *matched[chosen], matched[index + 1][0].link is ExceptionLink.CAUSE):
             chosen = index
     return chosen
+
+
+def _explains(
+    earlier: PrintedError, its_cause: CauseMatch, later: PrintedError, match: CauseMatch, by_cause: bool
+) -> bool:
+    """Whether the earlier exception of a chain is the real error. `by_cause`: the next was raised `from` it."""
+    is_named = its_cause.cause is not UNCAUGHT
+    is_expected = its_cause.cause.name in _EXPECTED
+    has_own_frame = own_frame(earlier.frames) is not None
+    if earlier.head.text.strip() == later.head.text.strip():
+        # Clean-up often raises the same error again. The first one shows where it began.
+        return (by_cause or not is_expected) and has_own_frame
+    if later.frames and is_load_helper(later.frames[-1].function):
+        return False  # only the helper's error names the file
+    if match.wraps or match.launcher:
+        return True
+    if match.weight is not None:  # the later one is a kill, a timeout or a lost connection
+        if its_cause.weight is not None:
+            return is_named and its_cause.weight <= match.weight
+        return is_named or (has_own_frame and match.weight > Weight.STOP)
+    if match.cause is UNCAUGHT:
+        return is_named and (by_cause or not is_expected)
+    return is_named and not is_expected and its_cause.weight is None
 
 
 def _is_credible(error: PrintedError, match: CauseMatch) -> bool:

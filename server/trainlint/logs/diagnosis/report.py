@@ -6,9 +6,9 @@ from pathlib import Path
 
 from trainlint.findings import Advice, Finding, LogDetails, Related, Role, Severity, Span
 from trainlint.logs.causes import CAUSES, LOSS_NAN, UNCAUGHT, links, match_cause
-from trainlint.logs.causes.areas.own_modules import missing_module_in
 from trainlint.logs.causes.areas.versions import lacked_in
-from trainlint.logs.causes.model import Evidence, plain
+from trainlint.logs.causes.explanations.own_modules import missing_module_in
+from trainlint.logs.causes.model import Cause, Evidence, plain
 from trainlint.logs.curves.points import epoch_and_step, when
 from trainlint.logs.diagnosis.failures import PASSES_ON, Failure
 from trainlint.logs.diagnosis.job_runs import FileRun, joined
@@ -159,15 +159,7 @@ def _root_finding(home: FileRun, root: Failure, parts: list[FileRun]) -> Finding
     unknown_error = ""
     if cause is UNCAUGHT:
         message, advice, unknown_error = _explain_unknown(root, advice)
-    if root.weight in (Weight.LOST_PEER, Weight.SIGNAL) and root.match.cause.area != "data":
-        step = Message(
-            "If the job has other ranks or nodes, check the folder with all their logs: one may have failed first."
-        )
-        advice = replace(advice, steps=(step, *advice.steps))
-    if root.notice.startswith("hydra") and cause.name != "bad-arguments":
-        advice = replace(
-            advice, steps=(Message("Run it again with `HYDRA_FULL_ERROR=1` to see the traceback."), *advice.steps)
-        )
+    advice = replace(advice, steps=(*_where_to_look(root, cause), *advice.steps))
     own = _ranks(home, root)
     if len(parts) > 1 and len(own) == 1 and rank_of(home.path) is not None:
         message = sentences(Message("Rank {rank} failed first.", rank=min(own)), message)
@@ -193,13 +185,23 @@ def _root_finding(home: FileRun, root: Failure, parts: list[FileRun]) -> Finding
         is_explained=cause is not UNCAUGHT,
         unknown_error=unknown_error,
         exception=plain(evidence.head.partition(":")[0].rpartition(".")[2]),
-        lacked=lacked_in(evidence),
+        lacked=None if cause.name == "cuda-unavailable" else lacked_in(evidence),  # there, the build lacks it
         missing_module=missing_module_in(evidence),
         evidence=evidence if cause.reads_project else None,
         ranks=tuple(ranks),
         count=sum(copy.count for _, copy in copies),
     )
     return Finding(home.path, cause.name, cause.severity, message, place.span, tuple(related), log=details)
+
+
+def _where_to_look(root: Failure, cause: Cause) -> Iterator[Message]:
+    """The steps that come first if the log may lack the real error or its traceback."""
+    if root.notice.startswith("hydra") and cause.name != "bad-arguments":
+        yield Message("Run it again with `HYDRA_FULL_ERROR=1` to see the traceback.")
+    if root.weight in (Weight.LOST_PEER, Weight.SIGNAL) and root.match.cause.area != "data":
+        yield Message(
+            "If the job has other ranks or nodes, check the folder with all their logs: one may have failed first."
+        )
 
 
 def advice_given(root: Finding, settings: Mapping[str, str]) -> Advice:

@@ -17,31 +17,25 @@ _COMPLAINS = Regex(
     r"|\b(?:can ?not|can't|could ?not|couldn't|unable to|failed to|must (?:be|have)|should be|has no|no such"
     r"|(?:is|are|does|do)(?: not|n't)|not (?:found|supported|implemented|enough|divisible)|expected .{1,200}? (?:got"
     r"|found)|unexpected|unsupported|unrecognized|invalid|illegal|out of (?:range|bounds))\b)"
-    r"|错误[:：]|报错|失败|无法|不存在|找不到|不支持"
+    r"|错误[:：]|失败|无法|不存在|找不到|不支持"
 )
 # What a healthy run prints: a warning, another way that it takes, or the remark of a shell's tool or a C++ library.
 _GOES_ON = Regex(
     r"(?i)warn|deprecat|\b(?:using|will|defaulting|scratch|starting|creating|downloading|ignored|disabled|optional)\b"
-    r"|^[a-z./][\w./-]{0,80}+(?<!error)(?<!exception): |\.cc:\d|pip's|警告|将"
+    r"|^[a-z./][\w./-]{0,80}+(?<!error)(?<!exception): |^- |\.cc:\d|\.py:\d{1,9}+: |pip's|警告|将"
 )
 
 
 def lone_message(lines: Sequence[tuple[LocatedText, Prefix]]) -> PrintedError | None:
-    """From the first line that reads like an error. None if it, or a line after it, shows that the program goes on."""
+    """From the first line that reads like an error. None if any line is one that a healthy run prints."""
     pieces = [(line.cut(0, _LONGEST_LINE), prefix.level) for line, prefix in lines]
-    for at, (head, _) in enumerate(pieces):
-        if _is_error(*pieces[at]):
-            if any(_goes_on(line.text, level) for line, level in pieces[at + 1 :]):
-                return None
+    if any(_is_healthy(line.text, level) for line, level in pieces):
+        return None
+    for at, (head, level) in enumerate(pieces):
+        if level or _COMPLAINS.re.search(head.text) or match_cause(Evidence(head.text)).cause is not UNCAUGHT:
             return PrintedError(head, body=[line.text for line, _ in pieces[at + 1 :]], notice="bare-message")
     return None
 
 
-def _is_error(line: LocatedText, level: str) -> bool:
-    text = line.text
-    is_known = match_cause(Evidence(text)).cause is not UNCAUGHT
-    return not _goes_on(text, level) and (is_known or bool(level) or _COMPLAINS.re.search(text) is not None)
-
-
-def _goes_on(text: str, level: str) -> bool:
+def _is_healthy(text: str, level: str) -> bool:
     return level in ("DEBUG", "INFO", "WARNING") or mentions_recovery(text) or _GOES_ON.re.search(text) is not None

@@ -1,9 +1,10 @@
 """Graphs, shapes and optimizers."""
 
-from trainlint.logs.causes import general, links, seen
-from trainlint.logs.causes.areas import own_data, situations, versions
-from trainlint.logs.causes.general import Usual
-from trainlint.logs.causes.model import Cause, Fact, Guess, Seen, Sign, because, perhaps, probably
+from trainlint.logs.causes import links, seen, steps
+from trainlint.logs.causes.areas import versions
+from trainlint.logs.causes.explanations import situations
+from trainlint.logs.causes.model import Cause, Fact, Guess, Seen, because, perhaps, probably
+from trainlint.logs.causes.steps import Usual
 
 _ANOMALY = "Run once with `torch.autograd.set_detect_anomaly(True)`, to see which line of the forward pass causes it."
 _EMPTY = r"but got size 0 |Expected size 0 |tensor [ab] \(0\)|tensor of 0 elements|(?:input|array) of size 0\b"
@@ -22,12 +23,12 @@ CAUSES = (
         "autograd",
         "A tensor that the backward pass needs was changed in place.",
         signs=(
-            Sign("has been modified by an inplace operation"),
-            Sign("that requires grad * used in an in-place operation"),
-            Sign("is a view and is being modified inplace"),
-            Sign("has been modified inplace"),
-            Sign("received tensor_version * wrapper_version_snapshot"),
-            Sign("that doesn't stop gradient can't use inplace strategy"),
+            "has been modified by an inplace operation",
+            "that requires grad * used in an in-place operation",
+            "is a view and is being modified inplace",
+            "has been modified inplace",
+            "received tensor_version * wrapper_version_snapshot",
+            "that doesn't stop gradient can't use inplace strategy",
         ),
         sample="RuntimeError: one of the variables needed for gradient computation has been modified by an inplace "
         "operation: [torch.FloatTensor [8, 64]], which is output 0 of ReluBackward0, is at version 1; expected "
@@ -66,7 +67,7 @@ CAUSES = (
             _ANOMALY,
             "Write `x = x + y`, pass `inplace=False`, or `.clone()` the tensor first. Step the optimizers after all "
             "backward passes.",
-            general.AS_THE_PROJECT,
+            steps.AS_THE_PROJECT,
         ),
         links=(links.ANOMALY,),
     ),
@@ -75,10 +76,10 @@ CAUSES = (
         "autograd",
         "`backward()` went through a graph that an earlier `backward()` had freed.",
         signs=(
-            Sign("Trying to backward through the graph a second time"),
-            Sign("trying to backward through the same graph"),
-            Sign("because of retain_graph=False when calling backward"),
-            Sign("Error * You calculate backward twice for the same subgraph"),
+            "Trying to backward through the graph a second time",
+            "trying to backward through the same graph",
+            "because of retain_graph=False when calling backward",
+            "Error * You calculate backward twice for the same subgraph",
         ),
         sample="RuntimeError: Trying to backward through the graph a second time (or directly access saved tensors).",
         causes=(
@@ -89,7 +90,7 @@ CAUSES = (
             "Call `.detach()` on each tensor that is kept for the next step.",
             "Add the losses and call `backward()` once. `retain_graph=True` usually only hides the problem and leaks "
             "memory.",
-            general.AS_THE_PROJECT,
+            steps.AS_THE_PROJECT,
         ),
         links=(links.ANOMALY,),
     ),
@@ -97,10 +98,7 @@ CAUSES = (
         "no-grad-fn",
         "autograd",
         "The loss is not connected to any trainable parameter.",
-        signs=(
-            Sign("does not require grad and does not have a grad_fn"),
-            Sign("differentiated Tensors does not require grad"),
-        ),
+        signs=("does not require grad and does not have a grad_fn", "differentiated Tensors does not require grad"),
         sample="RuntimeError: element 0 of tensors does not require grad and does not have a grad_fn",
         facts=(
             probably(
@@ -123,7 +121,7 @@ CAUSES = (
             "Print `requires_grad` of the parameters and of each result, to find where it becomes False. Do not set "
             "it on the loss: that trains nothing.",
             "With checkpointing, pass `use_reentrant=False` or call `model.enable_input_require_grads()`.",
-            general.AS_THE_PROJECT,
+            steps.AS_THE_PROJECT,
         ),
         links=(links.TORCH + "autograd.html",),
     ),
@@ -131,80 +129,82 @@ CAUSES = (
         "shape-mismatch",
         "autograd",
         "The shapes of the tensors in one operation do not match.",
-        signs=tuple(
-            map(
-                Sign,
-                (
-                    *("must match the size of tensor", "must match the existing size", "shapes cannot be multiplied"),
-                    *("is invalid for input of size", "Sizes of tensors must match", "size mismatch", "shape mismatch"),
-                    *("could not be broadcast together", "could not broadcast input array", "cannot reshape"),
-                    *("doesn't match the broadcast shape", "must be the same as input size", "mat1 dim 1 must match"),
-                    *("stack expects each tensor to be equal size", "all input arrays must have the same shape"),
-                    *("Tensors must have same number of dimensions", "Dimension out of range", "Shapes must be equal"),
-                    *(
-                        "dimensions for the concatenation axis must match",
-                        "except for the concatenation axis must match",
-                    ),
-                    *(
-                        "Using a target size",
-                        "The shape of the mask",
-                        "Given normalized_shape",
-                        "inconsistent tensor size",
-                    ),
-                    *("must be equal to input_size", "Expected hidden size", "Expected size for first two dimensions"),
-                    *("Kernel size can't be greater than actual input size", "Output size is too small"),
-                    "Padding size should be less than",
-                    "input must have * dimensions, got",
-                    "For unbatched 2-D input, hx",
-                    *(
-                        "multi-target not supported",
-                        "only batches of spatial targets supported",
-                        "Expected target size",
-                    ),
-                    *(
-                        "has a mismatch in its core dimension",
-                        "inhomogeneous shape",
-                        "input and target shapes do not match",
-                    ),
-                    *("Broadcast dimension mismatch", "in ReshapeOp is invalid", "too many indices for"),
-                    *(
-                        "number of dims don't match in permute",
-                        "number of dimensions in the tensor input does not match",
-                    ),
-                    "expected input * channels, but got",
-                    "Expected input batch_size * to match target",
-                    "dimensional input for * dimensional weight",
-                    "D (unbatched) or * (batched) input",
-                    "D input (got * D input)",
-                    "running_mean should contain * elements",
-                    "shapes * not aligned",
-                    "einsum * does not broadcast",
-                    "EinopsError",
-                    "Dimensions must be equal",
-                    "axes don't match array",
-                    "setting an array element with a sequence",
-                    "invalid gradient at index",
-                    "Mismatch in shape: grad_output",
-                    "Input and output sizes should be greater than 0",
-                    "must have the same dimensions",
-                    "must have the same shape",
-                    "Input image size * doesn't match model",
-                    "Input height * match model",
-                    "expects embedding dimension of",
-                    "was expecting embedding dimension",
-                    "to have the same number of dimensions",
-                    "Expected input to have * dimensions",
-                    "inconsistent numbers of samples",
-                    "must have the same size",
-                    "Dimension out of range (expected * range of * but got",
-                    "is incompatible with * layer * shape",
-                    "Shapes * are incompatible",
-                    "(InvalidArgument) * shape",
-                    "(InvalidArgument) * must be equal",
-                    "(InvalidArgument) * dimension",
-                    "InvalidArgumentError: * shape",
-                ),
-            )
+        signs=(
+            "must match the size of tensor",
+            "must match the existing size",
+            "shapes cannot be multiplied",
+            "is invalid for input of size",
+            "Sizes of tensors must match",
+            "size mismatch",
+            "shape mismatch",
+            "could not be broadcast together",
+            "could not broadcast input array",
+            "cannot reshape",
+            "doesn't match the broadcast shape",
+            "must be the same as input size",
+            "mat1 dim 1 must match",
+            "stack expects each tensor to be equal size",
+            "Tensors must have same number of dimensions",
+            "Dimension out of range",
+            "Shapes must be equal",
+            "dimensions for the concatenation axis must match",
+            "except for the concatenation axis must match",
+            "Using a target size",
+            "The shape of the mask",
+            "Given normalized_shape",
+            "inconsistent tensor size",
+            "must be equal to input_size",
+            "Expected hidden size",
+            "Expected size for first two dimensions",
+            "Kernel size can't be greater than actual input size",
+            "Output size is too small",
+            "Padding size should be less than",
+            "input must have * dimensions, got",
+            "For unbatched 2-D input, hx",
+            "multi-target not supported",
+            "only batches of spatial targets supported",
+            "Expected target size",
+            "has a mismatch in its core dimension",
+            "inhomogeneous shape",
+            "input and target shapes do not match",
+            "Broadcast dimension mismatch",
+            "in ReshapeOp is invalid",
+            "too many indices for",
+            "number of dims don't match in permute",
+            "number of dimensions in the tensor input does not match",
+            "expected input * channels, but got",
+            "Expected input batch_size * to match target",
+            "dimensional input for * dimensional weight",
+            "D (unbatched) or * (batched) input",
+            "D input (got * D input)",
+            "running_mean should contain * elements",
+            "shapes * not aligned",
+            "einsum * does not broadcast",
+            "EinopsError",
+            "size shape must match input shape",
+            "Dimensions must be equal",
+            "axes don't match array",
+            "setting an array element with a sequence",
+            "invalid gradient at index",
+            "Mismatch in shape: grad_output",
+            "Input and output sizes should be greater than 0",
+            "must have the same dimensions",
+            "must have the same shape",
+            "Input image size * doesn't match model",
+            "Input height * match model",
+            "expects embedding dimension of",
+            "was expecting embedding dimension",
+            "to have the same number of dimensions",
+            "Expected input to have * dimensions",
+            "inconsistent numbers of samples",
+            "must have the same size",
+            "Dimension out of range (expected * range of * but got",
+            "is incompatible with * layer * shape",
+            "Shapes * are incompatible",
+            "(InvalidArgument) * shape",
+            "(InvalidArgument) * must be equal",
+            "(InvalidArgument) * dimension",
+            "InvalidArgumentError: * shape",
         ),
         sample="RuntimeError: mat1 and mat2 shapes cannot be multiplied (32x400 and 256x10)",
         facts=(
@@ -221,7 +221,7 @@ CAUSES = (
             probably(
                 _EMPTY,
                 "One of the tensors is empty.",
-                own_data.EMPTY_LABELS,
+                steps.EMPTY_LABELS,
                 "Check that the class names in the configuration are those of the labels.",
             ),
             because(
@@ -243,7 +243,7 @@ CAUSES = (
             perhaps(
                 r"shape '\[\d+, 3, \d+, \d+, \d+\]' is invalid|shape '\[-1, \d{1,3}\]' is invalid",
                 "The last layer may have been built for another number of classes.",
-                own_data.SET_CLASSES,
+                steps.SET_CLASSES,
             ),
             perhaps(
                 Seen(_SIDES, where=lambda a, b: min(a, b) > 1 and max(a, b) in (min(a, b) * n for n in (2, 3, 4, 8))),
@@ -279,9 +279,10 @@ CAUSES = (
                 "Check that every sample has labels, and that their names are in your list of classes.",
             ),
             perhaps(
-                r"only batches of spatial targets|Expected target size.{1,40}got \[\d+, \d+, \d+, [34]\]",
+                r"only batches of spatial targets|size shape must match"
+                r"|Expected target size.{1,40}got \[\d+, \d+, \d+, [34]\]",
                 "The masks may have a channel axis. The loss needs one class number for each pixel.",
-                own_data.ONE_CHANNEL,
+                steps.ONE_CHANNEL,
             ),
             perhaps(
                 r"multi-target not supported",
@@ -350,15 +351,10 @@ CAUSES = (
                 "Give the layer `num_features={given}`, or move the features to dimension 1 with `transpose`.",
             ),
             perhaps(
-                r"Size mismatch between tensors",
-                "The tensors of a `TensorDataset` have different lengths.",
-                "Give the inputs and the labels the same first dimension, with one row for each sample.",
-            ),
-            perhaps(
                 r"stack expects each|all input arrays must have the same shape",
                 "The items that are stacked have different shapes.",
-                'Resize or pad every sample to one shape, and open images with `.convert("RGB")`.',
-                own_data.CHECK_SAMPLES,
+                steps.ONE_SHAPE,
+                steps.CHECK_SAMPLES,
             ),
             perhaps(
                 r"Kernel size can't be greater|Output size is too small|Padding size should"
@@ -406,11 +402,7 @@ CAUSES = (
                 "last batch fails, pass `drop_last=True`.",
                 unless=[Seen(r"-packages/|:load_", "raiser"), r"shape '\[(?:1, |(?:-?\d+, ){5})"],
             ),
-            perhaps(
-                seen.REMOTE_CODE,
-                "The model's own code may be for another version of transformers.",
-                versions.EXPLANATIONS[0].step,
-            ),
+            perhaps(seen.REMOTE_CODE, versions.OF_REMOTE_CODE.cause, versions.OF_REMOTE_CODE.step),
             Fact(
                 r"multiplied \((?P<rows>\d+)x(?P<columns>\d+) and (?P<other_rows>\d+)x(?P<other_columns>\d+)\)",
                 "{rows}x{columns} was multiplied by {other_rows}x{other_columns}.",
@@ -447,8 +439,8 @@ CAUSES = (
         steps=(
             "Print `.shape` of each operand, and find the setting behind the size that differs: the input size, the "
             "sequence length, the channels or the number of classes. Make it match your data and weights.",
-            general.AS_THE_PROJECT,
-            general.COMPARE_COMMAND,
+            steps.AS_THE_PROJECT,
+            steps.COMPARE_COMMAND,
             Usual("If only the last batch fails, pass `drop_last=True`.", "drop_last"),
         ),
         links=(links.TORCH + "notes/broadcasting.html",),
@@ -458,17 +450,17 @@ CAUSES = (
         "autograd",
         "An index or a label is out of range.",
         signs=(
-            Sign("index out of range"),
-            Sign("is out of bounds"),
-            Sign("is out-of-bounds"),
-            Sign("IndexError: * out of range"),
-            Sign("cur_target >= 0 && cur_target < n_classes"),
-            Sign("Class values must be smaller than num_classes"),
-            Sign("(OutOfRange)"),
-            Sign("Target * is out of * bound"),
-            Sign("IndexError: * out of bound"),
-            Sign("selected index k out of range"),
-            Sign("Variable value (input) of OP(fluid.layers.embedding) expected"),
+            "index out of range",
+            "is out of bounds",
+            "is out-of-bounds",
+            "IndexError: * out of range",
+            "cur_target >= 0 && cur_target < n_classes",
+            "Class values must be smaller than num_classes",
+            "(OutOfRange)",
+            "Target * is out of * bound",
+            "IndexError: * out of bound",
+            "selected index k out of range",
+            "Variable value (input) of OP(fluid.layers.embedding) expected",
         ),
         sample="IndexError: Target 10 is out of bounds.",
         facts=(
@@ -481,12 +473,12 @@ CAUSES = (
                 Seen(r"list index out of range\n(?!.*split\().*\[(?:0|-1)\]", "statement"),
                 "The first or last item of a list is read, and the list may be empty. A search for files may have "
                 "found none.",
-                own_data.FIND_DATA,
+                steps.FIND_DATA,
             ),
             perhaps(
                 Seen(r"(?i)\[[^\]]*(?:label|class|\bcls)|(?:class\w*|names|categor\w*)\[|confusion", "call"),
                 "The data may have more classes than the configuration.",
-                own_data.SET_CLASSES,
+                steps.SET_CLASSES,
             ),
             perhaps(
                 [r"list index", Seen(r"split\(|\b(?:line|row|fields|parts|substr|items?|tokens)\[", "call")],
@@ -508,18 +500,14 @@ CAUSES = (
             probably(
                 r"out of range in self",
                 "An id or a position is outside its embedding table.",
-                Guess(
-                    "After adding tokens, call `model.resize_token_embeddings(len(tokenizer))`. Truncate to the "
-                    "model's longest sequence.",
-                    seen.NOT_TRANSFORMERS,
-                ),
+                Guess(steps.RESIZE_EMBEDDINGS, seen.NOT_TRANSFORMERS),
                 "Ids have to be from 0 to `num_embeddings` minus 1. If yours start at 1 or have gaps, number them "
                 "again from 0, or make the table larger than the largest id.",
             ),
             perhaps(
                 r"index (\d+) is out of bounds for \w+ [1-9] with size \1\b",
                 "The index is too large by one. The data may have more classes than the model.",
-                own_data.SET_CLASSES,
+                steps.SET_CLASSES,
             ),
             perhaps(
                 r"index (\d{2,9}) is out of bounds for \w+ 0 with size \1\b",
@@ -539,15 +527,8 @@ CAUSES = (
                 "`topk` asks for more values than there are.",
                 "Lower `k`. With fewer than 5 classes, turn the top-5 accuracy off.",
             ),
-            perhaps(
-                r"with size 0\b",
-                "The array is empty.",
-                own_data.EMPTY_LABELS,
-            ),
-            Fact(
-                r"Target (?P<label>-?\d+) is out",
-                "The label is {label}.",
-            ),
+            perhaps(r"with size 0\b", "The array is empty.", steps.EMPTY_LABELS),
+            Fact(r"Target (?P<label>-?\d+) is out", "The label is {label}."),
             Fact(
                 r"index (?P<index>-?\d+) is out of bounds for \w+ (?P<dimension>\d+) with size (?P<size>\d+)",
                 "Index {index} was used on dimension {dimension}, of size {size}.",
@@ -566,8 +547,8 @@ CAUSES = (
                 "of each line of the label files, and the number of classes.",
                 "example data",
             ),
-            general.AS_THE_PROJECT,
-            general.COMPARE_COMMAND,
+            steps.AS_THE_PROJECT,
+            steps.COMPARE_COMMAND,
         ),
         links=(links.TORCH + "generated/torch.nn.Embedding.html",),
     ),
@@ -576,25 +557,22 @@ CAUSES = (
         "autograd",
         "The optimizer was given no parameters.",
         signs=(
-            Sign("optimizer got an empty parameter list"),
-            Sign("parameters argument given to the Optimizer should not be None"),
+            "optimizer got an empty parameter list",
+            "parameters argument given to the Optimizer should not be None",
         ),
         sample="ValueError: optimizer got an empty parameter list",
         causes=(
             "A filter on `requires_grad` or on names may leave nothing.",
             "Layers may be kept in a plain list, or the `parameters()` generator may be used up.",
         ),
-        steps=(
-            "Print the names that pass the filter. Keep layers in `nn.ModuleList`.",
-            general.AS_THE_PROJECT,
-        ),
+        steps=("Print the names that pass the filter. Keep layers in `nn.ModuleList`.", steps.AS_THE_PROJECT),
         links=(links.TORCH + "optim.html",),
     ),
     Cause(
         "batchnorm-single-sample",
         "autograd",
         "A normalization layer got a single value per channel in training mode.",
-        signs=(Sign("Expected more than 1 value per channel"), Sign("Expected more than 1 spatial element")),
+        signs=("Expected more than 1 value per channel", "Expected more than 1 spatial element"),
         sample="ValueError: Expected more than 1 value per channel when training, got input size torch.Size([1, "
         "256, 1, 1])",
         facts=(Fact(rf"input size (?:torch.Size\()?(?P<shape>{_SHAPE})", "Its input had the shape {shape}."),),

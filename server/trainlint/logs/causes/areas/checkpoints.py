@@ -1,6 +1,6 @@
 """Loading and saving weights."""
 
-from trainlint.logs.causes import general, links, seen
+from trainlint.logs.causes import links, seen, steps
 from trainlint.logs.causes.model import Cause, Fact, Guess, Seen, Sign, because, perhaps, probably
 
 _LOADING = ("torch/serialization.py", "paddle/framework/io.py")
@@ -17,21 +17,21 @@ CAUSES = (
         "checkpoints",
         "The file that was being loaded is damaged, or is not a checkpoint.",
         signs=(
-            Sign("PytorchStreamReader failed"),
-            Sign("unexpected EOF, expected * more bytes"),
-            Sign("storage has wrong size"),
-            Sign("storage has wrong byte size"),
-            Sign("Invalid magic number; corrupt file"),
-            Sign("Error while deserializing header"),
-            Sign("Unable to load weights from pytorch checkpoint"),
-            Sign("Weights only load failed * Unsupported operand"),
-            Sign("You seem to have cloned a repository without having git-lfs"),
+            "PytorchStreamReader failed",
+            "unexpected EOF, expected * more bytes",
+            "storage has wrong size",
+            "storage has wrong byte size",
+            "Invalid magic number; corrupt file",
+            "Error while deserializing header",
+            "Unable to load weights from pytorch checkpoint",
+            "Weights only load failed * Unsupported operand",
+            "You seem to have cloned a repository without having git-lfs",
             Sign("EOFError", _LOADING),
             Sign("invalid load key", _LOADING),
             Sign("pickle data was truncated", _LOADING),
             Sign("[Errno 22] Invalid argument", _READING),
-            Sign("paddle.load can not parse the file"),
-            Sign("is damaged: * checksum * is wrong"),
+            "paddle.load can not parse the file",
+            "is damaged: * checksum * is wrong",
             *(Sign(problem, _HELPER) for problem in _HELPER_FINDS),
         ),
         sample="RuntimeError: PytorchStreamReader failed reading zip archive: failed finding central directory",
@@ -90,11 +90,11 @@ CAUSES = (
         "checkpoints",
         "`torch.load` refused a file that holds more than tensors, which is the default in PyTorch 2.6 and newer.",
         signs=(
-            Sign("Weights only load failed"),
+            "Weights only load failed",
             # 149 opens every pickle of protocol 4 or 5. Damage gives other numbers.
-            Sign("Weights only load failed * Unsupported operand 149"),
-            Sign("Unsupported global: GLOBAL"),
-            Sign("Cannot use weights_only=True"),
+            "Weights only load failed * Unsupported operand 149",
+            "Unsupported global: GLOBAL",
+            "Cannot use weights_only=True",
         ),
         sample="_pickle.UnpicklingError: Weights only load failed. This file can still be loaded.\n"
         "\tWeightsUnpickler error: Unsupported global: GLOBAL argparse.Namespace was not an allowed global by default.",
@@ -131,7 +131,7 @@ CAUSES = (
         "checkpoint-device-unavailable",
         "checkpoints",
         "The checkpoint was saved from a GPU that this process does not have.",
-        signs=(Sign("Attempting to deserialize object on"), Sign("don't know how to restore data location")),
+        signs=("Attempting to deserialize object on", "don't know how to restore data location"),
         sample="RuntimeError: Attempting to deserialize object on CUDA device 3 but torch.cuda.device_count() is 1.",
         facts=(
             _FILE_NOT_LOADED,
@@ -150,11 +150,11 @@ CAUSES = (
         "checkpoints",
         "The names in the checkpoint do not match those in the model.",
         signs=(
-            Sign("in loading state_dict for"),
-            Sign("Missing key(s) in state_dict"),
-            Sign("Unexpected key(s) in state_dict"),
-            Sign("loaded state dict has a different number of parameter groups"),
-            Sign("loaded state dict contains a parameter group that doesn't match"),
+            "in loading state_dict for",
+            "Missing key(s) in state_dict",
+            "Unexpected key(s) in state_dict",
+            "loaded state dict has a different number of parameter groups",
+            "loaded state dict contains a parameter group that doesn't match",
         ),
         sample="RuntimeError: Error(s) in loading state_dict for Net:\n"
         '\tMissing key(s) in state_dict: "fc.weight".\n\tUnexpected key(s) in state_dict: "module.fc.weight".',
@@ -204,7 +204,7 @@ CAUSES = (
         steps=(
             "Load the checkpoint that belongs to this model, with the configuration and the versions that saved it.",
             "Compare both lists of keys. Use `strict=False` only for layers that are meant to be new.",
-            general.AS_THE_PROJECT,
+            steps.AS_THE_PROJECT,
         ),
         links=(links.SAVING,),
     ),
@@ -213,12 +213,12 @@ CAUSES = (
         "checkpoints",
         "A weight in the checkpoint has a different shape in the model.",
         signs=(
-            Sign("in loading state_dict for * size mismatch for"),
-            Sign("in loading state_dict for * While copying the parameter named"),
-            Sign("size mismatch for * copying a param"),
-            Sign("Trying to set a tensor of shape * this look"),
-            Sign("Cannot load * expected shape * but got"),
-            Sign("Shape not match * while loading"),
+            "in loading state_dict for * size mismatch for",
+            "in loading state_dict for * While copying the parameter named",
+            "size mismatch for * copying a param",
+            "Trying to set a tensor of shape * this look",
+            "Cannot load * expected shape * but got",
+            "Shape not match * while loading",
         ),
         sample="RuntimeError: Error(s) in loading state_dict for Net:\n"
         "\tsize mismatch for fc.weight: copying a param with "
@@ -262,7 +262,7 @@ CAUSES = (
             "configuration.",
             "To fine-tune with a new head, delete those keys and then load with `strict=False`. That option alone "
             "does not skip them.",
-            general.AS_THE_PROJECT,
+            steps.AS_THE_PROJECT,
         ),
         links=(links.SAVING,),
     ),
@@ -271,11 +271,11 @@ CAUSES = (
         "checkpoints",
         "A file could not be written. Usually the disk or your quota is full.",
         signs=(
-            Sign("No space left on device"),
-            Sign("Disk quota exceeded"),
-            Sign("PytorchStreamWriter failed writing"),
-            Sign("inline_container.cc * unexpected pos"),
-            Sign("Not enough disk space"),
+            "No space left on device",
+            "Disk quota exceeded",
+            "PytorchStreamWriter failed writing",
+            "inline_container.cc * unexpected pos",
+            "Not enough disk space",
             Sign("Unknown error -1", ("serialization.py:_save", "serialization.py:_legacy_save")),
         ),
         sample="OSError: [Errno 28] No space left on device",

@@ -4,6 +4,11 @@ from trainlint.logs.causes import links, seen
 from trainlint.logs.causes.model import Cause, Fact, Seen, Sign, because, perhaps, probably
 
 _TOOLKIT = "Install the CUDA toolkit of the version in `torch.version.cuda`, and set `CUDA_HOME` to its folder."
+UNKNOWN_ARCHITECTURE = probably(
+    Seen(r"Unsupported gpu architecture|Unknown CUDA arch", "all"),
+    "The CUDA toolkit or torch does not know this architecture. It may be older than the GPU.",
+    'Install a newer version, or build for an older architecture: `export TORCH_CUDA_ARCH_LIST="8.0+PTX"`.',
+)
 _TOOLS = (
     because(
         Seen(r"Python\.h\W+(?:No such|file not found|没有)", "all"),
@@ -44,12 +49,7 @@ _TOOLS = (
         "Install a GCC that both support (at least 9; at most 11 for CUDA 11), and name it: `export CC=gcc-10 "
         "CXX=g++-10`.",
     ),
-    probably(
-        Seen(r"Unsupported gpu architecture", "all"),
-        "The CUDA toolkit does not know this architecture. It may be older than the GPU.",
-        _TOOLKIT,
-        'Or build for an older architecture: `export TORCH_CUDA_ARCH_LIST="8.0+PTX"`.',
-    ),
+    UNKNOWN_ARCHITECTURE,
     because(
         Seen(r"THC/THC", "all"),
         "The extension uses THC, which PyTorch 1.11 removed.",
@@ -73,20 +73,17 @@ CAUSES = (
         "environment",
         "A C++ or CUDA extension could not be compiled.",
         signs=(
-            *map(
-                Sign,
-                (
-                    *("Error building extension", "Error compiling objects for extension", "Command '['ninja'"),
-                    *(
-                        "CUDA_HOME environment variable is not set",
-                        "CUDA_HOME does not exist",
-                        "Command '['where', 'cl']",
-                    ),
-                    *("Unable to JIT load the", "Command '['which', 'c++']", "Microsoft Visual C++ * is required"),
-                ),
-            ),
-            Sign("No such file or directory: * bin/nvcc'"),
-            Sign("object has no attribute 'ds_opt_adam'"),
+            "Error building extension",
+            "Error compiling objects for extension",
+            "Command '['ninja'",
+            "CUDA_HOME environment variable is not set",
+            "CUDA_HOME does not exist",
+            "Command '['where', 'cl']",
+            "Unable to JIT load the",
+            "Command '['which', 'c++']",
+            "Microsoft Visual C++ * is required",
+            "No such file or directory: * bin/nvcc'",
+            "object has no attribute 'ds_opt_adam'",
             Sign("cannot open shared object file * No such file", ("cpp_extension.py",)),
         ),
         sample="RuntimeError: Error building extension 'fused_adam'",
@@ -126,22 +123,15 @@ CAUSES = (
                 Sign(name, is_vague=True)
                 for name in ("BackendCompilerFailed", "InductorError", "CompilationError", "torch._dynamo.exc.")
             ),
-            *map(
-                Sign,
-                (
-                    "out of resource: shared memory",
-                    *(
-                        "Failed to find C compiler",
-                        "No working C++ compiler",
-                        "Cannot find a working triton installation",
-                    ),
-                    *("libcuda.so cannot found", "PassManager::run failed", "Triton Error [CUDA]: device kernel image"),
-                    *(
-                        "not yet supported for torch.compile",
-                        "Dynamo is not supported on Python",
-                    ),
-                ),
-            ),
+            "out of resource: shared memory",
+            "Failed to find C compiler",
+            "No working C++ compiler",
+            "Cannot find a working triton installation",
+            "libcuda.so cannot found",
+            "PassManager::run failed",
+            "Triton Error [CUDA]: device kernel image",
+            "not yet supported for torch.compile",
+            "Dynamo is not supported on Python",
             Sign("CalledProcessError", ("/triton/",)),
         ),
         sample="Traceback (most recent call last):\n"

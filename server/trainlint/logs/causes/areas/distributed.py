@@ -1,6 +1,6 @@
 """Process groups and their launchers."""
 
-from trainlint.logs.causes import general, links, seen
+from trainlint.logs.causes import links, seen, steps
 from trainlint.logs.causes.model import Cause, Fact, Guess, Seen, Sign, because, perhaps, probably
 from trainlint.logs.events import Weight
 
@@ -82,13 +82,14 @@ CAUSES = (
         "distributed",
         "NCCL, which connects the GPUs, failed.",
         signs=(
-            *map(
-                Sign,
-                ("NCCL error", "ncclSystemError", "ncclInternalError", "ncclUnhandledCudaError", "ncclInvalidUsage"),
-            ),
-            Sign("NCCL error * unhandled cuda error"),
-            Sign("Duplicate GPU detected"),
-            Sign("Distributed package doesn't have NCCL built in"),
+            "NCCL error",
+            "ncclSystemError",
+            "ncclInternalError",
+            "ncclUnhandledCudaError",
+            "ncclInvalidUsage",
+            "NCCL error * unhandled cuda error",
+            "Duplicate GPU detected",
+            "Distributed package doesn't have NCCL built in",
             Sign("NCCL error * remote process exited", weight=Weight.LOST_PEER),
             Sign("NCCL error * Connection closed by remote peer", weight=Weight.LOST_PEER),
             Sign("ncclRemoteError", weight=Weight.LOST_PEER),
@@ -179,10 +180,10 @@ CAUSES = (
         "distributed",
         "DistributedDataParallel waited for the gradient of a parameter that was not used for the loss.",
         signs=(
-            Sign("Expected to have finished reduction in the prior iteration"),
-            Sign("has parameters that were not used in producing the loss"),
-            Sign("A serious error has occurred here * find_unused_parameters=True"),
-            Sign("outputs derived from the module parameters must participate in"),
+            "Expected to have finished reduction in the prior iteration",
+            "has parameters that were not used in producing the loss",
+            "A serious error has occurred here * find_unused_parameters=True",
+            "outputs derived from the module parameters must participate in",
         ),
         sample="RuntimeError: Expected to have finished reduction in the prior iteration before starting a new one.\n"
         "Parameter indices which did not receive grad for rank 0: 4 5",
@@ -201,7 +202,7 @@ CAUSES = (
             "Run with `TORCH_DISTRIBUTED_DEBUG=DETAIL` to see their names. Remove or freeze them before you wrap the "
             "model.",
             "Or pass `find_unused_parameters=True`, which makes each step slower.",
-            general.AS_THE_PROJECT,
+            steps.AS_THE_PROJECT,
         ),
         links=(links.DDP,),
     ),
@@ -210,10 +211,10 @@ CAUSES = (
         "distributed",
         "DistributedDataParallel got one parameter's gradient twice in one step.",
         signs=(
-            Sign("Expected to mark a variable ready only once"),
-            Sign("has been marked as ready twice"),
-            Sign("when parameter * has been ready before"),
-            Sign("The parameter * has already been reduced"),
+            "Expected to mark a variable ready only once",
+            "has been marked as ready twice",
+            "when parameter * has been ready before",
+            "The parameter * has already been reduced",
         ),
         sample="RuntimeError: Expected to mark a variable ready only once.",
         facts=(Fact(r"with name (?P<name>\S{1,200}) has been marked", "It is {name}."),),
@@ -222,10 +223,10 @@ CAUSES = (
             "A parameter may be used outside `forward`.",
         ),
         steps=(
-            "Pass `use_reentrant=False` to `checkpoint`, or turn gradient checkpointing off.",
+            steps.NOT_REENTRANT,
             "Turn `find_unused_parameters` off (for the Trainer, `ddp_find_unused_parameters=False`), or pass "
             "`static_graph=True`.",
-            general.AS_THE_PROJECT,
+            steps.AS_THE_PROJECT,
         ),
         links=(links.DDP,),
     ),
@@ -234,15 +235,10 @@ CAUSES = (
         "distributed",
         "The port that the ranks connect to is already in use.",
         signs=(
-            *map(
-                Sign,
-                (
-                    "Address already in use",
-                    "EADDRINUSE",
-                    "The server socket has failed to listen",
-                    "The server socket has failed to bind",
-                ),
-            ),
+            "Address already in use",
+            "EADDRINUSE",
+            "The server socket has failed to listen",
+            "The server socket has failed to bind",
             Sign("Address already in use", _JOINING),
         ),
         sample="torch.distributed.DistNetworkError: The server socket has failed to listen on any local network "
@@ -279,10 +275,10 @@ CAUSES = (
         "distributed",
         "A distributed function was called before `init_process_group`.",
         signs=(
-            Sign("Default process group has not been initialized"),
-            Sign("Default process group is not initialized"),
-            Sign("The global group is not initialized"),
-            Sign("DeepSpeed backend not set"),
+            "Default process group has not been initialized",
+            "Default process group is not initialized",
+            "The global group is not initialized",
+            "DeepSpeed backend not set",
         ),
         sample="ValueError: Default process group has not been initialized, please make sure to call "
         "init_process_group.",
@@ -297,7 +293,7 @@ CAUSES = (
         causes=("Code that was written for several GPUs may have been started with plain `python`.",),
         steps=(
             "Start it with `torchrun --nproc_per_node=1`, or guard the call with `dist.is_initialized()`.",
-            general.AS_THE_PROJECT,
+            steps.AS_THE_PROJECT,
         ),
         links=(links.DISTRIBUTED,),
     ),
@@ -306,8 +302,8 @@ CAUSES = (
         "distributed",
         "The processes of the job did not find each other.",
         signs=(
-            Sign("use_libuv was requested but PyTorch was buil"),
-            Sign("No rendezvous handler for"),
+            "use_libuv was requested but PyTorch was buil",
+            "No rendezvous handler for",
             *(
                 Sign(text, weight=Weight.STOP)
                 for text in (
@@ -349,9 +345,9 @@ CAUSES = (
                 "This build of torch has no libuv, which is common on Windows.",
                 "Set `USE_LIBUV=0`, or run one process without a launcher.",
             ),
-            Fact(r"(?P<joined>\d{1,9})/(?P<total>\d{1,9}) clients joined", "Only {joined} of {total} joined."),
             Fact(
-                r"world_size=(?P<total>\d+), (?:num_workers_joined|worker_count)=(?P<joined>\d+)",
+                r"(?P<joined>\d{1,9})/(?P<total>\d{1,9}) clients joined"
+                r"|world_size=(?P<total>\d+), (?:num_workers_joined|worker_count)=(?P<joined>\d+)",
                 "Only {joined} of {total} joined.",
             ),
             Fact(r"connect to \((?P<host>[\w.:-]{1,80}), (?P<port>\d+)\)", "Nothing answered at {host}, port {port}."),
@@ -372,9 +368,9 @@ CAUSES = (
         "distributed",
         "The launcher passed the local rank as an argument that the script does not accept.",
         signs=(
-            Sign("unrecognized arguments: --local-rank"),
-            Sign("unrecognized arguments: --local_rank"),
-            Sign("specified arguments are not used by * ArgumentParser: ['--local-rank"),
+            "unrecognized arguments: --local-rank",
+            "unrecognized arguments: --local_rank",
+            "specified arguments are not used by * ArgumentParser: ['--local-rank",
         ),
         sample="train.py: error: unrecognized arguments: --local-rank=0",
         causes=("From PyTorch 2.0, `torch.distributed.launch` passes `--local-rank`, with a hyphen.",),
@@ -388,10 +384,7 @@ CAUSES = (
         "distributed-env-missing",
         "distributed",
         "An environment variable that a launcher sets is missing.",
-        signs=(
-            Sign("environment variable * expected, but not set"),
-            *(Sign(f"KeyError: '{name}'") for name in _VARIABLES),
-        ),
+        signs=("environment variable * expected, but not set", *(Sign(f"KeyError: '{name}'") for name in _VARIABLES)),
         sample="KeyError: 'LOCAL_RANK'",
         facts=(Fact(r"(?:variable |KeyError: ')(?P<variable>[A-Z_]{4,40})", "It is {variable}."),),
         causes=("The script may have been started with plain `python`, or with the wrong launcher.",),

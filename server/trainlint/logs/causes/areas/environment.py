@@ -1,7 +1,8 @@
 """Packages, their versions, and downloads."""
 
-from trainlint.logs.causes import general, links, seen
-from trainlint.logs.causes.areas import old_code, own_modules, versions
+from trainlint.logs.causes import links, seen, steps
+from trainlint.logs.causes.areas import versions
+from trainlint.logs.causes.explanations import old_code, own_modules
 from trainlint.logs.causes.model import Cause, Fact, Guess, Seen, Sign, because, perhaps, probably
 
 _LIBRARIES = (
@@ -26,13 +27,16 @@ CAUSES = (
         "A module or a program was not found in the environment that the job ran in.",
         signs=(
             Sign(notice="no-command"),
-            *map(Sign, ("No module named", "ModuleNotFoundError", "PackageNotFoundError", "DistributionNotFound")),
+            "No module named",
+            "ModuleNotFoundError",
+            "PackageNotFoundError",
+            "DistributionNotFound",
             Sign("command not found", notice="not-started"),
-            Sign("ImportError: * not found in your environment"),
+            "ImportError: * not found in your environment",
             Sign("ImportError: * install", is_vague=True),
-            Sign("make sure you have * installed"),
+            "make sure you have * installed",
             Sign("requires * to be installed", is_vague=True),
-            Sign("Ninja is required to load"),
+            "Ninja is required to load",
         ),
         sample="ModuleNotFoundError: No module named 'einops'",
         facts=(
@@ -41,7 +45,11 @@ CAUSES = (
                 "Python found torch's source folder, or a damaged installation.",
                 "Start from another folder, or install torch again.",
             ),
-            Fact(r"'(?P<command>[\w.-]{1,40})' ?(?:不是|is not recognized)", "It is {command}."),
+            Fact(
+                r"'(?P<command>[\w.-]{1,40})' ?(?:不是|is not recognized)"
+                r"|(?P<command>\S{1,40}): command not found",
+                "It is {command}.",
+            ),
             because(
                 r"command not found|不是内部|is not recognized as",
                 "The command is not on the PATH: its environment is not active, or its package is not installed there.",
@@ -72,7 +80,7 @@ CAUSES = (
             because(
                 r"named 'flash_attn'|: flash_attn\b",
                 "flash-attn is not installed. It needs Linux and an Ampere GPU or a newer one.",
-                "Run `pip install flash-attn --no-build-isolation`.",
+                "Run `pip install -U flash-attn --no-build-isolation`.",
                 'Or load the model with `attn_implementation="sdpa"`.',
             ),
             because(
@@ -143,7 +151,6 @@ CAUSES = (
                 unless=r"named '?(?:datasets|evaluate)\b",  # projects have modules of these names too
             ),
             Fact(r"No module named '?(?P<module>[\w.]{1,120})", "It is {module}."),
-            Fact(r"(?P<command>\S{1,40}): command not found", "It is {command}."),
         ),
         causes=(
             "The package may not be installed for the Python that runs the job, for example because the environment "
@@ -174,34 +181,32 @@ CAUSES = (
         "environment",
         "A compiled library is missing, or does not match the other libraries or this machine.",
         signs=(
-            Sign("[WinError 126]"),
-            Sign("[WinError 127]"),
-            Sign("Could not load libtorchcodec"),
-            Sign("Could not infer dtype of numpy.float32"),
-            Sign("Could not infer dtype of numpy.int64"),
-            Sign("Library cudart is not initialized"),
-            *map(
-                Sign,
-                (
-                    *(
-                        "ImportError: * undefined symbol",
-                        "undefined symbol",
-                        "symbol lookup error",
-                        "DLL load failed",
-                        "Symbol not found",
-                    ),
-                    *("numpy.dtype size changed", "numpy.ndarray size changed", "_ARRAY_API not found"),
-                    *("multiarray failed to import", "Numpy is not available", "Couldn't load custom C++ ops"),
-                    *("operator torchvision::nms does not exist", "compiled with different CUDA"),
-                    "cannot open shared object file * No such file",
-                    "ImportError: * DLL load failed",
-                    "ImportError: * multiarray failed to import",
-                    "ImportError: * NumPy 1.x cannot be run",
-                    "version GLIBC * not found",
-                    "The detected CUDA version * mismatches",
-                    "Installed CUDA version * does not match",
-                ),
-            ),
+            "[WinError 126]",
+            "[WinError 127]",
+            "Could not load libtorchcodec",
+            "Could not infer dtype of numpy.float32",
+            "Could not infer dtype of numpy.int64",
+            "Library cudart is not initialized",
+            "ImportError: * undefined symbol",
+            "undefined symbol",
+            "symbol lookup error",
+            "DLL load failed",
+            "Symbol not found",
+            "numpy.dtype size changed",
+            "numpy.ndarray size changed",
+            "_ARRAY_API not found",
+            "multiarray failed to import",
+            "Numpy is not available",
+            "Couldn't load custom C++ ops",
+            "operator torchvision::nms does not exist",
+            "compiled with different CUDA",
+            "cannot open shared object file * No such file",
+            "ImportError: * DLL load failed",
+            "ImportError: * multiarray failed to import",
+            "ImportError: * NumPy 1.x cannot be run",
+            "version GLIBC * not found",
+            "The detected CUDA version * mismatches",
+            "Installed CUDA version * does not match",
             Sign(signal="ILL"),
         ),
         sample="ImportError: /env/site-packages/flash_attn_2_cuda.so: undefined symbol: _ZN3c104cuda9SetDeviceEi",
@@ -229,7 +234,7 @@ CAUSES = (
             probably(
                 r"torchvision::nms|custom C\+\+ ops|compiled with different CUDA",
                 "torchvision or torchaudio may be built for another version of torch or CUDA.",
-                "Uninstall torch, torchvision and torchaudio, and install them in one command from one index.",
+                steps.REINSTALL_TORCH,
             ),
             probably(
                 r"nvJitLink|libcudnn\w*\.so[.\d]*: undefined|libcublas\w*\.so[.\d]*: undefined",
@@ -297,7 +302,7 @@ CAUSES = (
         steps=(
             "Install the failing package in the build for your versions of the framework and CUDA, or build it again: "
             "`pip install --no-cache-dir --no-build-isolation --force-reinstall --no-deps PACKAGE`.",
-            general.AS_THE_PROJECT,
+            steps.AS_THE_PROJECT,
         ),
         links=(links.INSTALL, "https://numpy.org/devdocs/user/troubleshooting-importerror.html"),
     ),
@@ -307,9 +312,9 @@ CAUSES = (
         "The code uses a name that the imported library does not have.",
         signs=(
             *(Sign(f"AttributeError: module '{name} * has no attribute") for name in _LIBRARIES),
-            Sign("cannot import name * site-packages"),
-            Sign("cannot import name * dist-packages"),
-            Sign("cannot import name * from 'collections'"),
+            "cannot import name * site-packages",
+            "cannot import name * dist-packages",
+            "cannot import name * from 'collections'",
             *(
                 Sign(f"No module named '{name}'")
                 for name in (
@@ -320,9 +325,9 @@ CAUSES = (
                     "imp",
                 )
             ),
-            Sign("was removed in the NumPy"),
-            Sign("This function was deprecated * and is now removed"),
-            Sign("unexpected keyword argument 'evaluation_strategy'"),
+            "was removed in the NumPy",
+            "This function was deprecated * and is now removed",
+            "unexpected keyword argument 'evaluation_strategy'",
         ),
         sample="AttributeError: module 'numpy' has no attribute 'float'.",
         facts=(
@@ -364,8 +369,11 @@ CAUSES = (
             versions.KNOWN_CHANGE,
             *versions.EXPLANATIONS,
             versions.IN_NAMED_MODULE,
-            Fact(r"module '(?P<module>[\w.]{1,80})' has no attribute '(?P<name>\w{1,80})'", "It is `{module}.{name}`."),
-            Fact(r"import name '(?P<name>\w{1,80})' from '(?P<module>[\w.]{1,120})'", "It is `{module}.{name}`."),
+            Fact(
+                r"module '(?P<module>[\w.]{1,80})' has no attribute '(?P<name>\w{1,80})'"
+                r"|import name '(?P<name>\w{1,80})' from '(?P<module>[\w.]{1,120})'",
+                "It is `{module}.{name}`.",
+            ),
             Fact(r"(?:named|argument) '(?P<name>[\w.]{1,120})'", "It is `{name}`."),
         ),
         causes=(
@@ -373,7 +381,7 @@ CAUSES = (
             Guess("The name may be mistyped.", seen.RAISED_BY_PACKAGE),
         ),
         steps=(
-            general.OTHER_VERSIONS,
+            steps.OTHER_VERSIONS,
             Guess(versions.CHANGE_THE_LINE, seen.RAISED_BY_PACKAGE),
             "If that version should have the name, uninstall the library and install it again.",
         ),
@@ -387,19 +395,22 @@ CAUSES = (
         "environment",
         "A model or dataset was not found on this machine, and could not be downloaded.",
         signs=(
-            *map(
-                Sign,
-                (
-                    *("GatedRepoError", "RepositoryNotFoundError", "LocalEntryNotFoundError", "HfHubHTTPError"),
-                    *("HFValidationError", "OfflineModeIsEnabled", "trying to access a gated repo"),
-                    *("is not a local folder and is not a valid model identifier", "Incorrect path_or_model_id"),
-                    *("host='huggingface.co'", "host='hf-mirror.com'", "and we cannot find the requested files in the"),
-                    "We couldn't connect to * to load",
-                    "Can't load * huggingface.co/models",
-                    "Couldn't reach * on the Hub",
-                    "DatasetNotFoundError",
-                ),
-            ),
+            "GatedRepoError",
+            "RepositoryNotFoundError",
+            "LocalEntryNotFoundError",
+            "HfHubHTTPError",
+            "HFValidationError",
+            "OfflineModeIsEnabled",
+            "trying to access a gated repo",
+            "is not a local folder and is not a valid model identifier",
+            "Incorrect path_or_model_id",
+            "host='huggingface.co'",
+            "host='hf-mirror.com'",
+            "and we cannot find the requested files in the",
+            "We couldn't connect to * to load",
+            "Can't load * huggingface.co/models",
+            "Couldn't reach * on the Hub",
+            "DatasetNotFoundError",
             *(
                 Sign(text, _HUB)
                 for text in (

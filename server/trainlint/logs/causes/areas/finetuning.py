@@ -1,6 +1,6 @@
 """Fine-tuning large models: quantization, adapters, fast attention and sharding."""
 
-from trainlint.logs.causes import general, links
+from trainlint.logs.causes import links, steps
 from trainlint.logs.causes.model import Cause, Fact, Sign, because, perhaps, probably
 
 OTHER_ATTENTION = (
@@ -16,23 +16,18 @@ CAUSES = (
         "quantized-model-misuse",
         "fine-tuning",
         "A quantized model was placed, converted or trained in a way that it does not support.",
-        signs=tuple(
-            map(
-                Sign,
-                (
-                    *("You can't train a model that has been loaded", "cannot perform fine-tuning on purely quantized"),
-                    *("Some modules are dispatched on the CPU or the disk", "is not supported for 4-bit or 8-bit"),
-                    *(
-                        "is not supported for 8-bit",
-                        "is not supported for 4-bit",
-                        "Blockwise quantization only supports",
-                    ),
-                    *("cublasLt ran into an error", "model that has some modules offloaded"),
-                    "You can't pass load_in_4bit",
-                    "'BitsAndBytesConfig' object has no attribute 'get_loading_attributes'",
-                    "The model is quantized with * but you are passing",
-                ),
-            )
+        signs=(
+            "You can't train a model that has been loaded",
+            "cannot perform fine-tuning on purely quantized",
+            "Some modules are dispatched on the CPU or the disk",
+            "is not supported for 8-bit",
+            "is not supported for 4-bit",
+            "Blockwise quantization only supports",
+            "cublasLt ran into an error",
+            "model that has some modules offloaded",
+            "You can't pass load_in_4bit",
+            "'BitsAndBytesConfig' object has no attribute 'get_loading_attributes'",
+            "The model is quantized with * but you are passing",
         ),
         sample="ValueError: You cannot perform fine-tuning on purely quantized models.",
         facts=(
@@ -81,11 +76,11 @@ CAUSES = (
         "fine-tuning",
         "bitsandbytes could not load its CUDA library.",
         signs=(
-            Sign("CUDA Setup failed despite"),
-            Sign("libbitsandbytes_cpu.so: undefined symbol"),
-            Sign("name 'str2optimizer"),
+            "CUDA Setup failed despite",
+            "libbitsandbytes_cpu.so: undefined symbol",
+            "name 'str2optimizer",
             Sign("'NoneType' object has no attribute 'c", raised_in=("/bitsandbytes/",)),
-            Sign("argument of type 'WindowsPath' is not iterable"),
+            "argument of type 'WindowsPath' is not iterable",
         ),
         sample="RuntimeError: CUDA Setup failed despite GPU being available.",
         causes=(
@@ -103,17 +98,12 @@ CAUSES = (
         "adapter-mismatch",
         "fine-tuning",
         "A LoRA or other PEFT adapter does not match the model, or was not found.",
-        signs=tuple(
-            map(
-                Sign,
-                (
-                    "Target module * not found in the base model",
-                    "Target module * is not supported",
-                    "Please specify target_modules",
-                    "Can't find 'adapter_config.json'",
-                    "Can't find config.json at",
-                ),
-            )
+        signs=(
+            "Target module * not found in the base model",
+            "Target module * is not supported",
+            "Please specify target_modules",
+            "Can't find 'adapter_config.json'",
+            "Can't find config.json at",
         ),
         sample="ValueError: Target modules {'q_proj'} not found in the base model.",
         facts=(
@@ -135,7 +125,7 @@ CAUSES = (
             'Set `target_modules` to names that `print(model)` shows, or to `"all-linear"`.',
             "Install the versions of peft and transformers that the project names, or update both. A new model needs "
             "new versions.",
-            general.NEWEST_CODE,
+            steps.NEWEST_CODE,
         ),
         links=(links.PEFT,),
     ),
@@ -145,24 +135,19 @@ CAUSES = (
         "A trainer refused its settings, its model or its data.",
         signs=(
             Sign("MisconfigurationException", is_vague=True),
-            *map(
-                Sign,
-                (
-                    "did not return a loss from the inputs",
-                    "You should supply an encoding",
-                    "is required as a model input",
-                    "No columns in the dataset match",
-                    "Early stopping conditioned on metric",
-                    "is not compatible with an interactive environment",
-                    "requires the save and eval strategy to match",
-                    "evaluation requires an eval_dataset",
-                    "Support for * has been removed in v2",
-                    "checkpoint contains only the model",
-                    "max_steps must be set to a positive",
-                    "tokenizer.chat_template is not set",
-                    "doesn't support faster communication",
-                ),
-            ),
+            "did not return a loss from the inputs",
+            "You should supply an encoding",
+            "is required as a model input",
+            "No columns in the dataset match",
+            "Early stopping conditioned on metric",
+            "is not compatible with an interactive environment",
+            "requires the save and eval strategy to match",
+            "evaluation requires an eval_dataset",
+            "Support for * has been removed in v2",
+            "checkpoint contains only the model",
+            "max_steps must be set to a positive",
+            "tokenizer.chat_template is not set",
+            "doesn't support faster communication",
         ),
         sample="ValueError: The model did not return a loss from the inputs, only the following keys: logits.",
         facts=(
@@ -218,10 +203,7 @@ CAUSES = (
             ),
         ),
         causes=("The settings may contradict each other, or be written for another version of the trainer.",),
-        steps=(
-            "Change the setting that the error names.",
-            general.OTHER_VERSIONS,
-        ),
+        steps=("Change the setting that the error names.", steps.OTHER_VERSIONS),
         links=(
             "https://lightning.ai/docs/pytorch/stable/common/trainer.html",
             "https://huggingface.co/docs/transformers/main_classes/trainer",
@@ -232,7 +214,7 @@ CAUSES = (
         "padding-token-missing",
         "fine-tuning",
         "A batch has to be padded, and no padding token is set.",
-        signs=(Sign("the tokenizer does not have a padding token"), Sign("if no padding token is defined")),
+        signs=("the tokenizer does not have a padding token", "if no padding token is defined"),
         sample="ValueError: Asking to pad but the tokenizer does not have a padding token.",
         causes=("Models such as GPT-2 and Llama have no padding token.",),
         steps=(
@@ -244,24 +226,16 @@ CAUSES = (
         "attention-unsupported",
         "fine-tuning",
         "The fast attention that was asked for does not work with this model, input or installation.",
-        signs=tuple(
-            map(
-                Sign,
-                (
-                    *(
-                        "does not support Flash Attention",
-                        "FlashAttention2 has been toggled on * cannot be used",
-                        "No operator found for",
-                    ),
-                    *("does not support an attention implementation", "No available kernel. Aborting execution"),
-                    *(
-                        "FlashAttention forward only supports",
-                        "FlashAttention backward for head dim",
-                        "Expected is_sm80",
-                    ),
-                    "Expected is_sm90",
-                ),
-            )
+        signs=(
+            "does not support Flash Attention",
+            "FlashAttention2 has been toggled on * cannot be used",
+            "No operator found for",
+            "does not support an attention implementation",
+            "No available kernel. Aborting execution",
+            "FlashAttention forward only supports",
+            "FlashAttention backward for head dim",
+            "Expected is_sm80",
+            "Expected is_sm90",
         ),
         sample="ImportError: FlashAttention2 has been toggled on, but it cannot be used due to the following error: "
         "the package flash_attn seems to be not installed.",
@@ -291,27 +265,25 @@ CAUSES = (
         "sharding-mismatch",
         "fine-tuning",
         "The model or its settings do not work with FSDP or DeepSpeed.",
-        signs=tuple(
-            map(
-                Sign,
-                (
-                    *("Must flatten tensors", "Cannot flatten integer dtype", "FlatParameter requires uniform"),
-                    *("Could not find the transformer layer class", "Cannot writeback when the parameter shape"),
-                    *(
-                        "'weight' must be 2-D",
-                        "DeepSpeed Zero-3 is not compatible with",
-                        "Check batch related parameters",
-                    ),
-                    *("DeepSpeed config values that mismatch", "no_sync context manager is incompatible"),
-                    *("You are using ZeRO-Offload with a client provided", "Automatic adjustment of ZeRO's optimizer"),
-                    "The checkpoint being loaded used a DP world size",
-                    "expected there to be only one unique element",
-                    "we were given deepspeed configs",
-                    "'status': 'NOT_AVAILABLE'",
-                    "'status': 'INFLIGHT'",
-                    "still have inflight params",
-                ),
-            )
+        signs=(
+            "Must flatten tensors",
+            "Cannot flatten integer dtype",
+            "FlatParameter requires uniform",
+            "Could not find the transformer layer class",
+            "Cannot writeback when the parameter shape",
+            "'weight' must be 2-D",
+            "DeepSpeed Zero-3 is not compatible with",
+            "Check batch related parameters",
+            "DeepSpeed config values that mismatch",
+            "no_sync context manager is incompatible",
+            "You are using ZeRO-Offload with a client provided",
+            "Automatic adjustment of ZeRO's optimizer",
+            "The checkpoint being loaded used a DP world size",
+            "expected there to be only one unique element",
+            "we were given deepspeed configs",
+            "'status': 'NOT_AVAILABLE'",
+            "'status': 'INFLIGHT'",
+            "still have inflight params",
         ),
         sample="ValueError: Must flatten tensors with uniform dtype but got torch.bfloat16 and torch.float32",
         facts=(

@@ -1,8 +1,8 @@
 """How a job is started and stopped."""
 
 from trainlint.findings import Severity
-from trainlint.logs.causes import general, links, seen
-from trainlint.logs.causes.model import Cause, Fact, Seen, Sign, perhaps
+from trainlint.logs.causes import links, seen, steps
+from trainlint.logs.causes.model import Cause, Fact, Sign, perhaps
 from trainlint.logs.events import Weight
 
 _SIGNALS = "https://docs.python.org/3/library/signal.html"
@@ -68,11 +68,6 @@ CAUSES = (
         sample="run.sh: line 7: 4711 Segmentation fault      (core dumped) python train.py",
         facts=(
             perhaps(
-                Seen(r"return code = -11", "head"),
-                "Under DeepSpeed, the cause can also be too little main or shared memory.",
-                "Watch `free -g` while the model loads, and give Docker `--ipc=host`.",
-            ),
-            perhaps(
                 r"3221225477|-1073741819|access violation",
                 "Windows reports an access violation (0xC0000005): a library crashed, or memory ran out.",
                 "To avoid an access violation from too little memory, lower `num_workers`, and enlarge the paging "
@@ -97,10 +92,7 @@ CAUSES = (
                 "Check that no batch or tensor is empty. On a new GPU, update torch, or `nvidia-cublas-cu12`.",
             ),
             perhaps(
-                seen.PADDLE,
-                "This build of Paddle may not match the installed CUDA, cuDNN or NCCL.",
-                "Run `paddle.utils.run_check()`, and install the version of Paddle that was built for your CUDA and "
-                "cuDNN.",
+                seen.PADDLE, "This build of Paddle may not match the installed CUDA, cuDNN or NCCL.", steps.CHECK_PADDLE
             ),
             Fact(r"(?i)floating.point|SIGFPE|arithmetic|code\W+-8\b", "It divided an integer by zero (SIGFPE)."),
         ),
@@ -111,7 +103,7 @@ CAUSES = (
         steps=(
             "Run with `PYTHONFAULTHANDLER=1` and `num_workers=0` to see the Python line.",
             "Rebuild or reinstall the library that this line calls, in a clean environment.",
-            general.AS_THE_PROJECT,
+            steps.AS_THE_PROJECT,
         ),
         links=("https://docs.python.org/3/library/faulthandler.html",),
     ),
@@ -150,13 +142,13 @@ CAUSES = (
                 Sign(text, notice="hydra")
                 for text in ("Could not override", "Error parsing override", "Ambiguous value for argument")
             ),
-            Sign("specified arguments are not used by * ArgumentParser"),
-            Sign("ConfigCompositionException: Could not override"),
-            Sign("keys are not used by * ArgumentParser"),
-            Sign("ValueError: remaining_argv"),
-            Sign("is not a valid YOLO argument"),
-            Sign("UnrecognizedFlagError"),
-            Sign("argparse.ArgumentError"),
+            "specified arguments are not used by * ArgumentParser",
+            "ConfigCompositionException: Could not override",
+            "keys are not used by * ArgumentParser",
+            "ValueError: remaining_argv",
+            "is not a valid YOLO argument",
+            "UnrecognizedFlagError",
+            "argparse.ArgumentError",
         ),
         sample="train.py: error: the following arguments are required: --data",
         facts=(

@@ -15,27 +15,16 @@ CAUSES = (
         "devices",
         "Apple's GPU backend (MPS) could not run an operation.",
         signs=(
-            *map(
-                Sign,
-                (
-                    *(
-                        "not currently implemented for the MPS device",
-                        "MPS framework doesn't support",
-                        "not supported on MPS",
-                    ),
-                    *(
-                        "Placeholder storage has not been allocated on MPS",
-                        "MPS does not support",
-                        "to the MPS backend but",
-                    ),
-                    *(
-                        "not supported at the MPS device",
-                        "LLVM ERROR: Failed to infer result type",
-                        "is not linked with support for mps",
-                    ),
-                ),
-            ),
-            Sign("MPS BFloat16 is only supported"),
+            "not currently implemented for the MPS device",
+            "MPS framework doesn't support",
+            "not supported on MPS",
+            "Placeholder storage has not been allocated on MPS",
+            "MPS does not support",
+            "to the MPS backend but",
+            "not supported at the MPS device",
+            "LLVM ERROR: Failed to infer result type",
+            "is not linked with support for mps",
+            "MPS BFloat16 is only supported",
             Sign(notice="metal", weight=Weight.STOP),
         ),
         sample="NotImplementedError: The operator 'aten::_ctc_loss' is not currently implemented for the MPS device.",
@@ -80,16 +69,14 @@ CAUSES = (
         "The software of the Ascend NPU (CANN) reported an error.",
         signs=(
             Sign(notice="ascend", weight=Weight.LOGGED),
-            *map(
-                Sign,
-                (
-                    "NPU function error",
-                    "NPU error, error code is",
-                    "ACL stream synchronize failed",
-                    "call aclnn * failed",
-                ),
-            ),
-            *map(Sign, ("The Inner error is reported as above", "HCCL error", "HCCL function error", "ACL error")),
+            "NPU function error",
+            "NPU error, error code is",
+            "ACL stream synchronize failed",
+            "call aclnn * failed",
+            "The Inner error is reported as above",
+            "HCCL error",
+            "HCCL function error",
+            "ACL error",
             *(
                 Sign(f"{name}.so: cannot open shared object file * No such file")
                 for name in ("libhccl", "libascendcl", "libascend_hal")
@@ -122,7 +109,7 @@ CAUSES = (
         "openmp-conflict",
         "environment",
         "Two OpenMP runtimes were loaded into one process.",
-        signs=(Sign(notice="openmp"), Sign("MKL_THREADING_LAYER=INTEL is incompatible")),
+        signs=(Sign(notice="openmp"), "MKL_THREADING_LAYER=INTEL is incompatible"),
         sample="OMP: Error #15: Initializing libiomp5md.dll, but found libiomp5md.dll already initialized.",
         facts=(
             because(

@@ -1,9 +1,9 @@
 """Libraries whose versions do not fit each other, or the code."""
 
 from trainlint.findings import LackedName
-from trainlint.logs.causes import general, links, seen
-from trainlint.logs.causes.general import Usual
+from trainlint.logs.causes import links, seen, steps
 from trainlint.logs.causes.model import Cause, Evidence, Fact, Guess, Seen, Sign, because, perhaps, probably
+from trainlint.logs.causes.steps import Usual
 
 OTHER_RELEASE = Usual(
     "Install the version of {caller_package} that the project names. If that fails or it names none, try the newest "
@@ -44,23 +44,9 @@ IN_UNSLOTH = perhaps(
     "`unsloth_compiled_cache`.",
 )
 _CALLERS = (*(f"-packages/{name}/" for name in seen.TRAINING_LIBRARIES), "transformers_modules/")
-_PLAIN_OBJECTS = tuple(
-    f"'{name}' object"
-    for name in (
-        "NoneType",
-        "list",
-        "dict",
-        "str",
-        "tuple",
-        "int",
-        "float",
-        "bool",
-        "Tensor",
-        "function",
-        "ndarray",
-        "ConfigDict",
-    )
-)
+_PLAIN_TYPES = ("NoneType", "list", "dict", "str", "tuple", "int", "float", "bool", "function", "ConfigDict")
+_PLAIN_OBJECTS = tuple(f"'{name}' object" for name in (*_PLAIN_TYPES, "Tensor", "ndarray"))
+_HOLDERS = ("Namespace", "DataParallel", "DistributedDataParallel")  # their attributes are the user's
 _CHECK = "Run `pip check`, which lists the installed packages that do not match each other."
 _REQUIREMENT = (
     r"(?P<requirement>[A-Za-z][\w.-]{1,40} ?[<>=!~]=? ?\d[\w.*]{0,20}(?<!\.)"
@@ -89,15 +75,16 @@ CHANGE_THE_LINE = (
 )
 NOT_HIDDEN = "Print the module's `__file__`, and check that no file or folder of yours has the same name."
 
+OF_REMOTE_CODE = probably(
+    Seen(r"transformers_modules/", "raiser"),
+    "The model's own code (`trust_remote_code`) may be written for another version of transformers.",
+    'Install the version in `transformers_version` of the model\'s config.json: `pip install "transformers==VERSION"`.',
+    "Or download the model's newest `.py` files, and delete the old ones in `~/.cache/huggingface/modules`.",
+)
+
 # For any error that says that a library lacks a name, a keyword or an attribute.
 EXPLANATIONS = (
-    probably(
-        Seen(r"transformers_modules/", "raiser"),
-        "The model's own code (`trust_remote_code`) may be written for another version of transformers.",
-        "Install the version in `transformers_version` of the model's config.json: `pip install "
-        '"transformers==VERSION"`.',
-        "Or download the model's newest `.py` files, and delete the old ones in `~/.cache/huggingface/modules`.",
-    ),
+    OF_REMOTE_CODE,
     probably(
         Seen(
             r"\A[^\n]*cannot import name [^\n]*-packages[/\\](?P<folder>\w{3,40})[/\\][^\0]*?"
@@ -173,7 +160,7 @@ LIBRARY_CLASSES = (
         _RIGHT_OBJECT,
         unless=_ONLY_REPORTS,
     ),
-    probably(_ON_OBJECT.format(_OTHER_LIBRARIES), _LACKS, general.OTHER_VERSIONS, _RIGHT_OBJECT),
+    probably(_ON_OBJECT.format(_OTHER_LIBRARIES), _LACKS, steps.OTHER_VERSIONS, _RIGHT_OBJECT),
 )
 
 
@@ -184,6 +171,8 @@ def lacked_in(evidence: Evidence) -> LackedName | None:
     if values["owner"] == "__init__":  # before 3.10, Python does not name the class
         values |= _CALLED.values_in(evidence.raiser) or {}
     caller = (_CALLER.values_in(evidence.raiser) or {}).get("caller", "")
+    if values["owner"] in _HOLDERS or (not caller and values["owner"] in _PLAIN_TYPES):
+        return None
     return LackedName(values["owner"], values.get("name") or values["keyword"], "keyword" in values, caller)
 
 
@@ -193,7 +182,7 @@ CAUSES = (
         "environment",
         "A library got something that it does not support. The versions of two libraries may not match.",
         signs=(
-            Sign("FormatCode() got an unexpected keyword argument 'verify'"),
+            "FormatCode() got an unexpected keyword argument 'verify'",
             Sign(
                 "got an unexpected keyword argument",
                 is_vague=True,
@@ -203,20 +192,20 @@ CAUSES = (
             Sign("object has no attribute", is_vague=True, raised_in=_CALLERS, unless=_PLAIN_OBJECTS),
             Sign("AttributeError: module", is_vague=True, raised_in=_CALLERS),
             Sign("AttributeError: type object", is_vague=True, raised_in=_CALLERS),
-            Sign("doesn't follow PyTorch's LRScheduler API"),
-            Sign("The provided lr scheduler * is invalid"),
-            Sign("model must be a LightningModule"),
-            Sign("Descriptors cannot * be created directly"),
-            Sign("data did not match any variant of untagged enum"),
-            Sign("rope_scaling must"),
-            Sign("Unrecognized configuration class * for this kind of AutoModel"),
-            Sign("model_kwargs are not used by the model"),
-            Sign("but Transformers does not recognize this architecture"),
-            Sign("Invalid pattern: '**' can only be an entire path component"),
-            Sign("Loading a dataset cached in a LocalFileSystem is not supported"),
-            Sign("Dataset scripts are no longer supported"),
-            Sign("Unable to avoid copy while creating an array"),
-            Sign("does not exist or is not currently imported"),
+            "doesn't follow PyTorch's LRScheduler API",
+            "The provided lr scheduler * is invalid",
+            "model must be a LightningModule",
+            "Descriptors cannot * be created directly",
+            "data did not match any variant of untagged enum",
+            "rope_scaling must",
+            "Unrecognized configuration class * for this kind of AutoModel",
+            "model_kwargs are not used by the model",
+            "but Transformers does not recognize this architecture",
+            "Invalid pattern: '**' can only be an entire path component",
+            "Loading a dataset cached in a LocalFileSystem is not supported",
+            "Dataset scripts are no longer supported",
+            "Unable to avoid copy while creating an array",
+            "does not exist or is not currently imported",
             Sign("KeyError: '", raised_in=("configuration_auto.py:__getitem__",)),
         ),
         sample="Traceback (most recent call last):\n"
@@ -303,7 +292,7 @@ CAUSES = (
         steps=(
             "Install the versions in the project's requirements, in a new environment.",
             _CHECK,
-            general.AS_THE_PROJECT,
+            steps.AS_THE_PROJECT,
         ),
         links=(links.PIP_CHECK,),
     ),
@@ -311,15 +300,15 @@ CAUSES = (
         "version-required",
         "environment",
         "A library checked the version of another, and refused it.",
-        signs=tuple(
-            map(
-                Sign,
-                (
-                    *("is required for a normal functioning", "is used but incompatible", "VersionConflict"),
-                    *("requires the latest version of", "requires accelerate>=", "requires a newer version of"),
-                    *("Found an incompatible version of", "we now require users to upgrade torch"),
-                ),
-            )
+        signs=(
+            "is required for a normal functioning",
+            "is used but incompatible",
+            "VersionConflict",
+            "requires the latest version of",
+            "requires accelerate>=",
+            "requires a newer version of",
+            "Found an incompatible version of",
+            "we now require users to upgrade torch",
         ),
         sample="ImportError: accelerate>=0.26.0 is required for a normal functioning of this module, but found "
         "accelerate==0.21.0.",

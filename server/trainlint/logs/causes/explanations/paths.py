@@ -1,5 +1,6 @@
 """Explanations for a missing file, from the kind of its path."""
 
+from trainlint.logs.causes import steps
 from trainlint.logs.causes.model import Seen, because, perhaps, probably
 
 
@@ -35,7 +36,7 @@ EXPLANATIONS = (
     probably(
         _path(r"""(?<=['"/\\])(?-i:None)[/\\'".]"""),
         "A part of the path is `None`, so an option may not be set.",
-        "Find the option that the path on that line comes from, and set it in the command or the configuration.",
+        steps.SET_THE_PATH,
     ),
     probably(
         _path(r"""(?<=['"])~"""),

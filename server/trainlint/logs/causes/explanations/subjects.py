@@ -1,6 +1,6 @@
 """Explanations for messages that nothing else knows. Projects word their checks freely, so only the subject is used."""
 
-from trainlint.logs.causes.areas.own_data import CHECK_SAMPLES, FIND_DATA, SET_CLASSES
+from trainlint.logs.causes import steps
 from trainlint.logs.causes.model import Seen, perhaps, probably
 
 
@@ -13,7 +13,7 @@ A_SETTING = _about(
     r"\b(?:unknown(?! error)|unsupported(?! operand)|invalid|unrecognized|not (?:be )?(?:supported|recognized?"
     r"|implemented|compatible)|only support"
     r"|(?:must|should) be|is required|specify|provide|you passed|config\w*|does not exist|not found"
-    r"|not registered)\b|\s`?--[a-z]|不支持"
+    r"|not registered|divisible by|a multiple of|option needs)\b|\s`?--[a-z]|不支持"
 )
 # A name as options have them, and what it has to be.
 NAMED_SETTING = Seen(
@@ -23,6 +23,14 @@ NAMED_SETTING = Seen(
     "head",
 )
 EXPLANATIONS = (
+    probably(
+        _about(
+            r"\bn(?:um|b)?_?class|number of (?:classes|categories)|\bnum_labels|类别数|Class values must|label class"
+            r"|label value of|weight tensor should be|class count|\bnc\b|more unique values|highest label"
+        ),
+        "The data and the configuration may have different numbers of classes.",
+        steps.SET_CLASSES,
+    ),
     perhaps(
         NAMED_SETTING,
         "The error says what `{name}` has to be.",
@@ -50,11 +58,6 @@ EXPLANATIONS = (
         "Install what the error names in the job's environment, or turn off the option that needs it.",
     ),
     probably(
-        _about(r"\bn(?:um|b)?_?class|number of (?:classes|categories)|\bnum_labels|类别数"),
-        "The data and the configuration may have different numbers of classes.",
-        SET_CLASSES,
-    ),
-    probably(
         _about(
             r"\b(?:path|file|folder|dir|directory|image)\b.{0,200}(?:not (?:be )?(?:found|exist)|n't exist|missing"
             r"|invalid)"
@@ -68,6 +71,7 @@ EXPLANATIONS = (
     probably(
         _about(
             r"\b(?:checkpoints?|ckpt|pre-?trained|state.dict|weights? file)\b|\.(?:pth?|pdparams|safetensors)\b|权重"
+            r"|to resume|start_epoch"
         ),
         "The error mentions saved weights. They may be missing, or belong to another model or version.",
         "Check the path of the weights, and that they are those for this model and configuration. If you did not mean "
@@ -75,11 +79,12 @@ EXPLANATIONS = (
     ),
     probably(
         _about(
-            r"\b(?:data ?sets?|annotations?|samples|images|labels? file|train(?:ing)? data|records?|valid image)\b|数据"
+            r"\b(?:data ?sets?|annotations?|samples|images|labels? file|train(?:ing)? data|records?|valid image"
+            r"|gallery)\b|数据"
             r"|标注|图片"
         ),
         "The error mentions the data. Its path, its format or its entry in the configuration may be wrong.",
-        CHECK_SAMPLES,
+        steps.CHECK_SAMPLES,
     ),
     probably(
         _about(r"\b(?:shapes?|dimensions?|dims?|ndim|\d-?D|channels?)\b|torch\.Size|维度"),
@@ -96,7 +101,7 @@ EXPLANATIONS = (
     probably(
         _about(r"\b(?:empty|no (?:valid|training)|zero.length)\b|为空"),
         "The error says that something is empty. Data may not have been found, or a sample may be empty.",
-        FIND_DATA,
+        steps.FIND_DATA,
         "Remove the samples whose input or label is empty.",
     ),
     probably(

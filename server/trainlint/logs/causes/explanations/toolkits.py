@@ -1,6 +1,6 @@
 """Explanations for the messages of training toolkits, such as Hugging Face's, LLaMA-Factory and OpenMMLab."""
 
-from trainlint.logs.causes.areas import own_data
+from trainlint.logs.causes import steps
 from trainlint.logs.causes.model import Seen, because, probably
 
 EXPLANATIONS = (
@@ -32,12 +32,6 @@ EXPLANATIONS = (
         r"Cannot merge (?:adapters to a quantized|LORA layers when the model is)",
         "An adapter cannot be merged into these quantized weights.",
         "Merge it into the base model without quantization, and quantize the result afterwards.",
-    ),
-    probably(
-        r"Failed to retrieve the dataset",
-        "Every sample that was tried failed. The samples may be too long, or their images may be unreadable.",
-        "Read the warnings above this error, which give the reason. Raise `max_length` or lower `MAX_PIXELS`, and "
-        "check the paths and the format of the samples.",
     ),
     probably(
         r"Unrecognized model in",
@@ -92,23 +86,6 @@ EXPLANATIONS = (
         'Run `pip install -U datasets`, and load with `download_mode="force_redownload"`.',
     ),
     probably(
-        r"Column (?:to remove|name) .{1,200} not in the dataset|Column \S+ (?:not in the dataset|doesn't exist)"
-        r"|Unknown split",
-        "The dataset has other columns or splits than the code asks for.",
-        "Print the dataset, and use its names in the settings, or rename its columns.",
-    ),
-    because(
-        r"same `Accelerator\(\)` instance with multiple models",
-        "With DeepSpeed, one call of `prepare` takes one model.",
-        "Put the models that train into one `nn.Module`, and prepare that. Or train without DeepSpeed.",
-    ),
-    probably(
-        r"_reset_state\(\)` was called",
-        "Accelerate's state was reset. Creating `TrainingArguments` does that.",
-        "Create the arguments first, and the Trainer or the `Accelerator` after them. In a notebook, restart the "
-        "kernel.",
-    ),
-    probably(
         r"mixed torch\.Tensor and DTensor",
         "Only a part of the model or its inputs is sharded.",
         'Under a launcher, remove `device_map="auto"` and `tp_plan`. With FSDP2, call the wrapped model, and build the '
@@ -125,11 +102,6 @@ EXPLANATIONS = (
         "No sample is left. The class names in the configuration may not be those of the annotations.",
         "Give each dataset in the configuration your class names: `metainfo=dict(classes=(...))`, or `classes` in "
         "version 2. Check `data_root` and `ann_file`.",
-    ),
-    because(
-        r"should be either all None or not None",
-        "Only a part of the settings for this stage is given.",
-        "Set all three entries that the error names, or set all three to None.",
     ),
     probably(
         [r"^KeyError: '\w+'", Seen(r"mm\w+/(?:datasets/)?(?:transforms|pipelines)/", "raiser")],
@@ -208,12 +180,6 @@ EXPLANATIONS = (
         "If the model itself fills the GPU, raise `tensor_parallel_size`.",
     ),
     because(
-        r"no attribute '(?:print_trainable_parameters|merge_and_unload|peft_config)'",
-        "The model is not a PEFT model.",
-        "Use the model that `get_peft_model` or `PeftModel.from_pretrained` returns. If you train without an adapter, "
-        "remove that line.",
-    ),
-    because(
         r"created by an older version of PyG",
         "The processed dataset was written by another version of torch_geometric.",
         "Delete the dataset's `processed` folder, so that it is made again. If you downloaded it, install the "
@@ -229,17 +195,7 @@ EXPLANATIONS = (
         "A worker of nnU-Net's data loading ended. It may have had an error, or run out of main memory.",
         "Read the worker's error above this one. If there is none, use fewer workers, or give the job more main memory "
         "and shared memory.",
-        own_data.CHECK_SAMPLES,
-    ),
-    probably(
-        r"is already used by a Transformers config",
-        "The project registers a model type that this version of transformers already has.",
-        "Install the older transformers that the project names, or pass `exist_ok=True` to `register`.",
-    ),
-    probably(
-        r"pass data to augmentations as named",
-        "An Albumentations transform is called like one of torchvision.",
-        'Write `transform(image=np.array(image))["image"]`.',
+        steps.CHECK_SAMPLES,
     ),
     probably(
         r"in the metadata of '(?P<name>[^']{1,80})' cannot be set",
@@ -247,14 +203,19 @@ EXPLANATIONS = (
         "Register your data under a new name, and use that name in `DATASETS.TRAIN` and `DATASETS.TEST`.",
     ),
     probably(
+        r"Optimizer set error|Variable Shape not match",
+        "The saved state may belong to another model or optimizer.",
+        "To fine-tune, pass the weights as the pretrained model, and not as the checkpoint to resume.",
+    ),
+    probably(
+        r"is already used by a Transformers config",
+        "The project registers a model type that this version of transformers already has.",
+        "Install the older transformers that the project names, or pass `exist_ok=True` to `register`.",
+    ),
+    probably(
         r"Error locating target",
         "Hydra could not import the class in `_target_`.",
         "Import that class in Python to see the real error. Then correct its name, install what it needs, or add the "
         "project's root to `PYTHONPATH`.",
-    ),
-    probably(
-        r"Optimizer set error|Variable Shape not match",
-        "The saved state may belong to another model or optimizer.",
-        "To fine-tune, pass the weights as the pretrained model, and not as the checkpoint to resume.",
     ),
 )

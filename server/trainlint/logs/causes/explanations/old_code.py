@@ -122,15 +122,45 @@ EXPLANATIONS = (
         "Convert them with `int()`.",
     ),
     probably(
-        r"Unknown model \(",
-        "This version of timm may have no model of that name, or the project's own models may not be imported.",
-        "Install the version of timm that the project names, or check the name with `timm.list_models()`.",
-    ),
-    probably(
         r"'(?:dict_keys|dict_values|odict_keys|map|zip|filter)' object (?:is not subscr|does not support ind)"
         r"|object of type '(?:map|zip|filter)' has no len|no attribute '(?:iteritems|has_key)'|name '(?:xrange|unicode"
         r"|basestring)' is not|a bytes-like object is required, not 'str'",
         "The code may be written for Python 2.",
         "Port that line: use `list(...)`, `.items()`, `range` or `.decode()`. Or run it with Python 2.7.",
+    ),
+    because(
+        r"Python integer -?\d+ out of bounds for",
+        "NumPy 2 refuses a number that is too large for the array's type.",
+        'Convert the array to a larger type first, or run `pip install "numpy<2"`.',
+    ),
+    probably(
+        r"'type' object is not subscriptable|for \|: '(?:type|types\.GenericAlias|NoneType)'",
+        "The code may write type hints for a newer Python.",
+        "Use Python 3.10 or newer, or an older version of the package that has this line.",
+    ),
+    because(
+        r"mutable default .{1,200} is not allowed",
+        "Python 3.11 refuses this default of a dataclass.",
+        "Use Python 3.10, or update the package. In your own code, write `field(default_factory=...)`.",
+    ),
+    because(
+        r"Legacy autograd function",
+        "The function is written in a style that PyTorch 1.5 removed.",
+        "Make `forward` and `backward` static methods and call `.apply`, or use the version of torch that the project "
+        "names.",
+    ),
+    because(r"If capturable=False", "PyTorch 1.12.0 cannot resume Adam on a GPU.", "Install torch 1.12.1 or newer."),
+    because(
+        r"'\w*DataLoaderIter' object has no attribute 'next'",
+        "PyTorch 1.13 removed `.next()`.",
+        "Write `next(iterator)`.",
+    ),
+    because(
+        [r"'ascii' codec can't decode", Seen(r"(?:pickle|pkl|torch|np)\.load\(|[uU]npickler", "stack")],
+        "The file was pickled by Python 2.",
+        'Pass `encoding="latin1"` to the load.',
+    ),
+    because(
+        r"invalid index of a 0-dim", "The code was written for PyTorch 0.3.", "Write `.item()` instead of `.data[0]`."
     ),
 )

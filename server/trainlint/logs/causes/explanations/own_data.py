@@ -1,42 +1,9 @@
 """Explanations for errors that come from training with data or settings that the code was not written for."""
 
-from trainlint.logs.causes import seen
-from trainlint.logs.causes.general import Usual
+from trainlint.logs.causes import seen, steps
 from trainlint.logs.causes.model import Guess, Seen, because, perhaps, probably
 
-SET_CLASSES = (
-    "Set the number of classes and their names to those of your data, everywhere in the configuration. Number the "
-    "labels from 0."
-)
-CHECK_SAMPLES = Usual(
-    "Compare your data's paths, layout and labels with the project's example data. Remove empty, damaged and stray "
-    "files, delete the caches, and run the preprocessing again.",
-    "example data",
-    "filters out",
-    "prepared the data",
-)
-ONE_CHANNEL = (
-    "Save or load the masks with one channel of class numbers, and not as RGB. Remove an axis of size 1 "
-    "with `masks.squeeze(1)`, or use `masks.argmax(1)` if they are one-hot."
-)
-FIND_DATA = Usual(
-    "Check the data paths and the file extensions. Each split, also validation, has to have samples.",
-    "data path",
-    "data was found",
-)
-EMPTY_LABELS = (
-    "Find the samples that have no labels, or labels of another kind, such as boxes where masks are needed. Correct "
-    "or remove them."
-)
-
 EXPLANATIONS = (
-    probably(
-        r"Class values must be non-neg|label value of -?\d+ which is outside|weight tensor should be defined either"
-        r"|`?num_classes`? \(\d+\)|[Ll]abel class \d+ exceeds|exceeds dataset class count|names found for nc="
-        r"|'names' length \d+ and 'nc|Detected more unique values in|highest label in `target`",
-        "The data and the configuration may have different numbers of classes.",
-        SET_CLASSES,
-    ),
     probably(
         [
             r"^ValueError: (?P<name>'[^']{1,80}') is not in list",
@@ -48,7 +15,7 @@ EXPLANATIONS = (
     probably(
         r"^ValueError: '[^']{1,80}' is not in list|previously unseen labels",
         "The data may have a label that is not in the list of classes.",
-        SET_CLASSES,
+        steps.SET_CLASSES,
         "Check the label files for spelling, upper case and spaces.",
     ),
     probably(
@@ -70,11 +37,6 @@ EXPLANATIONS = (
         "The rows or files of the dataset may have different columns, types or lengths.",
         "Give every row the same fields with the same types. If `map` changes the number of rows, pass "
         "`remove_columns=dataset.column_names`.",
-    ),
-    probably(
-        r"size shape must match input shape",
-        "The masks may have a channel axis. The loss needs one class number for each pixel.",
-        ONE_CHANNEL,
     ),
     probably(
         r"TemplateError.{0,80}role|roles must alternate",
@@ -116,11 +78,6 @@ EXPLANATIONS = (
         "Resample the files, or set the sample rate in the configuration to theirs.",
     ),
     probably(
-        r"batch_size should be a positive integer.{0,30}=0",
-        "The batch size may be divided by the number of GPUs, or taken from an empty dataset.",
-        "Make the batch size at least the number of GPUs, and check that the data was found.",
-    ),
-    probably(
         r"indices\[[\d,]+\] = -?\d+ is not in \[|[Ll]abel values must be|must be (?:less"
         r"|smaller) than .{0,20}vocab",
         "The labels have ids that the model's vocabulary lacks.",
@@ -132,26 +89,15 @@ EXPLANATIONS = (
         "Make the schedule at least as long as the run, or keep its factor at 0 or above.",
     ),
     probably(
-        r"divisible by|(?:be|not) a multiple of",
-        "One size has to be a multiple of another.",
-        "Change one of the two sizes that the error names, such as the batch size, the input size or the number of "
-        "heads.",
+        r"batch_size should be a positive integer.{0,30}=0",
+        "The batch size may be divided by the number of GPUs, or taken from an empty dataset.",
+        "Make the batch size at least the number of GPUs, and check that the data was found.",
     ),
     probably(
         r"__len__\(\) should return >= 0|smaller than the number of samples|n_splits=\d+ (?:cannot be )?greater",
         "A split of the data may be smaller than a window, a batch or the part that is held out.",
         "Use more data in that split, or lower the sequence length, the prediction length or the size of the held-out "
         "part.",
-    ),
-    because(
-        r"Sum of input lengths does not equal",
-        "The lengths for `random_split` do not add up to the size of the dataset.",
-        "Compute the last length as `len(dataset)` minus the others, and check that all data was found.",
-    ),
-    probably(
-        r"nothing to resume|start_epoch > 0",
-        "The checkpoint has no run to resume. Its run may have finished.",
-        "Start a new run from these weights, without `resume`.",
     ),
     probably(
         r"^yaml\.(?:scanner|parser)\.|^ruamel\.yaml\.(?:scanner|parser)",
@@ -160,19 +106,9 @@ EXPLANATIONS = (
         "`/`.",
     ),
     because(
-        r"Target is multiclass but average='binary'",
-        "The metric is set up for two classes, and the data has more.",
-        'Pass `average="macro"` or `"micro"`.',
-    ),
-    because(
         r"can't handle a mix of",
         "The metric got scores or one-hot rows where it needs class numbers.",
         "Convert the predictions with `argmax` or a threshold, so that they have the form of the labels.",
-    ),
-    because(
-        r"least populated class in y",
-        "A class has too few samples for a stratified split.",
-        "Add samples of that class or remove it, or split without `stratify`.",
     ),
     because(
         r"Height and Width of image, mask",
@@ -222,7 +158,7 @@ EXPLANATIONS = (
         r"|Expected a non-empty"
         r"|launch blocks must be positive",
         "A tensor is empty. A sample or a batch may have no labels.",
-        EMPTY_LABELS,
+        steps.EMPTY_LABELS,
     ),
     because(
         r"Results do not correspond to current coco set",
@@ -253,13 +189,8 @@ EXPLANATIONS = (
     probably(
         r"^RecursionError",
         "A function calls itself endlessly. For example, a dataset may try another sample after each error.",
-        CHECK_SAMPLES,
+        steps.CHECK_SAMPLES,
         "If the traceback is in a tokenizer, use the version of transformers that the model names.",
-    ),
-    perhaps(
-        r"(?i)(?:failed|unable) to load (?:the )?(?:checkpoint|weights)|error (?:while )?loading (?:the )?checkpoint",
-        "The checkpoint may be incomplete, or belong to another model.",
-        "Check the file with `trainlint check FILE`. If it is damaged, remove it and resume from an earlier one.",
     ),
     probably(
         r"(?i)(?:sequence|input|prompt|seq).?len\w*.{0,80}(?:exceed|longer than|`max_length` is set|larger than)"
@@ -280,20 +211,10 @@ EXPLANATIONS = (
         "Check that each sample has exactly one label and one prediction. For evaluation, pass `drop_last=False`.",
     ),
     because(
-        r"all query identities do not appear in gallery",
-        "No query has a gallery image with the same identity and another camera.",
-        "Put each identity of the queries in the gallery too, with a different camera id.",
-    ),
-    because(
         r"Tried to step \d+ times",
         "The scheduler was built for fewer steps than the run has.",
         "Set `total_steps` to the number of epochs times the optimizer's steps in one epoch. Do so again when you "
         "resume for more epochs.",
-    ),
-    because(
-        r"(?:persistent_workers|prefetch_factor) option|timeout option should be",
-        "This option of the DataLoader needs worker processes.",
-        "Set `num_workers` to 1 or more, or remove the option.",
     ),
     because(
         r"sampler option is mutually exclusive|expected unspecified shuffle option",
@@ -329,11 +250,6 @@ EXPLANATIONS = (
         r"CheckpointError|Recomputed values for the following tensors",
         "Gradient checkpointing ran the forward pass again, and got different tensors.",
         "Pass `use_reentrant=True`, and set `use_cache=False`. Or turn gradient checkpointing off.",
-    ),
-    probably(
-        r"timer has already been started",
-        "One of DeepSpeed's timers was started twice. Two forward passes may run at once, as under DataParallel.",
-        'Set `"wall_clock_breakdown": false`, and start the run with the `deepspeed` launcher.',
     ),
     because(
         r"Invalid DISPLAY|usable init\.tcl|no display name|[Cc]ould ?n.t connect to display"

@@ -1,7 +1,8 @@
 """Explanations for a value that is None and for a key that is missing. The failing line shows where it comes from."""
 
-from trainlint.logs.causes.general import Usual
+from trainlint.logs.causes import steps
 from trainlint.logs.causes.model import Seen, because, probably
+from trainlint.logs.causes.steps import Usual
 
 _KEY = r"""^KeyError: (?P<key>b?'[^']{0,400}'|"[^"]{1,400}"|-?[\d.]{1,20}|None|\([^)]{1,80}\))"""
 _VALUE = r"(?<![\w.\])])(?P<value>[A-Za-z_][\w.]{0,80}(?:\[[^\[\]]{1,40}\])?)"
@@ -52,7 +53,7 @@ OF_NONE = (
             Seen(r"\b(?:im|img|image)(?:s|\d)?\b|imread|attribute '(?:shape|astype)'(?![^\0]*:forward )", "all"),
         ],
         "An image may be None. `cv2.imread` returns None for a path that it cannot read.",
-        "Print the path before it is read, and check that the file exists and is not damaged.",
+        steps.CHECK_IMAGE,
     ),
     probably(
         [r"NoneType", Seen(r"\.grad\b", "raiser")],
@@ -86,7 +87,7 @@ OF_NONE = (
     probably(
         r"os\.PathLike.{0,30}not NoneType|'NoneType' object has no attribute '(?:endswith|startswith|seek)'",
         "A path is None. An option or an environment variable that gives it may not be set.",
-        "Find the option that the path on that line comes from, and set it in the command or the configuration.",
+        steps.SET_THE_PATH,
     ),
     probably(
         Seen(_none_in(_VALUE), "statement"),
@@ -145,7 +146,8 @@ OF_KEYS = (
     probably(
         Seen(
             r"\AKeyError: (?:.*(?:are in the \[columns|not in index|not found in axis|is not a file in the archive"
-            r"|object .{1,80} doesn't exist)|[^\0]*pandas/core/frame\.py:__getitem__)",
+            r"|object .{1,80} doesn't exist)|[^\0]*pandas/core/frame\.py:__getitem__)"
+            r"|\A.*(?:Column .{1,200} (?:not in the dataset|doesn't exist)|Unknown split)",
             "all",
         ),
         "The data file has no column or entry of this name.",
@@ -175,10 +177,7 @@ OF_KEYS = (
         "Print the keys on that line, and use one of them, or turn on the option that computes {key}.",
     ),
     probably(
-        [
-            _KEY,
-            Seen(r"(?i)(?:class|label|categor|cat\w*2|vocab|(?:2|_to_)i(?:d|nd))\w*\[(?!['\"])", "call"),
-        ],
+        [_KEY, Seen(r"(?i)(?:class|label|categor|cat\w*2|vocab|(?:2|_to_)i(?:d|nd))\w*\[(?!['\"])", "call")],
         "The data may have {key}, which is not in the list of classes or in the vocabulary.",
         "Add {key} to that list, or correct the samples that have it.",
     ),

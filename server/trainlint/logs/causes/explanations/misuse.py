@@ -1,5 +1,6 @@
 """Explanations for calls that use PyTorch, NumPy or an image library in a way that they do not allow."""
 
+from trainlint.logs.causes import steps
 from trainlint.logs.causes.model import because, probably
 
 EXPLANATIONS = (
@@ -138,7 +139,7 @@ EXPLANATIONS = (
     because(
         r"[Cc]heckpoint\w* is (?:not |in)compatible with \.grad|none of output has requires_grad",
         "Reentrant gradient checkpointing does not support this use.",
-        "Pass `use_reentrant=False` to `checkpoint`, or turn gradient checkpointing off.",
+        steps.NOT_REENTRANT,
     ),
     because(
         r"does not support sparse gradients",
@@ -227,12 +228,6 @@ EXPLANATIONS = (
         "An array is used as a condition.",
         "Write `x is not None` or `len(x) > 0`, or reduce it with `.any()` or `.all()`.",
     ),
-    probably(
-        r"Can't instantiate abstract class (?P<owner>\w{1,80})",
-        "`{owner}` lacks a method that its base class requires. A newer version of that class may have added it.",
-        "Define the methods that the error names, or install the version of the base class's library that the project "
-        "names.",
-    ),
     because(
         r"^OSError: cannot open resource",
         "Pillow did not find a font.",
@@ -247,5 +242,51 @@ EXPLANATIONS = (
         r"(?:dictionary changed size|OrderedDict mutated) during iteration",
         "A dict is changed inside a loop over it.",
         "Loop over a copy, such as `list(d.items())`.",
+    ),
+    because(
+        r"cannot be converted to type (?:at|c10)::Half without overflow",
+        "A constant, such as the -1e9 of a mask, is outside the range of float16 (±65,504).",
+        "Write `torch.finfo(x.dtype).min` instead, or train in bfloat16.",
+    ),
+    probably(
+        r"object of type '\w*(?:Iterable|Stream)\w*' has no len",
+        "A streamed dataset has no length.",
+        "Give the number of steps instead, such as `max_steps`, or turn streaming off.",
+    ),
+    probably(
+        r"all elements of (?:input|target) should be between 0 and 1",
+        "Binary cross-entropy got a value outside 0 to 1, or NaN.",
+        steps.WITH_LOGITS,
+        steps.CALM_TRAINING,
+    ),
+    because(
+        r"does not have a deterministic impl|CUBLAS_WORKSPACE_CONFIG",
+        "Deterministic algorithms are on, and this operation has none by default.",
+        "Pass `warn_only=True` to `torch.use_deterministic_algorithms`. For cuBLAS, set "
+        "`CUBLAS_WORKSPACE_CONFIG=:4096:8`.",
+    ),
+    probably(
+        r"provide an `offload_folder`|Cannot copy out of meta tensor|is on the meta device|called on meta tensors",
+        "Some weights have no data. They may be offloaded, or missing from the checkpoint.",
+        'Load without `device_map="auto"` and with `low_cpu_mem_usage=False`, on a GPU with enough free memory.',
+        "Under DeepSpeed, use ZeRO stage 2 for a quantized model.",
+    ),
+    probably(
+        r"Invalid device string|at start of device string|Device index must not be negative",
+        "The name of the device is not valid.",
+        "Name one device, such as `cuda:0` or `cpu`. If the number is a local rank of -1, start the run with "
+        "`torchrun`.",
+    ),
+    probably(
+        r"Tensors of the same index must be on the same device",
+        "The optimizer's state and the parameters have different devices or types.",
+        "Move and cast the model before you build the optimizer and load its state. Or pass `foreach=False` and "
+        "`fused=False`.",
+    ),
+    probably(
+        r"input tensor is too large|INT_MAX|canUse32BitIndexMath|32-bit index"
+        r"|integer multiplication overflow",
+        "A tensor may have more elements than this operation supports.",
+        "Lower the batch size or the input size.",
     ),
 )

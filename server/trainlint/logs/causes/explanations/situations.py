@@ -1,11 +1,11 @@
 """What follows from where an error was raised and from the lines before it, whatever its wording."""
 
-from trainlint.logs.causes import general, seen
-from trainlint.logs.causes.areas import old_code, versions
-from trainlint.logs.causes.areas.own_data import CHECK_SAMPLES, FIND_DATA
-from trainlint.logs.causes.areas.subjects import A_SETTING, NAMED_SETTING
-from trainlint.logs.causes.general import Usual
+from trainlint.logs.causes import seen, steps
+from trainlint.logs.causes.areas import versions
+from trainlint.logs.causes.explanations import old_code
+from trainlint.logs.causes.explanations.subjects import A_SETTING, NAMED_SETTING
 from trainlint.logs.causes.model import Seen, perhaps, probably
+from trainlint.logs.causes.steps import Usual
 
 _READING = Seen(
     r"(?i)in DataLoader worker|:(?:__getitem__|_worker_loop|\w*collate\w*|_map_single) |dataset\w*\.py:"
@@ -24,7 +24,7 @@ _OF_MASKS = perhaps(
 _BAD_SAMPLE = perhaps(
     _READING,
     "It happened while the data was read: a file or a label may be missing, or have the wrong format.",
-    CHECK_SAMPLES,
+    steps.CHECK_SAMPLES,
     unless=[_IN_MODEL, seen.IMPORTING],
 )
 _IN_WORKER = perhaps(
@@ -77,7 +77,7 @@ _NOTHING_FOUND = perhaps(
         "before",
     ),
     "Before the error, the log shows a count of 0, so data may be missing: {line}",
-    FIND_DATA,
+    steps.FIND_DATA,
 )
 _IN_EVALUATION = perhaps(
     [seen.EVALUATING, Seen(r"(?i)train|fit", "stack")],
@@ -136,12 +136,12 @@ OF_ANY_ERROR = (
     old_code.UNDER_PYTHON_2,
     _IN_REPORTING,
     _IN_WORKER,
-    perhaps(seen.OF_CODE, "", general.NEWEST_CODE, general.OTHER_VERSIONS),
+    perhaps(seen.OF_CODE, "", steps.NEWEST_CODE, steps.OTHER_VERSIONS),
     perhaps(
         Seen(r"^(?:Value|Key|Index|Assertion|ZeroDivision)Error", "head"),
         "",
-        general.AS_THE_PROJECT,
-        CHECK_SAMPLES,
+        steps.AS_THE_PROJECT,
+        steps.CHECK_SAMPLES,
         unless=[A_SETTING, NAMED_SETTING, seen.IMPORTING],
     ),
 )
