@@ -120,7 +120,7 @@ def activations(
     """The calls with an effect that a value comes out of. Empty unless it does so on every path."""
     found: list[Activation] = []
     candidates = possible(value, facts)
-    for one in candidates if steps > 0 else ():
+    for one in candidates if steps > 0 and _overwritten(program).isdisjoint(candidates) else ():
         if inner := rearranged(one):
             more = activations(program, inner, function, facts, steps // len(candidates) - 1)
         else:
