@@ -24,6 +24,7 @@ class Effect(StrEnum):
     ENUMERATION = auto()  # a base class that wraps the values in a class's body
     KEEPS_SIGNATURE = auto()  # a decorator whose function takes the same arguments afterwards
     STORES_BY_NAME = auto()  # it may set attributes or keys whose names the code does not show
+    SETS_ANY_ATTRIBUTE = auto()  # of those, what can reach an object's attributes, and not only a dict's keys
     RETURNS_PAIR = auto()  # a layer whose result is a tuple of two
     HAS_CLASS_LOADER = auto()  # a model, or a base class, whose methods with the next effect are class methods
     LOADS_NEW_MODEL = auto()  # a class method that returns another model, even if it is called on one

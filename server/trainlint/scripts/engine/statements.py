@@ -154,15 +154,9 @@ def _match(m: Machine, node: ast.Match) -> int:
     return _one_of(m, cases if total else [*cases, lambda: FALLS])
 
 
-def _caught(handler: ast.ExceptHandler) -> list[str]:
-    if handler.type is None:
-        return ["BaseException"]
-    return [getattr(node, "id", "") or getattr(node, "attr", "") for node in ast.walk(handler.type)]
-
-
 def _try(m: Machine, node: ast.Try) -> int:
     outer = m.block
-    m.block = Try(outer, frozenset(name for handler in node.handlers for name in _caught(handler)))
+    m.block = Try(outer, node)
     ends = run(m, node.body)
     m.block = outer
     rest = _clause(m, (), node.orelse) if ends & FALLS else lambda: ends
@@ -182,7 +176,7 @@ def _with(m: Machine, node: ast.With) -> int:
             managers += [one for block in inner if isinstance(block, With) for one in block.managers]
             for block in inner:
                 if isinstance(block, Try):
-                    m.block = Try(m.block, block.catches)
+                    m.block = Try(m.block, block.statement)
         elif isinstance(manager, Instance) and manager.cls.lookup("__enter__"):
             entered = Unknown(inputs=(manager,))
         m.block = With(m.block, tuple(managers))

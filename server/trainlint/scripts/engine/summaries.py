@@ -19,7 +19,7 @@ from trainlint.scripts.syntax.uses import DottedName, Import, Uses, bindings, me
 MAX_MODULES = 200  # through which one name is followed
 
 _BUILTINS = frozenset(dir(builtins))
-_EFFECTS_OF_READING = frozenset((Effect.GRADIENT, Effect.MODE_FLAG, Effect.STORES_BY_NAME))
+_EFFECTS_OF_READING = frozenset((Effect.GRADIENT, Effect.MODE_FLAG, Effect.STORES_BY_NAME, Effect.SETS_ANY_ATTRIBUTE))
 
 Code = tuple[Source, ast.AST]  # a function, a class, another statement at the top of a module, or a whole module
 Key = tuple[str, int, int]  # the file and the place where that code starts; a string hashes faster than a path

@@ -10,6 +10,7 @@ from typing import NamedTuple, TypeVar
 from trainlint.scripts.effects import Effect
 from trainlint.scripts.engine.library import Api
 from trainlint.scripts.engine.values import Either, Function, Instance, Scope, Value
+from trainlint.scripts.syntax.handlers import caught_errors, expected_errors
 from trainlint.scripts.syntax.source import Node, Place, Source
 from trainlint.scripts.syntax.variables import reads_of, writes_of
 
@@ -85,11 +86,16 @@ class With(Block):
 
 
 class Try(Block):
-    """The body of a `try`. `catches` has the last part of each exception's name; a bare `except` is BaseException."""
+    """The body of a `try`. `catches` has the last part of each exception's name; a bare `except` is BaseException.
 
-    def __init__(self, parent: Block, catches: frozenset[str]) -> None:
+    It `expects` those of them that the code is written to go on from.
+    """
+
+    def __init__(self, parent: Block, statement: ast.Try) -> None:
         super().__init__(parent)
-        self.catches = catches
+        self.statement = statement
+        self.catches = caught_errors(statement)
+        self.expects = expected_errors(statement)
 
 
 class Invocation(Block):

@@ -198,6 +198,13 @@ def class_members(environment: Environment, cls: str) -> frozenset[str] | None:
     return frozenset[str]().union(*(one.names for one in every if one)) if is_certain else None
 
 
+def is_unheard_of(environment: Environment, cls: str, name: str) -> bool:
+    """Whether a library's class is known, and shows no such attribute in any release. It may still set one unseen."""
+    releases = releases_of(environment, cls)
+    answers = {release.has(cls, name) for release in (*releases.fitting, *releases.recorded)}
+    return False in answers and True not in answers
+
+
 def matching(table: Mapping[str, T], name: str) -> T | None:
     """The entry of the first pattern that fits a dotted name."""
     return next((entry for pattern, entry in table.items() if re.fullmatch(pattern, name)), None)

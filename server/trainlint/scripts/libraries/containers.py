@@ -203,5 +203,6 @@ APIS = [
     api(".{items keys values}", result=_view),
     api(".{get setdefault}", result=_get),
     api(".update", result=_update),
-    api("{.update .setdefault .__dict__ .__setattr__ builtins.setattr builtins.vars}", E.STORES_BY_NAME),
+    api("{.update .setdefault}", E.STORES_BY_NAME),
+    api("{.__dict__ .__setattr__ builtins.setattr builtins.vars}", E.STORES_BY_NAME, E.SETS_ANY_ATTRIBUTE),
 ]

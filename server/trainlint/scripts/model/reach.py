@@ -19,9 +19,8 @@ from trainlint.scripts.engine.values import (
     Unknown,
     Value,
 )
+from trainlint.scripts.syntax.handlers import ANY_ERROR
 from trainlint.scripts.syntax.members import members_of
-
-_ANY_ERROR = frozenset(("Exception", "BaseException"))
 
 T = TypeVar("T")
 V = TypeVar("V", bound=Event)
@@ -47,7 +46,7 @@ def is_caught(event: Event, *errors: str) -> bool:
     """Whether the code expects one of these errors. A handler for all errors counts only in the same function."""
     is_near = True
     for block in event.block.outward():
-        if isinstance(block, Try) and (block.catches & {*errors} or (is_near and block.catches & _ANY_ERROR)):
+        if isinstance(block, Try) and (block.expects & {*errors} or (is_near and block.expects & ANY_ERROR)):
             return True
         if isinstance(block, With) and any(one.made_by and one.made_by.does(E.EXPECTS_ERROR) for one in block.managers):
             return True

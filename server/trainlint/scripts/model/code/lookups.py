@@ -23,7 +23,8 @@ from trainlint.scripts.engine.values import (
     objects,
     sources,
 )
-from trainlint.scripts.environment.absences import class_members
+from trainlint.scripts.environment.absences import class_members, is_unheard_of
+from trainlint.scripts.environment.spelling import misspelt
 from trainlint.scripts.libraries.batches import batch_keys, is_collated, loader_of
 from trainlint.scripts.libraries.config_files import BrokenReference
 from trainlint.scripts.libraries.huggingface import LABEL, LABELS
@@ -86,7 +87,8 @@ def missing_keys(program: Program) -> list[tuple[Lookup, Mapping]]:
             continue
         is_entry = lookup.is_by_key or (mapping.dotted and not hasattr(dict, lookup.name))
         on_any_path = mapping.schema is not None and mapping.schema.kind != "file"
-        if is_entry and has_no_other_keys(program, mapping) and fails(program, lookup, on_any_path=on_any_path):
+        is_absent = is_entry and (has_no_other_keys(program, mapping) or _is_misspelt_key(program, lookup, mapping))
+        if is_absent and fails(program, lookup, on_any_path=on_any_path):
             found.append((lookup, mapping))
     # A file that an option chooses, and that lacks several keys, is not the one that the script is run with.
     chosen = Counter(
@@ -94,6 +96,14 @@ def missing_keys(program: Program) -> list[tuple[Lookup, Mapping]]:
     )
     found = [(lookup, one) for lookup, one in found if one.schema is None or chosen[one.schema] < 2]
     return [(lookup, one) for lookup, one in found if not _may_be_added(program, lookup, one)]
+
+
+def _is_misspelt_key(program: Program, lookup: Lookup, mapping: Mapping) -> bool:
+    """Whether it is one slip away from a declared key, and no code or file of the project can have added it."""
+    declared = [key for key in mapping.entries if isinstance(key, str)] if mapping.schema else []
+    if not misspelt(lookup.name, declared) or is_expected(program, lookup):
+        return False
+    return lookup.name not in program.project.settings().keys
 
 
 def _may_be_added(program: Program, lookup: Lookup, mapping: Mapping) -> bool:
@@ -138,16 +148,20 @@ def broken_references(program: Program) -> Iterator[tuple[Call, BrokenReference]
 
 
 def _may_have_gained_keys(program: Program, schema: Schema) -> bool:
+    def mappings_given(call: Call) -> list[Mapping]:
+        given = (one for argument in call.arguments for one in objects(argument))
+        return [one for one in given if type(one) is Mapping and one.schema is schema]
+
     def may_store(call: Call) -> bool:
         if call.skipped:
-            can_store = program.may_do(call, E.STORES_BY_NAME)
+            is_namespace = schema.kind == "options" and all(one.dotted for one in mappings_given(call))
+            can_store = program.may_do(call, E.SETS_ANY_ATTRIBUTE if is_namespace else E.STORES_BY_NAME)
         elif call.receiver is not None and type(call.callee) is Attribute and type(call.receiver) is Mapping:
             return call.receiver.schema is schema and call.does(E.STORES_BY_NAME)
         else:
             is_of_library = call.receiver is not None and type(call.receiver) is not Instance and call.receiver.made_by
             can_store = call.discarded and is_out_of_sight(call) and not is_of_library  # as a logger's method is
-        given = (one for argument in call.arguments for one in objects(argument)) if can_store else ()
-        return any(type(one) is Mapping and one.schema is schema for one in given)
+        return can_store and bool(mappings_given(call))
 
     def work_out() -> bool:
         parser = schema.declared_by
@@ -176,7 +190,7 @@ def may_have_attribute(program: Program, instance: Instance, name: str, *, is_se
     """Without `is_set`, the lines of its own classes that set the attribute do not count."""
     cls = instance.cls
     for base in cls.outside_bases:
-        if not isinstance(base, External) or name.startswith("_") or _may_inherit(program, base, name):
+        if not isinstance(base, External) or name.startswith("_") or _may_inherit(program, cls, base, name):
             return True
     if not is_plain_class(cls) or any(isinstance(key, Call) for key in instance.attrs):
         return True
@@ -226,10 +240,12 @@ def class_may_have(program: Program, cls: Class, name: str) -> bool:
     return any("setattr" in one.read or name in one.texts for one in files) or bool(handed_over(program, cls))
 
 
-def _may_inherit(program: Program, base: External, name: str) -> bool:
+def _may_inherit(program: Program, cls: Class, base: External, name: str) -> bool:
     if base.api.members:
         return re.fullmatch(base.api.members, name) is not None
     members = class_members(program.environment, base.name)
+    if members is None and misspelt(name, own_names(cls)):
+        return not is_unheard_of(program.environment, base.name, name)
     return members is None or name in members
 
 
@@ -257,7 +273,9 @@ def _stays_plain(program: Program, mapping: Mapping) -> bool:
     def may_convert(base: Value, name: str) -> bool:
         if type(base) is not Instance:
             return True
-        return any(type(one) is External and _may_inherit(program, one, name) for one in base.cls.outside_bases)
+        return any(
+            type(one) is External and _may_inherit(program, base.cls, one, name) for one in base.cls.outside_bases
+        )
 
     found = [store.value for store in program.stores if store.name and may_convert(store.base, store.name)]
     found += [call.result for call in program.calls if type(call.result) is Mapping and call.result.dotted]

@@ -7,11 +7,13 @@ from collections.abc import Iterator
 from itertools import combinations
 from typing import NamedTuple
 
-from trainlint.scripts.effects import E
+from trainlint.scripts.effects import E, Effect
 from trainlint.scripts.engine.trace import Call, Unpack
+from trainlint.scripts.engine.values import Value, is_a, is_module
 from trainlint.scripts.model.code.signatures import Signature, signature_of, spreads
 from trainlint.scripts.model.code.tuples import returned_tuple
 from trainlint.scripts.model.names import words_in
+from trainlint.scripts.model.networks.modules import identities
 from trainlint.scripts.model.program import method_name
 from trainlint.scripts.syntax.members import last_name
 from trainlint.scripts.syntax.source import Place, statements_in
@@ -24,6 +26,7 @@ class Swap(NamedTuple):
     signature: Signature
     parameters: tuple[str, str]
     arguments: tuple[Place, Place]
+    has_two_kinds: bool  # such as a network and a loader, of which neither can stand for the other
 
 
 def swap_in(call: Call) -> Swap | None:
@@ -34,12 +37,23 @@ def swap_in(call: Call) -> Swap | None:
         return None
     pairs = zip(signature.positional[signature.given - len(call.args) :], call.node.args, strict=False)
     odd = [(parameter, node) for parameter, node in pairs if last_name(node) not in ("", parameter)]
+    kinds = dict(zip(call.node.args, map(_kind, call.args), strict=True)) if len(odd) > 1 else {}
     for (one, first), (other, second) in combinations(odd, 2):
         crossed = _likeness(last_name(first), other), _likeness(last_name(second), one)
         straight = _likeness(last_name(first), one), _likeness(last_name(second), other)
-        if max(crossed) == 1 and min(crossed) > max(straight):
-            return Swap(signature, (one, other), (Place(call.source, first), Place(call.source, second)))
+        has_two_kinds = len({kinds[first], kinds[second]} - {None}) == 2
+        if max(crossed) == 1 and (min(crossed) > max(straight) or (has_two_kinds and not max(straight))):
+            return Swap(signature, (one, other), (Place(call.source, first), Place(call.source, second)), has_two_kinds)
     return None
+
+
+def _kind(value: Value) -> Effect | None:
+    found = identities(value)
+    if found and all(map(is_module, found)):
+        return E.MODULE
+    return next(
+        (kind for kind in (E.LOADER, E.OPTIMIZER, E.SCHEDULER) if found and all(is_a(one, kind) for one in found)), None
+    )
 
 
 def _likeness(one: str, other: str) -> float:

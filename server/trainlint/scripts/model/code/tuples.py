@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from trainlint.messages import Message
 from trainlint.scripts.effects import E
-from trainlint.scripts.engine.logic import possible
+from trainlint.scripts.engine.logic import is_const, possible
 from trainlint.scripts.engine.trace import Assign, Call, Event, Invocation, Lookup, Operator, Store, Unpack
 from trainlint.scripts.engine.values import (
     Attribute,
@@ -53,7 +53,8 @@ def returned_tuple(value: Value, at: Event) -> Returned | None:
 def _tuple_at(value: Value, at: Event) -> Returned | None:
     if type(value) not in (Seq, Result, Element, Either):
         return None
-    found = [_returned(one, at) for one in possible(value, at.block.facts, defaults=True)]
+    every = possible(value, at.block.facts, defaults=True)
+    found = [_returned(one, at) for one in every if not (type(at) is Unpack and is_const(one, None))]  # None fails too
     known = [one for one in found if one is not None and one.sizes]
     if not known or len(known) < len(found) or is_tested(at, value):
         return None

@@ -4,6 +4,7 @@ import ast
 import re
 
 from trainlint.scripts.model.program import Program
+from trainlint.scripts.syntax.handlers import expected_errors
 from trainlint.scripts.syntax.members import last_name
 from trainlint.scripts.syntax.source import FunctionNode, Source, targets
 from trainlint.scripts.syntax.uses import Import, bindings
@@ -21,7 +22,7 @@ def is_guarded(source: Source, statement: ast.stmt) -> bool:
         return True
     for inner in (statement, *source.ancestors(statement)):
         outer = source.parents[inner]
-        if isinstance(outer, ast.Try) and inner not in outer.finalbody and any(map(_expects_error, outer.handlers)):
+        if isinstance(outer, ast.Try) and inner not in outer.finalbody and _expects_error(outer):
             return True
         if isinstance(outer, ast.With) and any("suppress" in _words(one.context_expr) for one in outer.items):
             return True
@@ -51,9 +52,8 @@ def _tests_in(statement: ast.stmt) -> list[ast.expr]:
     return choices + [test for node in nodes if isinstance(node, ast.BoolOp) for test in node.values[:-1]]
 
 
-def _expects_error(handler: ast.ExceptHandler) -> bool:
-    is_raised_again = isinstance(handler.body[-1], ast.Raise)
-    return not is_raised_again and (handler.type is None or not _ERRORS.isdisjoint(_words(handler.type)))
+def _expects_error(statement: ast.Try) -> bool:
+    return not _ERRORS.isdisjoint(expected_errors(statement))
 
 
 def _words(*nodes: ast.AST) -> set[str]:
@@ -70,7 +70,7 @@ def _asks(source: Source, *tests: ast.expr) -> bool:
     for node in source.parents:
         if not words.isdisjoint(map(last_name, targets(node))) or getattr(node, "name", None) in words:
             outer = source.parents[node]
-            is_tried = isinstance(outer, ast.Try) and any(map(_expects_error, outer.handlers))
+            is_tried = isinstance(outer, ast.Try) and _expects_error(outer)
             around = [outer.test] if isinstance(outer, ast.If) else []
             if is_tried or any(map(_ASKS_ABOUT_RELEASE.fullmatch, _words(node, *around))):
                 return True

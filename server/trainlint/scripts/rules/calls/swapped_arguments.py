@@ -60,7 +60,7 @@ def check(program: Program) -> Iterator[Report]:
         if (returned := returned_tuple(unpack.value, unpack)) and calls.pop(returned.call, None):
             del results[unpack]
     for call, swap in calls.items():
-        if not is_deliberate(call, swap):
+        if swap.has_two_kinds or not is_deliberate(call, swap):
             (first, second), name = swap.arguments, swap.signature.name
             message = Message(
                 "`{name}` gets {first} as `{one}` and {second} as `{other}`. They seem to be swapped.",

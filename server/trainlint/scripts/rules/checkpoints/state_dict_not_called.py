@@ -37,6 +37,9 @@ from trainlint.scripts.syntax import edits
 
 FIX_SUITS_EVERY_CALLER = True
 
+# An object on which one of these is called has the method too.
+_METHODS_OF_OWNERS = (E.TAKES_STATE, E.RESTORES_STATE, E.LISTS_PARAMETERS, E.CLEARS_GRADIENTS)
+
 
 def check(program: Program) -> Iterator[Report]:
     for call in program.doing(E.SAVES):
@@ -44,7 +47,8 @@ def check(program: Program) -> Iterator[Report]:
         saved = (one for content in contents for one in (held(content) if type(content) is Mapping else [content]))
         for method in (one for one in saved if isinstance(one, Attribute) and member_does(one.name, E.TAKES_STATE)):
             owners = identities(method.base)
-            if all(is_module(one) or is_a(one, E.OPTIMIZER, E.SCHEDULER, E.SCALER) for one in owners):
+            is_known = all(is_module(one) or is_a(one, E.OPTIMIZER, E.SCHEDULER, E.SCALER) for one in owners)
+            if is_known or program.doing_to(method.base, *_METHODS_OF_OWNERS):
                 message = Message(
                     "This saves the method `{name}` instead of its result, so loading it fails.", name=method.name
                 )
