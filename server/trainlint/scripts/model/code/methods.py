@@ -4,7 +4,8 @@ import ast
 
 from trainlint.scripts.effects import E, Effect
 from trainlint.scripts.engine.trace import Call
-from trainlint.scripts.engine.values import Class, External, Function, Instance, Result, Value
+from trainlint.scripts.engine.values import Class, External, Function, Instance, Result
+from trainlint.scripts.environment.spelling import misspelt
 from trainlint.scripts.model.code.lookups import is_set_from_outside, may_be_of_subclass, own_names
 from trainlint.scripts.model.code.signatures import is_plain_class
 from trainlint.scripts.model.program import Program, method_name
@@ -28,8 +29,7 @@ def lacking_method(program: Program, call: Call) -> tuple[Class, str] | None:
         return None
     if call.binding is None:
         kind = E.INDEXED_DATASET if call.does(E.LOADER) else E.MODULE_BASE
-        is_plain = owner.cls.outside_bases and all(_does(base, kind) for base in owner.cls.outside_bases)
-        needed = [name for name in needed if is_plain and not _has(program, owner, name)]
+        needed = [name for name in needed if _extends_only(owner.cls, kind) and not _has(program, owner, name)]
     elif owner.cls.lookup(needed[0]) is not call.binding.function or needed[0] in owner.attrs:
         return None
     is_sure = (
@@ -38,16 +38,32 @@ def lacking_method(program: Program, call: Call) -> tuple[Class, str] | None:
     return (owner.cls, needed[0]) if is_sure else None
 
 
+def built_networks(program: Program) -> dict[Class, Instance]:
+    """The project's classes that extend only a framework's module and that the script builds, each with an object."""
+    built = (one for one in reversed(program.instances) if one.created and is_plain_class(one.cls))
+    return {one.cls: one for one in built if _extends_only(one.cls, E.MODULE_BASE)}
+
+
+def misspelt_forward(program: Program, network: Instance) -> Function | None:
+    """Of a network without `forward`: the method that is one slip away from that name, and that no code names."""
+    name = method_name(E.RUNS_MODULE)
+    methods = (one for one in network.cls.attrs.values() if type(one) is Function and misspelt(one.name, [name]))
+    method = next(methods, None)
+    if method is None or _has(program, network, name):
+        return None
+    return None if any(method.name in one.read for one in program.project.members_with(method.name)) else method
+
+
+def _extends_only(cls: Class, kind: Effect) -> bool:
+    return bool(cls.outside_bases) and all(type(one) is External and one.api.does(kind) for one in cls.outside_bases)
+
+
 def _only_refuses(function: Function) -> bool:
     """Whether its body is `raise NotImplementedError`, after a docstring or not."""
     statements = function.node.body if isinstance(function.node.body, list) and len(function.node.body) <= 2 else []
     body = [one for one in statements if not isinstance(one, ast.Expr)]
     error = body[0].exc if len(body) == 1 and isinstance(body[0], ast.Raise) else None
     return error is not None and last_name(getattr(error, "func", error)) == "NotImplementedError"
-
-
-def _does(base: Value, effect: Effect) -> bool:
-    return isinstance(base, External) and base.api.does(effect)
 
 
 def _has(program: Program, instance: Instance, name: str) -> bool:

@@ -19,6 +19,7 @@ from trainlint.scripts.syntax.members import last_name
 from trainlint.scripts.syntax.source import Place, statements_in
 
 MIN_WORD_LETTERS = 2  # `x`, `y`, `h` and `w` are swapped on purpose too often
+_OTHER_KINDS = (E.LOADER, E.OPTIMIZER, E.SCHEDULER)
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 
 
@@ -48,12 +49,11 @@ def swap_in(call: Call) -> Swap | None:
 
 
 def _kind(value: Value) -> Effect | None:
-    found = identities(value)
-    if found and all(map(is_module, found)):
-        return E.MODULE
-    return next(
-        (kind for kind in (E.LOADER, E.OPTIMIZER, E.SCHEDULER) if found and all(is_a(one, kind) for one in found)), None
-    )
+    def of_one(one: Value) -> Effect | None:
+        return E.MODULE if is_module(one) else next((kind for kind in _OTHER_KINDS if is_a(one, kind)), None)
+
+    kinds = set(map(of_one, identities(value)))
+    return kinds.pop() if len(kinds) == 1 else None
 
 
 def _likeness(one: str, other: str) -> float:

@@ -10,6 +10,10 @@ The rule is silent when a base class is not known, when the class sets attribute
 checks with `hasattr`. The severity is info in a branch that the current settings do not choose, unless the class has a
 similar name.
 
+## Names
+Where a library's base class may set more attributes, it still reports a name that differs from one of the class's own
+by one letter.
+
 ## Wrong
 ```python
 import torch

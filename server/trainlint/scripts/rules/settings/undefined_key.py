@@ -9,6 +9,10 @@ It is silent when other code may add keys, and when the code first checks that t
 run may bring other settings and several keys are missing, or when the README or a launch file adds the key on Hydra's
 command line.
 
+## Names
+Where other code may add keys, it still reports a name that differs from a key by one letter, if no code or
+configuration file of the project has that name.
+
 ## Wrong
 ```python
 import torch

@@ -7,6 +7,10 @@ The rule is silent when other code may add options, sets that attribute, or chec
 info in a branch of another file that the current settings do not choose, if no option has a similar name. Such code is
 often copied from a project with more options.
 
+## Names
+Where other code may add options, it still reports a name that differs from an option's by one letter, if no code or
+configuration file of the project has that name.
+
 ## Wrong
 ```python
 import argparse
