@@ -5,6 +5,7 @@ from trainlint.scripts.engine.logic import text_of
 from trainlint.scripts.engine.values import (
     Attribute,
     Element,
+    Instance,
     Item,
     Operation,
     Result,
@@ -13,7 +14,7 @@ from trainlint.scripts.engine.values import (
     is_module,
     objects,
 )
-from trainlint.scripts.model.program import made_by
+from trainlint.scripts.model.program import Program, made_by, member_does, once
 
 MAX_STEPS = 12
 _ARITHMETIC = ("Add", "Sub", "Mult", "Div", "MatMult", "Pow", "USub")
@@ -54,3 +55,22 @@ def names_gpu(device: Value) -> bool:
     """Whether a value is the name of a GPU, or a text that starts with one."""
     parts = device.inputs if isinstance(device, Operation) else [device]
     return next(filter(None, map(text_of, parts)), "").startswith("cuda")
+
+
+def is_used_as_tensor(program: Program, value: Value) -> bool:
+    """Whether a framework's layer or loss gets a value, or the code uses a member that only a tensor has."""
+    if any(isinstance(one, Instance) for one in objects(value)):
+        return False
+    members = (name for one in objects(value) for name in one.attrs if isinstance(name, str))
+    return value in _given_as_tensors(program) or any(member_does(name, E.ONLY_OF_TENSORS) for name in members)
+
+
+@once
+def _given_as_tensors(program: Program) -> set[Value]:
+    found: set[Value] = set()
+    for call in (one for one in (*program.doing(E.LOSS), *program.object_calls) if not one.followed):
+        if call.does(E.LOSS) or is_a(call.callee, E.LOSS):
+            found.update(call.args[:2])
+        elif is_a(call.callee, E.HAS_WEIGHT_AND_BIAS):
+            found.update(call.args[:1])
+    return found

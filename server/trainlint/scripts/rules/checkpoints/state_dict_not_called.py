@@ -45,7 +45,8 @@ def check(program: Program) -> Iterator[Report]:
     for call in program.doing(E.SAVES):
         contents = objects(given) if (given := call.given("content")) else []
         saved = (one for content in contents for one in (held(content) if type(content) is Mapping else [content]))
-        for method in (one for one in saved if isinstance(one, Attribute) and member_does(one.name, E.TAKES_STATE)):
+        chosen = (one for value in saved for one in objects(value)[:1])
+        for method in (one for one in chosen if isinstance(one, Attribute) and member_does(one.name, E.TAKES_STATE)):
             owners = identities(method.base)
             is_known = all(is_module(one) or is_a(one, E.OPTIMIZER, E.SCHEDULER, E.SCALER) for one in owners)
             if is_known or program.doing_to(method.base, *_METHODS_OF_OWNERS):

@@ -43,7 +43,8 @@ from trainlint.scripts.model import order
 from trainlint.scripts.model.escapes import handed_over, is_out_of_sight
 from trainlint.scripts.model.networks.gradients import gradient_sources, touches_gradients
 from trainlint.scripts.model.networks.losses import losses
-from trainlint.scripts.model.program import Program
+from trainlint.scripts.model.networks.modes import forwards
+from trainlint.scripts.model.program import Program, method_name
 from trainlint.scripts.model.readers import computed_from
 from trainlint.scripts.model.training.optimizers import Step, constructions, lent_out, steps
 from trainlint.scripts.rules import Report
@@ -63,12 +64,13 @@ def _judge(program: Program, step: Step, loop: Loop) -> Iterator[Report]:
     computed = [
         one.call for one in losses(program) if one.call.block.within(loop) and order.precedes(one.call, step.call)
     ]
-    if not passes and computed and not any(_is_handed_over(program, one) for one in computed):
+    is_loss_kept = bool(computed) and not any(_is_handed_over(program, one) for one in computed)
+    if not passes and (is_loss_kept or _has_no_backward_at_all(program, loop)):
         if not lent_out(program, step.optimizer):
             message = Message(
                 "Nothing in this loop calls `backward()`, so this step has no gradients and changes nothing."
             )
-            related = [(computed[-1].place, Message("the loss"))]
+            related = [(one.place, Message("the loss")) for one in computed[-1:]]
             yield Report(step.call, Severity.WARNING, message, related, [_add_backward(program, step.call, computed)])
     elif passes and all(call.block.within(loop) and call.index > step.call.index for call in passes):
         clears = program.doing_to(step.optimizer, E.CLEARS_GRADIENTS)
@@ -90,6 +92,17 @@ def _is_handed_over(program: Program, loss: Call) -> bool:
     calls = (one.made_by for one in computed_from(program, loss.result, E.CUTS_GRAPH) if one.made_by)
     return any(is_out_of_sight(call) and not call.api.effects for call in calls) or bool(
         handed_over(program, loss.result)
+    )
+
+
+def _has_no_backward_at_all(program: Program, loop: Loop) -> bool:
+    """Whether a loop runs a network, no file computes gradients, and no unknown library gets what the run gives."""
+    runs = [one.call for one in forwards(program) if one.call.block.within(loop)]
+    if not runs or program.anywhere(E.COMPUTES_GRADIENTS) or program.mentions(method_name(E.BACKWARD)):
+        return False
+    calls = (one.made_by for run in runs for one in computed_from(program, run.result, E.CUTS_GRAPH) if one.made_by)
+    return not any(
+        call.discarded and is_out_of_sight(call) and not (call.skipped or call.api.effects) for call in calls
     )
 
 

@@ -46,7 +46,6 @@ from trainlint.scripts.engine.values import (
     Attribute,
     Element,
     External,
-    Instance,
     Item,
     Value,
     is_a,
@@ -58,8 +57,8 @@ from trainlint.scripts.engine.values import (
 from trainlint.scripts.fixes.network import assign_result
 from trainlint.scripts.model.networks.gradients import grad_enabled
 from trainlint.scripts.model.networks.layers import is_forward
-from trainlint.scripts.model.networks.tensors import is_tensor
-from trainlint.scripts.model.program import Program, made_by, once
+from trainlint.scripts.model.networks.tensors import is_tensor, is_used_as_tensor
+from trainlint.scripts.model.program import Program, made_by
 from trainlint.scripts.rules import Report
 from trainlint.scripts.syntax.source import FunctionNode, Place, last_line
 
@@ -79,7 +78,7 @@ def check(program: Program) -> Iterator[Report]:
             continue  # a parameter moves with its module, so nothing is lost
         if call.does(E.DETACHES) and all(map(_is_made_without_gradients, options(tensor))):
             continue
-        if not (call.name or call.does(E.ONLY_OF_TENSORS) or is_tensor(tensor) or _is_given_to_a_loss(program, tensor)):
+        if not (call.name or call.does(E.ONLY_OF_TENSORS) or is_tensor(tensor) or is_used_as_tensor(program, tensor)):
             continue
         if _is_used_later(call, written) and not _is_moved_again(program, call, tensor):
             yield _report(program, call, tensor, written)
@@ -167,17 +166,3 @@ def _is_used_later(call: Call, written: Place) -> bool:
     around = (one for one in call.source.ancestors(call.statement) if isinstance(one, FunctionNode))
     names = (one for one in ast.walk(next(around, call.source.tree)) if isinstance(one, ast.Name))
     return any(one.id == node.id and type(one.ctx) is ast.Load and one.lineno > last_line(call.node) for one in names)
-
-
-def _is_given_to_a_loss(program: Program, value: Value) -> bool:
-    """What a loss of the framework's accepts is a tensor."""
-    return not any(isinstance(one, Instance) for one in objects(value)) and value in _given_to_losses(program)
-
-
-@once
-def _given_to_losses(program: Program) -> set[Value]:
-    found: set[Value] = set()
-    for call in (*program.doing(E.LOSS), *program.object_calls):
-        if (call.does(E.LOSS) or is_a(call.callee, E.LOSS)) and not call.followed:
-            found.update(call.args[:2])
-    return found
