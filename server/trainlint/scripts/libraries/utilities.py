@@ -5,6 +5,7 @@ from trainlint.scripts.libraries.entries import api, expand, matching
 
 APIS = [
     matching(r"(?:loguru|numpy|matplotlib|tqdm|rich|wandb|tensorboardX|torchinfo|torchsummary|thop)\b.*", E.HARMLESS),
+    matching(r"(?:swanlab|visualdl|trackio)\b.*|mlflow\.log_\w+|yaml\.(?:safe_)?dump", E.HARMLESS),
     api(".{watch add_graph add_scalar}", E.HARMLESS),
     api(
         "tqdm.tqdm",
