@@ -77,6 +77,11 @@ def gradient_sources(program: Program) -> list[Call]:
     return sorted((call for call in found if not call.followed), key=lambda call: call.index)
 
 
+def may_compute_gradients_anywhere(program: Program) -> bool:
+    """Whether any file of the program names a way to do so, even in code that the walk never came to."""
+    return program.anywhere(E.COMPUTES_GRADIENTS) or program.mentions("backward")
+
+
 def backwards_of(program: Program, step: Call) -> list[Backward]:
     """The backward passes whose gradients a step takes: those before it in its round, since any other step."""
 

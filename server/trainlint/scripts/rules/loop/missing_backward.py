@@ -41,10 +41,14 @@ from trainlint.scripts.engine.trace import Call, Loop
 from trainlint.scripts.fixes.moving import move_past
 from trainlint.scripts.model import order
 from trainlint.scripts.model.escapes import handed_over, is_out_of_sight
-from trainlint.scripts.model.networks.gradients import gradient_sources, touches_gradients
+from trainlint.scripts.model.networks.gradients import (
+    gradient_sources,
+    may_compute_gradients_anywhere,
+    touches_gradients,
+)
 from trainlint.scripts.model.networks.losses import losses
 from trainlint.scripts.model.networks.modes import forwards
-from trainlint.scripts.model.program import Program, method_name
+from trainlint.scripts.model.program import Program
 from trainlint.scripts.model.readers import computed_from
 from trainlint.scripts.model.training.optimizers import Step, constructions, lent_out, steps
 from trainlint.scripts.rules import Report
@@ -98,7 +102,7 @@ def _is_handed_over(program: Program, loss: Call) -> bool:
 def _has_no_backward_at_all(program: Program, loop: Loop) -> bool:
     """Whether a loop runs a network, no file computes gradients, and no unknown library gets what the run gives."""
     runs = [one.call for one in forwards(program) if one.call.block.within(loop)]
-    if not runs or program.anywhere(E.COMPUTES_GRADIENTS) or program.mentions(method_name(E.BACKWARD)):
+    if not runs or may_compute_gradients_anywhere(program):
         return False
     calls = (one.made_by for run in runs for one in computed_from(program, run.result, E.CUTS_GRAPH) if one.made_by)
     return not any(
