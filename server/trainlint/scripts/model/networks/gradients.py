@@ -79,7 +79,7 @@ def gradient_sources(program: Program) -> list[Call]:
 
 def may_compute_gradients_anywhere(program: Program) -> bool:
     """Whether any file of the program names a way to do so, even in code that the walk never came to."""
-    return program.anywhere(E.COMPUTES_GRADIENTS) or program.mentions("backward")
+    return program.anywhere(E.COMPUTES_GRADIENTS) or program.mentions(r"backward\(")
 
 
 def backwards_of(program: Program, step: Call) -> list[Backward]:
