@@ -166,15 +166,32 @@ class Finding:
 
 
 def folded(faults: Iterable[tuple[Finding, object]]) -> dict[int, Finding]:
-    """By position, the findings that share no fault with an earlier one. The others become its related places."""
+    """By position, the findings that share no fault with an earlier one. The others become its related places.
+
+    Its fixes then mend those places too, so findings whose fixes have other titles stay apart.
+    """
     first: dict[object, int] = {}
     kept: dict[int, Finding] = {}
     for position, (finding, fault) in enumerate(faults):
-        at = first.setdefault((finding.rule, fault), position) if fault else position
+        at = (
+            first.setdefault((finding.rule, fault, *(one.title for one in finding.fixes)), position)
+            if fault
+            else position
+        )
         if (earlier := kept.setdefault(at, finding)) is not finding:
             again = Related(finding.path, finding.span, Message("the same fault"))
-            kept[at] = replace(earlier, related=(*earlier.related, again))
+            fixes = tuple(map(_joined, earlier.fixes, finding.fixes))
+            kept[at] = replace(earlier, related=(*earlier.related, again), fixes=fixes)
     return kept
+
+
+def _joined(fix: Fix, other: Fix) -> Fix:
+    """Where they edit the same text differently, the other is left for the next check."""
+    new = [one for one in other.edits if one not in fix.edits]
+    pairs = ((a.span, b.span) for a in new for b in fix.edits if a.path == b.path)
+    if any(a[:2] < b[2:] and b[:2] < a[2:] for a, b in pairs):
+        return fix
+    return Fix(fix.title, fix.safe and other.safe, (*fix.edits, *new))
 
 
 @dataclass(frozen=True, slots=True)

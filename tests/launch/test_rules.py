@@ -128,6 +128,15 @@ def test_a_variable_that_the_script_sets_again_is_unknown(folder, name, text):
     assert not folder.check({"t.py": f"import os\n{line}"})
 
 
+def test_the_unknown_options_of_a_command_are_one_finding(folder):
+    command = "python t.py --colour red \\\n  --batch_size 4 --sound=off"
+    lacking, misspelt = folder.check({"run.sh": f"{command}\n", "t.py": TRAIN})
+    assert "the options `--colour` and `--sound`," in str(lacking.message) and not lacking.fixes
+    assert [(one.path.name, one.span.line) for one in lacking.related][1:] == [("run.sh", 2)]
+    assert [edit.text for fix in misspelt.fixes for edit in fix.edits] == ["--batch-size"]
+    assert not folder.check({"run.sh": f"{command}  # trainlint: ignore[launch-unknown-argument]\n"})
+
+
 def test_accelerate_shares_gpus(folder):
     (found,) = folder.check({"run.sh": f"{TWO}accelerate launch --num_processes 4 t.py"})
     assert "share a GPU" in str(found.message) and "ordinal" not in str(found.message)

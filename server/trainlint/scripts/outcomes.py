@@ -132,4 +132,5 @@ def _found(program: Program, rule: Rule, report: Report) -> Found:
     )
     explains = tuple((place.source.path, place.source.span(place.node)) for place in report.explains)
     function = _start(event.scope.function.place) if event.scope.function else None
-    return Found(finding, statement, uncalled, function, edited, explains, "" if fixes else report.fault)
+    fault = "" if any(edited) else report.fault  # other scripts must want the very same fix
+    return Found(finding, statement, uncalled, function, edited, explains, fault)

@@ -6,6 +6,8 @@ Launchers add options too: `deepspeed`, and `torch.distributed.launch` without `
 Abbreviations are accepted as in argparse. The rule reports nothing for `parse_known_args`, for a parser that is built
 from data or passed to other code, or if it is not clear which script is meant.
 
+The unknown options of one command are one finding. An option with a similar name in the script is reported by itself.
+
 ## Wrong
 ```sh
 python train.py --batch_size 64  # the script has --batch-size
@@ -29,7 +31,7 @@ from trainlint.launch.file import LaunchFile
 from trainlint.launch.launchers import DEEPSPEED, TORCH_LAUNCH, Launch
 from trainlint.launch.script_facts import ScriptFacts, ScriptParser
 from trainlint.launch.words import Argument
-from trainlint.messages import Message, listed_with_or, sentences
+from trainlint.messages import Message, listed_with_and, listed_with_or, sentences
 
 RULE = "launch-unknown-argument"
 
@@ -54,9 +56,13 @@ def check(file: LaunchFile, launch: Launch, scripts: ScriptFacts) -> Iterator[Fi
             switch=switch,
         )
         yield file.finding(RULE, Severity.ERROR, launch.word, message, parser.place)
+    lacking = []
     for flag in _flags(launch, parser):
         if not _accepts(parser, flag.text):
-            yield _unknown(file, launch, script, parser, flag)
+            if misspelt := _misspelt(file, launch, script, parser, flag):
+                yield misspelt
+            else:
+                lacking.append(flag)
         elif flag.text not in parser.flags and flag.text.startswith("--"):
             meant = [name for names in parser.sure for name in [n for n in names if n.startswith(flag.text)][:1]]
             if len(meant) > 1:
@@ -68,6 +74,9 @@ def check(file: LaunchFile, launch: Launch, scripts: ScriptFacts) -> Iterator[Fi
                     choices=choices,
                 )
                 yield file.finding(RULE, Severity.ERROR, flag, message, parser.place)
+    if lacking:
+        others = (file.related(one, Message("`{flag}` is not known either", flag=one.text)) for one in lacking[1:])
+        yield file.finding(RULE, Severity.ERROR, lacking[0], _refusal(script, lacking), parser.place, *others)
 
 
 def _added_flags(launch: Launch) -> tuple[str, ...]:
@@ -106,18 +115,28 @@ def _accepts(parser: ScriptParser, flag: str) -> bool:
     return (parser.abbreviates or is_short) and any(known.startswith(flag) for known in parser.flags)
 
 
-def _unknown(file: LaunchFile, launch: Launch, script: str, parser: ScriptParser, flag: Argument) -> Finding:
+def _refusal(script: str, flags: list[Argument]) -> Message:
+    first, *others = names = dict.fromkeys(one.text for one in flags)
+    if not others:
+        return Message(
+            "{script} has no option `{flag}`, so it stops with `unrecognized arguments`.", script=script, flag=first
+        )
+    return Message(
+        "{script} does not have the options {flags}, so it stops with `unrecognized arguments`.",
+        script=script,
+        flags=listed_with_and(f"`{name}`" for name in names),
+    )
+
+
+def _misspelt(file: LaunchFile, launch: Launch, script: str, parser: ScriptParser, flag: Argument) -> Finding | None:
     from difflib import get_close_matches
 
     given = sorted(name for names in parser.sure for name in names)
     same = [name for name in given if name.replace("_", "-") == flag.text.replace("_", "-")]
     used = {one.text.partition("=")[0] for one in launch.arguments}
     near = [name for name in same or get_close_matches(flag.text, given, 2, 0.88) if name not in used]
-    message = Message(
-        "{script} has no option `{flag}`, so it stops with `unrecognized arguments`.", script=script, flag=flag.text
-    )
-    fix = None
-    if len(near) == 1:
-        message = sentences(message, Message("Did you mean `{flag}`?", flag=near[0]))
-        fix = file.replacement(Message("Change to `{flag}`", flag=near[0]), flag, near[0])
+    if len(near) != 1:
+        return None
+    message = sentences(_refusal(script, [flag]), Message("Did you mean `{flag}`?", flag=near[0]))
+    fix = file.replacement(Message("Change to `{flag}`", flag=near[0]), flag, near[0])
     return file.finding(RULE, Severity.ERROR, flag, message, parser.place, fix=fix and replace(fix, safe=bool(same)))

@@ -270,8 +270,11 @@ def _forget_stored(m: Machine, skipped: Function, arguments: Sequence[Value]) ->
 def _declared_record(m: Machine, parameter: ast.arg) -> Value | None:
     """An argument that is not known, and is annotated with one of the project's dataclasses, has that one's fields."""
     cls = m.evaluate(parameter.annotation) if type(parameter.annotation) is ast.Name else None
-    is_plain = type(cls) is Class and instances.is_record(cls) and not cls.lookup("__init__")
-    return instances.create(m, cls, None) if type(cls) is Class and is_plain else None
+    if type(cls) is not Class or not instances.is_record(cls) or cls.lookup("__init__"):
+        return None
+    made = instances.create(m, cls, None)
+    made.is_declared = True
+    return made
 
 
 def _bind_parameters(m: Machine, function: Function, args: list[Value], keywords: dict[str, Value], more: bool) -> None:

@@ -360,6 +360,7 @@ class Instance(Value):
         self.attrs = {}
         self.cls = cls
         self.created = created
+        self.is_declared = False  # only a parameter's annotation says that it is of this class
 
 
 class Super(Value):

@@ -29,6 +29,7 @@ MAX_PATH_STEPS = 12
 # PyYAML reads this as a number only if it has a point, and a sign in its exponent.
 EXPONENT_FORM = re.compile(r"([-+]?\d+)(\.\d*)?[eE]([-+]?)(\d+)")
 QUOTED_NUMBER = re.compile(r"""(["'])(-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d+)?)\1""")
+_LFS_POINTER = "version https://git-lfs"  # it stands for a file that this copy of the project has not downloaded
 _REFERENCE = re.compile(r"(?<!\\)\$\{(\w+(?:\.\w+)*)\}")
 
 
@@ -111,7 +112,7 @@ def _parse(m: Machine, path: Path, text: str, language: str) -> object:
         problem, offset = error.problem or "", error.problem_mark.index if error.problem_mark else 0
     except (ValueError, RecursionError, yaml.YAMLError):  # such as a tag that the script's own loader may know
         return None
-    if text.strip():  # an empty file is often written by the run itself
+    if text.strip() and not text.startswith(_LFS_POINTER):  # an empty file is often written by the run itself
         event = m.record(BrokenFile, m.statement)
         event.language, event.problem = language, problem
         event.position = place_in_text(path, text, offset, min(offset + 1, len(text)))

@@ -10,13 +10,22 @@ from trainlint.scripts.engine.contracts import Constraint
 from trainlint.scripts.engine.logic import text_of
 from trainlint.scripts.engine.machine import Machine
 from trainlint.scripts.engine.trace import Call
-from trainlint.scripts.engine.values import Instance, Result, Value, is_module, objects
+from trainlint.scripts.engine.values import Const, Instance, Result, Value, is_module, objects
 from trainlint.scripts.libraries.entries import api, matching
 
 
 def _same_module(m: Machine, call: Call) -> Value | None:
-    candidates = objects(call.receiver) if call.receiver else []
-    return call.receiver if any(is_module(one) or isinstance(one, Instance) for one in candidates) else None
+    """A module changes in place. Where the value may also be a tensor, that one is converted into a new tensor."""
+    if call.receiver is None or not any(map(_changes_in_place, objects(call.receiver))):
+        return None
+    if call.method in ("train", "eval"):
+        return call.receiver
+    converted = Result(call)
+    return m.each(call.receiver, lambda one: one if type(one) is Const or _changes_in_place(one) else converted)
+
+
+def _changes_in_place(value: Value) -> bool:
+    return is_module(value) or isinstance(value, Instance)
 
 
 def _register(m: Machine, call: Call) -> Value | None:

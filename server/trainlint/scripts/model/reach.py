@@ -10,14 +10,18 @@ from trainlint.scripts.engine.trace import Arm, Block, Event, Invocation, Try, W
 from trainlint.scripts.engine.values import (
     Attribute,
     Carried,
+    Const,
     Either,
     Element,
     Instance,
     Item,
+    Operation,
     Parameter,
     Result,
+    Seq,
     Unknown,
     Value,
+    held,
 )
 from trainlint.scripts.syntax.handlers import ANY_ERROR
 from trainlint.scripts.syntax.members import members_of
@@ -67,6 +71,8 @@ def runs_as_configured(event: Event) -> bool:
 
 def _tests_data(arm: Arm) -> bool:
     """A comparison with a name chooses a mode. So does a flag in the result of a function that was not entered."""
+    if _needs_changed_setting(arm):
+        return False
     parts = _parts(arm.condition)
     data = [one for one in parts if _is_data(one)]
     test = getattr(arm.place and arm.place.node, "test", None)
@@ -76,6 +82,15 @@ def _tests_data(arm: Arm) -> bool:
     is_setting = is_entry and all(one.made_by and one.made_by.skipped for one in data)
     is_mode = type(test) is ast.Compare and any(map(text_of, parts)) and all(type(one) is Element for one in data)
     return bool(data) and not (is_setting or is_mode)
+
+
+def _needs_changed_setting(arm: Arm) -> bool:
+    """In a loop, a setting may have changed if other code assigns its name. What it chose earlier has not changed."""
+    match arm.condition:
+        case Operation(operator="Eq" | "In", inputs=(Carried(initial=Const(certain=False) as setting), other)):
+            names = list(map(text_of, held(other) if type(other) is Seq else [other]))
+            return all(names) and (setting.value in names) is not arm.taken
+    return False
 
 
 def needs_other_mode(event: Event) -> bool:

@@ -34,7 +34,7 @@ class Report:
     place: Place | None = None
     also_fixed_at: Sequence[Event] = ()  # events in other function calls, for which the fixes are right too
     explains: Sequence[Place] = ()  # where another rule may report the same fault; this report replaces that one
-    fault: str = ""  # names what is missing; the reports of a file that share it and have no fix become one finding
+    fault: str = ""  # names what is missing; the reports of a file that share it become one finding
 
 
 @dataclass(frozen=True, eq=False)

@@ -50,22 +50,41 @@ def _with_any_rank(e: Evaluator, run: Callable[[int], Any]) -> Any:
     faults = e.faults[before:]
     if not any(one.is_embedded for one in e.inputs):
         return result
+    e.has_guessed_rank = True
+    if e.prefers_labels and not faults:
+        other = run(1)
+        fits = not e.faults[before:] and (_is_batch(other) or not _has_known_rank(other))
+        del e.faults[before:]
+        return other if fits else result
     for rank in (1, 3):
         if faults:
             del e.faults[before:]
+            e.watched = {one.place.node: UNKNOWN for one in faults}
             other = run(rank)
+            works, e.watched = {node for node, made in e.watched.items() if _is_batch(made)}, {}
             places = {one.place for one in e.faults[before:]}
             if not places and _is_batch(other):
                 return other
             faults = [one for one in faults if one.place in places or type(one.error) is not RankError]
+            if not places and rank == 1 and not _has_known_rank(other):
+                faults = [one for one in faults if one.place.node not in works]
     e.faults[before:] = faults
     return result
 
 
 def _is_batch(result: Any) -> bool:
-    """A wrong guess seldom gives a result for each example."""
-    first = result[0] if type(result) in (tuple, list) and result else result
-    return type(first) is Tensor and bool(first.shape) and str(first.shape[0]).startswith("batch")
+    """A wrong guess seldom gives a result for each example. Where two inputs meet, its size has no name."""
+    first = _first(result)
+    return type(first) is Tensor and bool(first.shape) and str(first.shape[0]).startswith(("batch", "?"))
+
+
+def _has_known_rank(result: Any) -> bool:
+    return type(first := _first(result)) is Tensor and not first.is_open
+
+
+def _first(result: Any) -> Any:
+    parts = result.values() if type(result) is dict else result if type(result) in (tuple, list) else ()
+    return next(iter(parts), result)
 
 
 def run_forward(e: Evaluator, call: Call) -> Any:

@@ -97,6 +97,12 @@ class Evaluator(Evaluation):
         known = self.known[value]
         return self.current(known) if type(known) in MAY_BE_OUTDATED else known
 
+    def in_this_release(self, made: Any) -> Any:
+        if type(made) is Tensor and made.dtype_since:
+            is_older = self.program.environment.below(made.kind.partition(".")[0], made.dtype_since)
+            made.dtype, made.dtype_since = None if is_older else made.dtype, ()
+        return made
+
     def holds(self, condition: Value) -> bool | None:
         """With the settings as they stand, on a machine with a GPU."""
         known = truth(condition, {}, defaults=True)
@@ -152,7 +158,7 @@ class Evaluator(Evaluation):
             case Operation(operator="Slice"):
                 return slice(*map(self.exact, value.inputs))
             case Operation():
-                return objects.operate(self, value.operator, *map(self.exact, value.inputs))
+                return self.in_this_release(objects.operate(self, value.operator, *map(self.exact, value.inputs)))
         return UNKNOWN
 
     def _is_whole(self, value: Value) -> bool:

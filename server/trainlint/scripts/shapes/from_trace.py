@@ -221,4 +221,11 @@ def infer(program: Program) -> Inference:
     program.on_release.append(inference.release)
     if program.doing(E.MODULE, E.TENSOR, E.LOADER, E.EXECUTOR) or any(is_network(one.cls) for one in program.instances):
         inference.follow(program)
+    if inference.faults and inference.evaluator.has_guessed_rank:  # what a network returns may rest on the guess
+        other = Inference(Evaluator(program))
+        other.evaluator.prefers_labels = True
+        other.follow(program)
+        places = {fault.place for _, fault in other.faults}
+        inference.faults = [(event, fault) for event, fault in inference.faults if fault.place in places]
+        other.release()
     return inference

@@ -70,6 +70,9 @@ class Evaluation(ABC):
         self.entered: set[ast.AST] = set()
         self.layers: list[ExactObject] = []
         self.inputs: list[UnknownInput] = []
+        self.has_guessed_rank = False  # of an embedding's unknown input
+        self.prefers_labels = False  # whether such an input is one index for each example, wherever that fits
+        self.watched: dict[ast.AST, Any] = {}  # the last result of each of these operations
         self.is_alone = False  # whether a network is being judged by itself
         self._rough_runs: Counter[object] = Counter()
         self._lost: dict[int, object] = {}
@@ -132,15 +135,22 @@ class Evaluation(ABC):
                 return UNKNOWN
             self._report(node, error, args)
             raise Stopped from None
+        if node in self.watched:
+            self.watched[node] = result
         if type(made := result[0] if type(result) is tuple and result else result) is Tensor:
             made.origin = made.origin or (self.place(node) if made is result else None)
             if made.warning and not self.silence:
                 self._report(node, made.warning, args)
             made.warning = None
+            self.in_this_release(made)
         elif type(result) is ExactObject and result.made_at is None:
             result.made_at = self.place(node)
             self.layers.append(result)
         return result
+
+    @abstractmethod
+    def in_this_release(self, made: Any, /) -> Any:
+        """Forget a new tensor's dtype if the project's release of its library is older than the rule that gave it."""
 
     def _report(self, node: Node, error: TensorError, args: tuple[Any, ...]) -> None:
         written = node.args if type(node) is ast.Call and len(node.args) == len(args) else []

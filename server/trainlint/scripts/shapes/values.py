@@ -65,6 +65,7 @@ class Tensor:
     is_widened: bool = False  # the code has added a size of 1, as it does to broadcast on purpose
     pairs: TensorError | None = None  # how it came to hold every pair of two tensors' rows
     warning: TensorError | None = None  # about the operation that has just made it
+    dtype_since: tuple[int, ...] = ()  # the first release in which that operation gives this dtype
     input: UnknownInput | None = None
     largest: int | None = None  # the number that its integers reach. Only operations that keep the numbers keep it
     # Where it is known, each dimension's place in memory. A number that is left out stands for what a slice cut off.

@@ -56,7 +56,9 @@ def elementwise(*operands: Any, alpha: Any = 1) -> Tensor:
     made = tensors[0].copy() if len(tensors) == 1 else broadcast(*tensors)
     made.pairs = next(filter(None, (one.pairs for one in tensors)), None) or _pairs(made, *tensors)
     if numbers and made.dtype not in FLOATS and (made.dtype == "bool" or any(type(one) is not int for one in numbers)):
-        return _as_float(made) if all(type(one) is float for one in numbers) else made.copy(dtype=None)
+        if not all(type(one) is float for one in numbers):
+            return made.copy(dtype=None)
+        return _as_float(made).copy(dtype_since=(1, 4) if kind == TORCH else ())  # in 1.2 they stayed integers
     return made
 
 
@@ -72,7 +74,10 @@ def _pairs(result: Tensor, *operands: Tensor) -> TensorError | None:
 
 def _divide(*operands: Any, rounding_mode: Any = None) -> Tensor:
     made = elementwise(*operands)
-    return made if rounding_mode else _as_float(made)
+    if rounding_mode:
+        return made
+    is_whole = made.kind == TORCH and made.dtype not in FLOATS  # integers stayed integers up to 1.5, and failed in 1.6
+    return _as_float(made).copy(dtype_since=(1, 7) if is_whole else ())
 
 
 def _compare(*operands: Any) -> Tensor:

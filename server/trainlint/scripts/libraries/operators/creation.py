@@ -52,7 +52,9 @@ def _full(
     kind: str, size: Any = None, fill_value: Any = None, dtype: Any = None, shape: Any = None, **keywords: Any
 ) -> Tensor:
     usual = None if kind == PADDLE else _dtype_of_number(fill_value)
-    return new(kind, sizes([shape if size is None else size]), usual, dtype, **keywords)
+    made = new(kind, sizes([shape if size is None else size]), usual, dtype, **keywords)
+    is_whole = kind == TORCH and dtype is None and usual != "float"  # it gave floats up to 1.5, and failed in 1.6
+    return made.copy(dtype_since=(1, 7)) if is_whole else made
 
 
 def _integers(
@@ -96,7 +98,7 @@ def from_data(kind: str, data: Any, dtype: Any = None, device: Any = None, *, is
         if (member := data.member()) == []:  # lists that are made to be filled
             raise Undecided
         row = from_data(kind, member, dtype, device, is_row=True)
-        return row if row.is_open else row.shaped((data.length, *row.shape))
+        return row if row.is_open else row.shaped((data.length, *row.shape), dtype_since=row.dtype_since)
     if isinstance(data, (Tensor, NotKnown)) or is_setting(data):
         x = tensor(UNKNOWN if is_setting(data) else data, kind)
         if kind == NUMPY:
@@ -104,7 +106,9 @@ def from_data(kind: str, data: Any, dtype: Any = None, device: Any = None, *, is
         place = x.device if x.kind == TORCH else "cpu"
         made = new(kind, x.shape, x.dtype, dtype, place if device is None else device)
         place = made.device if place or device is not None else None
-        return made.copy(is_open=x.is_open, device=place, largest=x.largest)
+        is_number = (kind, x.kind, x.shape, dtype) == (TORCH, NUMPY, (), None)  # a `float64` gave `float32` up to 1.4
+        since: tuple[int, ...] = (1, 5) if is_number and x.dtype == "float64" and not x.is_open else ()
+        return made.copy(is_open=x.is_open, device=place, largest=x.largest, dtype_since=since)
     if type(data) in (int, float, bool, Size):
         number = new(kind, (), _dtype_of_number(data), dtype, device)
         return number.copy(is_open=True) if kind == PADDLE and not is_row else number  # before 2.5, its shape is [1]
@@ -117,7 +121,8 @@ def from_data(kind: str, data: Any, dtype: Any = None, device: Any = None, *, is
     )
     types = {one.dtype for one in rows} or {"float"}
     usual = "float" if types == {"int64", new(kind, (), "float").dtype} else types.pop() if len(types) == 1 else None
-    return new(kind, (len(rows), *inner), usual, dtype, device)
+    since = max((one.dtype_since for one in rows if dtype is None), default=())
+    return new(kind, (len(rows), *inner), usual, dtype, device).copy(dtype_since=since)
 
 
 def _of_class(dtype: str, device: str, *args: Any) -> Tensor:
@@ -131,7 +136,7 @@ def _of_class(dtype: str, device: str, *args: Any) -> Tensor:
     members = args[0] if type(args[0]) is list else ()
     if any(type(one) is Tensor and one.kind == TORCH for one in members):  # each is one number; an array is a row
         return Tensor(TORCH, (len(args[0]),), dtype=dtype, device=device)
-    return from_data(TORCH, args[0]).copy(dtype=dtype, device=device)
+    return from_data(TORCH, args[0]).copy(dtype=dtype, device=device, dtype_since=())
 
 
 def _like(x: Tensor, *_: Any, dtype: Any = None, device: Any = None, **__: Any) -> Tensor:
@@ -144,7 +149,7 @@ def _like(x: Tensor, *_: Any, dtype: Any = None, device: Any = None, **__: Any) 
 def _as_other(make: Callable[..., Tensor]) -> Callable[..., Tensor]:
     """`x.new_zeros(...)`"""
     return lambda x, *args, dtype=None, device=None, **keywords: _like(
-        make(x.kind, *args, **keywords).copy(dtype=x.dtype, device=x.device), dtype=dtype, device=device
+        make(x.kind, *args, **keywords).copy(dtype=x.dtype, device=x.device, dtype_since=()), dtype=dtype, device=device
     )
 
 

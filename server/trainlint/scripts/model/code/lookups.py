@@ -202,16 +202,38 @@ def may_have_attribute(program: Program, instance: Instance, name: str, *, is_se
         by_name = by_name or (not cls.outside_bases and "setattr" in members_of(source).read)
         if by_name or name in members_of(source).texts or _registers_unknown_name(node):
             return True
-    if may_be_of_subclass(program, instance):
+    if may_be_of_subclass(program, instance) or _may_be_other_settings(program, instance, name):
         return True
     return any(name in one.texts for one in _in_project(program, name) if one.read & {"setattr", "register_buffer"})
 
 
 def may_be_of_subclass(program: Program, instance: Instance) -> bool:
-    """A class with no base and no constructor that is not seen to be built may be mixed into another at run time."""
+    """A mixin that is not seen to be built may be mixed into another class at run time, or by a package's users."""
     cls, is_assumed = instance.cls, instance.created is None or instance.created.block.detached
-    is_mixin = instance.created is None and len(cls.lineage) == 1 and not cls.lookup("__init__") and not is_record(cls)
+    is_mixin = instance.created is None and not is_record(cls) and _may_be_mixin(cls)
     return is_mixin or (bool(is_assumed) and program.project.has_subclass(cls.name))
+
+
+def _may_be_mixin(cls: Class) -> bool:
+    """It has no base and no constructor, or it asks `super()` for what none of its bases has."""
+    if cls.outside_bases:
+        return False
+    if len(cls.lineage) == 1 and not cls.lookup("__init__"):
+        return True
+    inherited = {name for base in cls.lineage[1:] if isinstance(base, Class) for name in own_names(base)}
+    for call in (one for one in ast.walk(cls.node) if isinstance(one, ast.Call)):
+        match call.func:
+            case ast.Attribute(ast.Call(ast.Name("super")), name) if name not in inherited:
+                if not hasattr(object, name) or (name == "__init__" and (call.args or call.keywords)):
+                    return True
+    return False
+
+
+def _may_be_other_settings(program: Program, instance: Instance, name: str) -> bool:
+    """Python does not check an annotation, so a caller may pass a configuration or options that have the name."""
+    return instance.is_declared and (
+        name in program.project.settings().keys or any(name in one.texts for one in _in_project(program, name))
+    )
 
 
 def set_only_later(program: Program, lookup: Lookup) -> Store | None:

@@ -28,6 +28,7 @@ MAX_BASES = 20
 
 # With one of these, a setting can name any file of the project; anything that is offered; anything that a module has.
 _LOADS_BY_NAME = r"\b(?:import_module|__import__|spec_from_file_location|instantiate|LightningCLI|Fire|locate)\b"
+_LOADS_FOLDER = r"\b(?:walk_packages|iter_modules|import_user_module|import_all_modules)\b"
 _EVALUATES = r"\b(?:eval\([^)]|globals\(\)[\[.])"
 _PICKS_FROM = r"\b{0}\.__dict__|\bgetattr\(\s*(?!{1})(?:\w+\.)*{0}\s*,"
 _LOOKS_UP_NAMES = r"\b(?:getattr\([^,]*,\s*+[^'\"]|methodcaller|__dict__[\[.]|locals\(\))"
@@ -109,7 +110,8 @@ def is_offered(project: View, source: Source, top: FunctionNode | ast.ClassDef) 
             return True
     if decorators:
         keys = [text for one in decorators for text in map(text_in, ast.walk(one)) if text]
-        return _is_named(project, top, top.name, *keys) or not has_other_scripts(project, source)
+        is_chosen = _is_named(project, top, top.name, *keys) and _may_be_run(project, source)
+        return is_chosen or not has_other_scripts(project, source)
     holder = "|".join(map(re.escape, (source.path.stem, source.path.parent.name)))
     if project.any_script_mentions(_PICKS_FROM.format(f"(?:{holder})", "|".join(TRAINING_PACKAGES))) and is_imported(
         project, source
@@ -120,6 +122,13 @@ def is_offered(project: View, source: Source, top: FunctionNode | ast.ClassDef) 
     can_pick = project.any_script_mentions(_LOADS_BY_NAME) or project.any_script_mentions(_EVALUATES)
     is_library = not has_other_scripts(project, source)
     return is_library or ((can_pick or is_package(project)) and _may_be_chosen(project, top.name))
+
+
+def _may_be_run(project: View, source: Source) -> bool:
+    """A registry has only the classes of files that something imports, be it by name."""
+    if runs_own_code(source) or is_imported(project, source) or _may_be_loaded(project, source.path.parent):
+        return True
+    return project.any_script_mentions(_LOADS_FOLDER) or _is_named(project, None, source.path.stem)
 
 
 def may_run_with(project: View, source: Source, others: Iterable[Source]) -> bool:

@@ -7,6 +7,8 @@ The rule uses the source of the installed library, or else the versions that the
 only a misspelling is reported. Code inside `try`, or under `hasattr` or a version check, is not reported. For a name
 that is newer than the pinned version, the severity is info, because such pins are usually out of date.
 
+A name is reported once in a file. Its other uses are related places, and the fix changes them too.
+
 ## Wrong
 ```python
 import torch
@@ -50,7 +52,7 @@ def check(program: Program) -> Iterator[Report]:
             fix = rename(event.source, missing.written, missing.dotted, new)
         elif new:
             fix = rename_member(event.place, new.rpartition(".")[2])
-        yield Report(event, severity_of(program, absence), message, fixes=[fix])
+        yield Report(event, severity_of(program, absence), message, fixes=[fix], fault=missing.dotted)
 
 
 def _fault(missing: MissingName) -> Message:

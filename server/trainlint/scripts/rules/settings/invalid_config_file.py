@@ -3,6 +3,8 @@
 The script stops at this line. The usual causes are a tab in YAML's indentation, a pasted no-break space, and a comment
 or a trailing comma in JSON. The file's keys and values are not checked until it parses.
 
+The rule is silent on an empty file, and on a Git LFS pointer.
+
 ## Wrong
 ```python
 import torch
