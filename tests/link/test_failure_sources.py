@@ -322,3 +322,27 @@ def test_a_warning_from_inside_the_framework_leads_to_the_only_such_fault(tmp_pa
         assert finding["source"] == (line and {"path": "train.py", "line": line})
     (finding,) = check(tmp_path, {"train.py": script, "other.py": script}, "run.log")
     assert finding["source"] is None
+
+
+@pytest.mark.parametrize(
+    ("rule", "code", "error"),
+    [
+        ("missing-return", "def mean(x):\n    y = x / 2\nloss = mean(1)\nprint(loss / 2)", "TypeError: unsupported"),
+        (
+            "in-place-result-assigned",
+            "net = torch.nn.Linear(1, 1)\nnet = net.load_state_dict({})\nnet(1)",
+            "TypeError: '_IncompatibleKeys' object is not callable",
+        ),
+        (
+            "numpy-needs-detach",
+            "torch.nn.Linear(1, 1)(torch.ones(1)).numpy()",
+            "RuntimeError: Can't call numpy() on Tensor that requires grad.",
+        ),
+    ],
+)
+def test_an_error_leads_to_the_finding_that_predicts_it_even_from_a_later_line(tmp_path, rule, code, error):
+    lines = ["import torch", *code.split("\n")]
+    files = {"train.py": "\n".join(lines) + "\n"}
+    (finding,) = (one for one in check(tmp_path, files, "train.py") if one["rule"] == rule)
+    root, _ = diagnose(tmp_path, files, traceback(("train.py", len(lines), "<module>", lines[-1]), error=error))
+    assert root["message"].startswith(finding["message"])

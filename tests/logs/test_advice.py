@@ -380,3 +380,9 @@ def test_the_sizes_and_the_subject_of_an_error_are_evidence(error, frame, first_
     log = traceback(error, MAIN, frame)
     assert first_step in str(root(log).log.advice.steps[0])
     assert left_out not in advice_of(log)
+
+
+def test_a_function_that_validates_arguments_is_no_evaluation() -> None:
+    checks = (SITE + "transformers/trainer.py", 90, "_validate_args", "raise ValueError(")
+    assert "during evaluation" in advice_of(traceback("ValueError: no data", MAIN, VALIDATE))
+    assert "during evaluation" not in advice_of(traceback("ValueError: no data", MAIN, checks))

@@ -26,11 +26,16 @@ MAX_REPORTS = 5
 # The script rules that find the fault behind a cause.
 RULES_BEHIND = {
     "adapter-mismatch": ("unknown-target-modules",),
-    "amp-no-inf-checks": ("scaler-frozen-params", "zero-grad-before-step", "missing-optimizer-step"),
+    "amp-no-inf-checks": (
+        "scaler-frozen-params",
+        "zero-grad-before-step",
+        "missing-optimizer-step",
+        "scaler-unscaled-backward",
+    ),
     "amp-unscale-fp16": ("scaler-half-params",),
     "amp-unscale-twice": ("scaler-missing-update",),
     "amp-unsafe-bce": ("autocast-unsafe-bce",),
-    "backward-twice": ("graph-used-twice",),
+    "backward-twice": ("graph-used-twice", "optimization-mode-mismatch"),
     "checkpoint-corrupt": ("unvalidated-load",),
     "checkpoint-weights-only": ("load-needs-pickle",),
     "collective-timeout": ("collective-in-rank-branch",),
@@ -40,7 +45,7 @@ RULES_BEHIND = {
     "ddp-unused-parameters": ("ddp-unused-layer",),
     "device-mismatch": ("discarded-result", "unregistered-modules", "batch-not-moved", "tensor-device-mismatch"),
     "dtype-mismatch": ("tensor-dtype-mismatch",),
-    "empty-optimizer": ("unregistered-modules",),
+    "empty-optimizer": ("unregistered-modules", "paddle-optimizer-without-parameters"),
     "host-oom": ("loss-keeps-graph", "dataloader-keeps-batches"),
     "local-rank-argument": ("local-rank-flag",),
     "missing-main-guard": ("unguarded-spawn",),
@@ -52,12 +57,18 @@ RULES_BEHIND = {
     "shape-mismatch": ("tensor-shape-mismatch", "loss-broadcasts"),
     "shared-memory-exhausted": ("dataloader-keeps-batches",),
     "state-dict-key-mismatch": ("state-dict-module-prefix",),
-    "trainer-misconfigured": ("metric-never-reported", "missing-column", "conflicting-arguments"),
+    "trainer-misconfigured": (
+        "metric-never-reported",
+        "missing-column",
+        "conflicting-arguments",
+        "invalid-optimizer-configuration",
+    ),
     "unpicklable-object": ("unpicklable-worker-argument",),
 }
 
 # The rules that predict an exception, whatever its cause. Only their findings on the failing line count.
 _NAMES = ("unknown-library-name",)
+_WRONG_VALUES = ("function-not-called", "missing-return", "in-place-result-assigned")
 RULES_RAISING = {
     "AttributeError": (
         *_NAMES,
@@ -71,12 +82,17 @@ RULES_RAISING = {
         "model-input-not-tensor",
         "dataset-split-misuse",
         "state-dict-not-called",
+        "frozen-config-changed",
+        "read-only-attribute",
+        *_WRONG_VALUES,
     ),
     "ConfigAttributeError": ("undefined-key",),
     "ConfigKeyError": ("undefined-key",),
     "FrozenInstanceError": ("frozen-config-changed",),
     "ImportError": _NAMES,
     "IndexError": ("scalar-loss-indexed", "tensor-shape-mismatch", "tensor-dtype-mismatch"),
+    "InterpolationKeyError": ("undefined-key",),
+    "JSONDecodeError": ("invalid-config-file",),
     "KeyError": (
         "undefined-key",
         "checkpoint-key-mismatch",
@@ -87,7 +103,15 @@ RULES_RAISING = {
     "MisconfigurationException": ("conflicting-arguments", "invalid-choice"),
     "ModuleNotFoundError": _NAMES,
     "NotImplementedError": ("method-not-implemented",),
-    "RuntimeError": ("tensor-shape-mismatch", "tensor-dtype-mismatch", "invalid-tensor-options", "graph-used-twice"),
+    "ParserError": ("invalid-config-file",),
+    "RuntimeError": (
+        "tensor-shape-mismatch",
+        "tensor-dtype-mismatch",
+        "invalid-tensor-options",
+        "graph-used-twice",
+        "numpy-needs-detach",
+    ),
+    "ScannerError": ("invalid-config-file",),
     "TypeError": (
         "call-mismatch",
         "library-call-mismatch",
@@ -100,6 +124,8 @@ RULES_RAISING = {
         "unpack-mismatch",
         "method-not-implemented",
         "super-other-class",
+        "hyperparameters-not-saved",
+        *_WRONG_VALUES,
     ),
     "ValueError": (
         "unpack-mismatch",
@@ -189,7 +215,7 @@ _ON_THE_LINE = ("unvalidated-load", "scaler-frozen-params")
 
 def _is_on(report: Report, line: SourceLine) -> bool:
     """Whether a warning or an error is about this line. For a call of several lines, Python may name any of them."""
-    places = (report.place or report.event.place, report.event.place)
+    places = (report.place or report.event.place, report.event.place, *report.fails_at)
     return report.severity in (Severity.ERROR, Severity.WARNING) and any(
         one.source.path == line.path and one.node.lineno <= line.line <= last_line(one.node) for one in places
     )

@@ -34,6 +34,7 @@ class Report:
     place: Place | None = None
     also_fixed_at: Sequence[Event] = ()  # events in other function calls, for which the fixes are right too
     explains: Sequence[Place] = ()  # where another rule may report the same fault; this report replaces that one
+    fails_at: Sequence[Place] = ()  # where the run raises the error, if that is not the finding's own line
     fault: str = ""  # names what is missing; the reports of a file that share it become one finding
 
 

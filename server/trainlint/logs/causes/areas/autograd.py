@@ -550,7 +550,10 @@ CAUSES = (
             steps.AS_THE_PROJECT,
             steps.COMPARE_COMMAND,
         ),
-        links=(links.TORCH + "generated/torch.nn.Embedding.html",),
+        links=(
+            links.TORCH + "generated/torch.nn.CrossEntropyLoss.html",
+            links.TORCH + "generated/torch.nn.Embedding.html",
+        ),
     ),
     Cause(
         "empty-optimizer",

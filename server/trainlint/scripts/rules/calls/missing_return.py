@@ -64,7 +64,7 @@ def check(program: Program) -> Iterator[Report]:
             message = Message("`{name}` has no `return`, so its result is `None`, but it is used.", name=function.name)
             end = Place(function.place.source, _last_statement(function))
             related = [(use.place, Message("used here")), (end, Message("the function ends here"))]
-            yield Report(call, Severity.ERROR, message, related)
+            yield Report(call, Severity.ERROR, message, related, fails_at=[use.place])
     for cls, network in built_networks(program).items():  # a block that a container runs has no call of its own
         forward = cls.attrs.get(method_name(E.RUNS_MODULE))
         if (

@@ -51,7 +51,8 @@ def check(program: Program) -> Iterator[Report]:
             )
             edit = edits.replace(Place(call.source, statement), call.place.code)
             fix = edits.fix(Message("Remove the assignment"), edit)
-            yield Report(call, Severity.ERROR, message, fixes=[fix])
+            uses = [one.place for one in program.calls if call.result in (one.callee, one.receiver, *one.arguments)]
+            yield Report(call, Severity.ERROR, message, fixes=[fix], fails_at=uses)
 
 
 def _is_of_unknown_class(value: Value) -> bool:

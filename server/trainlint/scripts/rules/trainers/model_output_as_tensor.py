@@ -50,7 +50,7 @@ def check(program: Program) -> Iterator[Report]:
         output = use.given("loss") or use.receiver or use.argument(0)
         if use.does(E.BACKWARD) and output and (unlabelled := _run_without_labels(program, output)):
             message = Message("This model is not given `labels`, so the `loss` of its output is `None`.")
-            yield Report(unlabelled, Severity.ERROR, message, [(use.place, Message("used here"))])
+            yield Report(unlabelled, Severity.ERROR, message, [(use.place, Message("used here"))], fails_at=[use.place])
         run = output.made_by if isinstance(output, Result) else None
         if run and returns_record(run) and not (use.followed or is_tested(use, run.result) or is_caught(use)):
             field = "loss" if use.does(E.BACKWARD) else "logits"
