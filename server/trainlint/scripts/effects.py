@@ -31,6 +31,7 @@ class Effect(StrEnum):
 
     # Settings
     PARSES_FILE = auto()  # YAML or JSON
+    PARSES_YAML = auto()
     READS_LOOSE_JSON = auto()  # a DeepSpeed configuration, in which it allows comments and spare commas
     READS_STRICT_JSON = auto()  # the same file, without those
     RESOLVES_REFERENCES = auto()  # it reads a configuration in which `${a.b}` stands for another value

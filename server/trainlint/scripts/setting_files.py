@@ -26,10 +26,25 @@ class SettingFiles:
         texts = (one[:MAX_CHARACTERS].replace("_", "").lower() for one in self.texts.values())
         return {word for text in texts for word in re.findall(r"\w+", text)}
 
-    @cached_property
-    def keys(self) -> set[str]:
-        """Of every file, at any depth."""
-        return {key for text in self.texts.values() for key in _KEY.findall(text)}
+    def has(self, name: str) -> bool:
+        return name.replace("_", "").lower() in self.words
+
+
+def yaml_files(root: Path, names_in: Callable[[Path], Sequence[str]]) -> list[Path] | None:
+    """All under a folder, except in hidden ones. None where the search would go past its limits."""
+    pending, found = [root], list[Path]()
+    for folder in pending:
+        inside = [folder / name for name in names_in(folder) if not name.startswith(".")]
+        found += (one for one in inside if one.suffix in _SETTINGS[:2])
+        pending += (one for one in inside if not one.suffix)
+        if len(pending) > MAX_FOLDERS or len(found) > MAX_FILES:
+            return None
+    return found
+
+
+def keys_in(text: str) -> list[str]:
+    """Of a YAML file, at any depth."""
+    return _KEY.findall(text)
 
 
 def setting_files(folders: Iterable[Path], names_in: Callable[[Path], Sequence[str]]) -> list[Path]:

@@ -13,7 +13,7 @@ from trainlint.scripts.engine.summaries import Summaries
 from trainlint.scripts.environment.choice import Environment, Environments, Installation
 from trainlint.scripts.import_graph import ImportGraph
 from trainlint.scripts.libraries import LIBRARY
-from trainlint.scripts.setting_files import SettingFiles, setting_files
+from trainlint.scripts.setting_files import SettingFiles, keys_in, setting_files, yaml_files
 from trainlint.scripts.syntax.members import FileMembers, members_of
 from trainlint.scripts.syntax.source import Source
 from trainlint.scripts.syntax.tokens import code_only
@@ -70,6 +70,9 @@ class Sources:
                 {path: self.text(path) or "" for path in setting_files(folders, self._files.names_in)}
             )
         return self._settings
+
+    def yaml_files(self) -> list[Path] | None:
+        return yaml_files(self.root, self._files.names_in)
 
     def text(self, path: Path) -> str | None:
         if path not in self._texts:
@@ -219,6 +222,12 @@ class View:
         settings = self._sources.settings()
         self.read.update(settings.texts)
         return settings
+
+    def yaml_keys(self) -> set[str] | None:
+        """Those of all the project's YAML files. None where there are too many places to look."""
+        paths = self._sources.yaml_files()
+        self.read.update(paths or ())
+        return None if paths is None else {key for path in paths for key in keys_in(self._sources.text(path) or "")}
 
     def callers(self, path: Path) -> list[Path]:
         """The scripts that import a file, at any depth."""

@@ -15,6 +15,14 @@ def misspelt(word: str, known: Collection[str]) -> str | None:
     return next(alike, None) or next((one for one in candidates if _is_slip(word, one)), None)
 
 
+def mistyped(word: str, known: Collection[str]) -> str | None:
+    """The same for the user's own names, where `seed` beside `seeds`, or `topk` beside `top_k`, may both exist."""
+    others = (
+        one for one in known if not (_plain(one).startswith(_plain(word)) or _plain(word).startswith(_plain(one)))
+    )
+    return misspelt(word, list(others))
+
+
 def mixed_up(word: str, known: Collection[str]) -> str | None:
     return next((one for group in MIX_UPS if word in group for one in group if one in known), None)
 

@@ -44,6 +44,8 @@ def batch_makers(loader: Call) -> list[Function]:
 
     There are none unless all are the project's own.
     """
+    if loader.spread or "collate_fn" in loader.result.attrs:
+        return []
     if collator := collator_of(loader):
         found = [_called(one) for one in possible(collator, loader.block.facts)]
     else:
@@ -52,7 +54,7 @@ def batch_makers(loader: Call) -> list[Function]:
         )
         found = [one and one.cls.lookup("__getitem__") for one in indexed]
     makers = [one for one in found if type(one) is Function]
-    return list(dict.fromkeys(makers)) if len(makers) == len(found) and not loader.spread else []
+    return list(dict.fromkeys(makers)) if len(makers) == len(found) else []
 
 
 def _called(value: Value) -> Value | None:

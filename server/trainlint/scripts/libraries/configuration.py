@@ -116,7 +116,8 @@ def _yacs_node(m: Machine, call: Call) -> Value | None:
 
 APIS = [
     api("{yaml.load yaml.safe_load yaml.full_load yaml.unsafe_load json.load json.loads}", E.PARSES_FILE, result=_load),
-    api("omegaconf.OmegaConf.load", E.PARSES_FILE, E.RESOLVES_REFERENCES, result=_load),
+    api("yaml.{load safe_load full_load unsafe_load}", E.PARSES_YAML),
+    api("omegaconf.OmegaConf.load", E.PARSES_FILE, E.PARSES_YAML, E.RESOLVES_REFERENCES, result=_load),
     api("omegaconf.OmegaConf.{to_yaml to_container resolve save set_struct}", E.HARMLESS),
     api("omegaconf.OmegaConf.merge", result=_merge_command_line),
     api("omegaconf.OmegaConf.from_cli", E.READS_SETTINGS),

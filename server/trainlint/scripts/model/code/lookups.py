@@ -24,7 +24,7 @@ from trainlint.scripts.engine.values import (
     sources,
 )
 from trainlint.scripts.environment.absences import class_members, is_unheard_of
-from trainlint.scripts.environment.spelling import misspelt
+from trainlint.scripts.environment.spelling import mistyped
 from trainlint.scripts.libraries.batches import batch_keys, is_collated, loader_of
 from trainlint.scripts.libraries.config_files import BrokenReference
 from trainlint.scripts.libraries.huggingface import LABEL, LABELS
@@ -99,11 +99,17 @@ def missing_keys(program: Program) -> list[tuple[Lookup, Mapping]]:
 
 
 def _is_misspelt_key(program: Program, lookup: Lookup, mapping: Mapping) -> bool:
-    """Whether it is one slip away from a declared key, and no code or file of the project can have added it."""
+    """Whether it is a declared key with a typing error, and no code or YAML file of the project has that name."""
     declared = [key for key in mapping.entries if isinstance(key, str)] if mapping.schema else []
-    if not misspelt(lookup.name, declared) or is_expected(program, lookup):
+    if not mistyped(lookup.name, declared) or is_expected(program, lookup):
         return False
-    return lookup.name not in program.project.settings().keys
+    is_field = any(lookup.name in one.of_classes for one in _in_project(program, lookup.name))
+    return not is_field and (keys := yaml_keys(program)) is not None and lookup.name not in keys
+
+
+@once
+def yaml_keys(program: Program) -> set[str] | None:
+    return program.project.yaml_keys()
 
 
 def _may_be_added(program: Program, lookup: Lookup, mapping: Mapping) -> bool:
@@ -122,7 +128,8 @@ def missing_in_batches(program: Program) -> Iterator[tuple[Lookup, list[str]]]:
         is_renamed = lookup.name == LABEL and is_collated(lookup.base, E.RENAMES_LABEL)
         keys = [LABELS] if is_renamed else batch_keys(lookup.base)
         if keys and lookup.name not in keys and fails(program, lookup, on_any_path=False):
-            is_changed = any(one.base is lookup.base for one in program.stores) or "update" in lookup.base.attrs
+            is_changed = any(one.base is lookup.base for one in program.stores)
+            is_changed = is_changed or any(member_does(str(name), E.STORES_BY_NAME) for name in lookup.base.attrs)
             if not is_changed and not any(one.skipped for one in handed_over(program, lookup.base)):
                 yield lookup, keys
 
@@ -232,7 +239,7 @@ def _may_be_mixin(cls: Class) -> bool:
 def _may_be_other_settings(program: Program, instance: Instance, name: str) -> bool:
     """Python does not check an annotation, so a caller may pass a configuration or options that have the name."""
     return instance.is_declared and (
-        name in program.project.settings().keys or any(name in one.texts for one in _in_project(program, name))
+        program.project.settings().has(name) or any(name in one.texts for one in _in_project(program, name))
     )
 
 
@@ -266,7 +273,7 @@ def _may_inherit(program: Program, cls: Class, base: External, name: str) -> boo
     if base.api.members:
         return re.fullmatch(base.api.members, name) is not None
     members = class_members(program.environment, base.name)
-    if members is None and misspelt(name, own_names(cls)):
+    if members is None and mistyped(name, own_names(cls)):
         return not is_unheard_of(program.environment, base.name, name)
     return members is None or name in members
 

@@ -43,7 +43,8 @@ def swap_in(call: Call) -> Swap | None:
         crossed = _likeness(last_name(first), other), _likeness(last_name(second), one)
         straight = _likeness(last_name(first), one), _likeness(last_name(second), other)
         has_two_kinds = len({kinds[first], kinds[second]} - {None}) == 2
-        if max(crossed) == 1 and (min(crossed) > max(straight) or (has_two_kinds and not max(straight))):
+        is_near = has_two_kinds and _is_part_of(last_name(first), other) and _is_part_of(last_name(second), one)
+        if max(crossed) == 1 and (min(crossed) > max(straight) or (is_near and not max(straight))):
             return Swap(signature, (one, other), (Place(call.source, first), Place(call.source, second)), has_two_kinds)
     return None
 
@@ -54,6 +55,11 @@ def _kind(value: Value) -> Effect | None:
 
     kinds = set(map(of_one, identities(value)))
     return kinds.pop() if len(kinds) == 1 else None
+
+
+def _is_part_of(argument: str, parameter: str) -> bool:
+    """As `loader` of `train_loader` is a part of `dataloader`."""
+    return any(word in parameter.lower() for word in _words(argument))
 
 
 def _likeness(one: str, other: str) -> float:

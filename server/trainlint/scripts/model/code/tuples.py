@@ -111,7 +111,7 @@ def _has_unread_return(function: Function) -> bool:
 
 
 def _batch(loader: Call) -> Returned | None:
-    datasets = whole_datasets(loader)
+    datasets = [] if "collate_fn" in loader.result.attrs else whole_datasets(loader)
     dataset = datasets[0] if len(datasets) == 1 and not loader.spread and not collator_of(loader) else None
     if type(dataset) is Result and is_a(dataset, E.TENSOR_DATASET):
         tensors = dataset.made_by.args

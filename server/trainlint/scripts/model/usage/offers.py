@@ -163,4 +163,4 @@ def _is_named(project: View, own: ast.AST | None, *names: str) -> bool:
 
 
 def _is_in_settings(project: View, *names: str) -> bool:
-    return any(one.replace("_", "").lower() in project.settings().words for one in names)
+    return any(map(project.settings().has, names))

@@ -54,25 +54,20 @@ FIX_SUITS_EVERY_CALLER = True
 def check(program: Program) -> Iterator[Report]:
     own = (call for call in program.calls if call.binding and (call.skipped or type(call.result) is Const))
     empty = {_origin(call.result): (call, function) for call in own if (function := _returns_nothing(call))}
-    reported = set()
+    judged = {call.binding.function for call in program.calls if call.binding and call.discarded}
     for use, value in _uses(program) if empty else ():
         if _origin(value) not in empty or is_tested(use, value) or is_caught(use, "TypeError", "AttributeError"):
             continue
         if runs_as_configured(use):
             call, function = empty.pop(_origin(value))
-            reported.add(function)
+            judged.add(function)
             message = Message("`{name}` has no `return`, so its result is `None`, but it is used.", name=function.name)
             end = Place(function.place.source, _last_statement(function))
             related = [(use.place, Message("used here")), (end, Message("the function ends here"))]
             yield Report(call, Severity.ERROR, message, related, fails_at=[use.place])
     for cls, network in built_networks(program).items():  # a block that a container runs has no call of its own
         forward = cls.attrs.get(method_name(E.RUNS_MODULE))
-        if (
-            network.created
-            and type(forward) is Function
-            and forward not in reported
-            and (lost := _lost_result(forward))
-        ):
+        if network.created and type(forward) is Function and forward not in judged and (lost := _lost_result(forward)):
             message = Message(
                 "`{cls}.forward` computes {value} and does not return it.", cls=cls.name, value=lost.quote
             )
@@ -97,7 +92,7 @@ def _lost_result(function: Function) -> Place | None:
         or source.holes
     ):
         return None
-    return Place(source, last.targets[0])
+    return None if getattr(last.targets[0], "id", "").startswith("_") else Place(source, last.targets[0])
 
 
 def _origin(value: Value) -> object:

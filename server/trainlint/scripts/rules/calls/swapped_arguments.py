@@ -8,7 +8,8 @@ also passes the two in the right order, as a symmetric loss does. It is silent t
 
 ## Names
 One argument has the name of the other's parameter, and the other shares a word with the first one's parameter. Neither
-name is as similar to its own parameter. For objects of two kinds, such as a network and a loader, one name is enough.
+name is as similar to its own parameter. For objects of two kinds, such as a network and a loader, a part of a word
+is enough.
 
 Each of two variables shares a word with the result that the other one gets, and none with its own.
 

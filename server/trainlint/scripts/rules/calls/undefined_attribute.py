@@ -12,7 +12,7 @@ similar name.
 
 ## Names
 Where a library's base class may set more attributes, it still reports a name that differs from one of the class's own
-by one letter.
+by one inner letter.
 
 ## Wrong
 ```python

@@ -38,6 +38,7 @@ from trainlint.findings import Fix, Severity
 from trainlint.messages import Message
 from trainlint.scripts.effects import E
 from trainlint.scripts.engine.trace import Call, Loop
+from trainlint.scripts.engine.values import is_a
 from trainlint.scripts.fixes.moving import move_past
 from trainlint.scripts.model import order
 from trainlint.scripts.model.escapes import handed_over, is_out_of_sight
@@ -100,14 +101,11 @@ def _is_handed_over(program: Program, loss: Call) -> bool:
 
 
 def _has_no_backward_at_all(program: Program, loop: Loop) -> bool:
-    """Whether a loop runs a network, no file computes gradients, and no unknown library gets what the run gives."""
-    runs = [one.call for one in forwards(program) if one.call.block.within(loop)]
-    if not runs or may_compute_gradients_anywhere(program):
+    """Whether a loop runs a network, no file computes gradients, and no unknown library is called for its effect."""
+    if not any(one.call.block.within(loop) for one in forwards(program)) or may_compute_gradients_anywhere(program):
         return False
-    calls = (one.made_by for run in runs for one in computed_from(program, run.result, E.CUTS_GRAPH) if one.made_by)
-    return not any(
-        call.discarded and is_out_of_sight(call) and not (call.skipped or call.api.effects) for call in calls
-    )
+    calls = (call for call in program.calls if call.block.within(loop) and call.discarded and not call.skipped)
+    return not any(is_out_of_sight(call) and not (call.receiver and is_a(call.receiver, E.HARMLESS)) for call in calls)
 
 
 def _add_backward(program: Program, step: Call, computed: list[Call]) -> Fix | None:

@@ -2,16 +2,16 @@
 
 The rule reads the YAML or JSON file that the script loads, Hydra's configuration with its defaults list, a yacs node,
 the arguments that `save_hyperparameters()` keeps, and dict literals in the code, also those that become a batch.
-It also checks each `${a.b}` in a value that OmegaConf resolves. Where the run chooses the file, it reports a key that
-none of the project's configuration files has, if they have the other keys that are read.
+It also checks each `${a.b}` in a value that OmegaConf resolves. Where the run chooses a YAML file, it reports a key
+that none of the project's YAML files has, if they have the other keys that are read.
 
 It is silent when other code may add keys, and when the code first checks that the key exists. It is silent too when a
 run may bring other settings and several keys are missing, or when the README or a launch file adds the key on Hydra's
 command line.
 
 ## Names
-Where other code may add keys, it still reports a name that differs from a key by one letter, if no code or
-configuration file of the project has that name.
+Where other code may add keys, it still reports a name that differs from a key by one inner letter, if no code or
+YAML file of the project has that name.
 
 ## Wrong
 ```python
@@ -49,6 +49,7 @@ from trainlint.scripts.model.code.lookups import (
     missing_keys,
     nearest,
     nearest_key,
+    yaml_keys,
 )
 from trainlint.scripts.model.program import Program
 from trainlint.scripts.rules import Report
@@ -80,8 +81,8 @@ def check(program: Program) -> Iterator[Report]:
         fixes = [rename(lookup.place, lookup.name, meant)]
         yield Report(lookup, Severity.ERROR, sentences(problem, suggestion(meant)), fixes=fixes)
     for lookup in missing_in_every_file(program):
-        problem = Message("No configuration file of this project has the key `{name}`.", name=lookup.name)
-        meant = nearest(lookup.name, list(program.project.settings().keys))
+        problem = Message("No YAML file of this project has the key `{name}`.", name=lookup.name)
+        meant = nearest(lookup.name, list(yaml_keys(program) or ()))
         fixes = [rename(lookup.place, lookup.name, meant)]
         yield Report(lookup, Severity.ERROR, sentences(problem, suggestion(meant)), fixes=fixes, fault=lookup.name)
     for event, broken in broken_references(program):

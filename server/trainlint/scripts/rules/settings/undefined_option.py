@@ -8,8 +8,8 @@ info in a branch of another file that the current settings do not choose, if no 
 often copied from a project with more options.
 
 ## Names
-Where other code may add options, it still reports a name that differs from an option's by one letter, if no code or
-configuration file of the project has that name.
+Where other code may add options, it still reports a name that differs from an option's by one inner letter, if no code
+or YAML file of the project has that name.
 
 ## Wrong
 ```python
