@@ -45,6 +45,10 @@ def element(m: Machine, value: Value, loop: Loop) -> Value:
             return m.seq("tuple", [element(m, argument, loop) for argument in call.args])
         if call.name == "itertools.chain" and not call.spread:
             return m.any_of([element(m, argument, loop) for argument in call.args])
-    if isinstance(value, Result) and not value.made_by.arguments and is_a(value.made_by.callee, Effect.LOADER):
-        return Element(value.made_by.callee, loop)  # calling Paddle's loader gives its iterator
-    return Element(value, loop)
+    return Element(called_loader(value) or value, loop)
+
+
+def called_loader(value: Value) -> Value | None:
+    """The `loader` of `loader()`. Calling Paddle's loader gives its iterator."""
+    call = value.made_by
+    return call.callee if call and not call.arguments and is_a(call.callee, Effect.LOADER) else None

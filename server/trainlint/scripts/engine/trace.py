@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, TypeVar
 
 from trainlint.scripts.effects import Effect
@@ -94,8 +95,14 @@ class Try(Block):
     def __init__(self, parent: Block, statement: ast.Try) -> None:
         super().__init__(parent)
         self.statement = statement
-        self.catches = caught_errors(statement)
-        self.expects = expected_errors(statement)
+
+    @cached_property
+    def catches(self) -> frozenset[str]:
+        return caught_errors(self.statement)
+
+    @cached_property
+    def expects(self) -> frozenset[str]:
+        return expected_errors(self.statement)
 
 
 class Invocation(Block):

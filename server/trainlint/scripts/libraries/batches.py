@@ -39,12 +39,17 @@ def collator_of(loader: Call) -> Value | None:
     return None if is_const(collator, None) else collator
 
 
+def may_have_other_collator(loader: Call) -> bool:
+    """Whether `**x`, or a later assignment, may give it a `collate_fn` that its call does not show."""
+    return bool(loader.spread) or "collate_fn" in loader.result.attrs
+
+
 def batch_makers(loader: Call) -> list[Function]:
     """The functions whose results have the parts of a batch: the `collate_fn`, or else each dataset's `__getitem__`.
 
     There are none unless all are the project's own.
     """
-    if loader.spread or "collate_fn" in loader.result.attrs:
+    if may_have_other_collator(loader):
         return []
     if collator := collator_of(loader):
         found = [_called(one) for one in possible(collator, loader.block.facts)]

@@ -36,15 +36,16 @@ def swap_in(call: Call) -> Swap | None:
     signature = signature_of(call)
     if signature is None:
         return None
-    pairs = zip(signature.positional[signature.given - len(call.args) :], call.node.args, strict=False)
-    odd = [(parameter, node) for parameter, node in pairs if last_name(node) not in ("", parameter)]
-    kinds = dict(zip(call.node.args, map(_kind, call.args), strict=True)) if len(odd) > 1 else {}
-    for (one, first), (other, second) in combinations(odd, 2):
+    given = zip(signature.positional[signature.given - len(call.args) :], call.node.args, call.args, strict=False)
+    odd = [(parameter, node, value) for parameter, node, value in given if last_name(node) not in ("", parameter)]
+    for (one, first, first_value), (other, second, second_value) in combinations(odd, 2):
         crossed = _likeness(last_name(first), other), _likeness(last_name(second), one)
+        if max(crossed) < 1:
+            continue
         straight = _likeness(last_name(first), one), _likeness(last_name(second), other)
-        has_two_kinds = len({kinds[first], kinds[second]} - {None}) == 2
+        has_two_kinds = len({_kind(first_value), _kind(second_value)} - {None}) == 2
         is_near = has_two_kinds and _is_part_of(last_name(first), other) and _is_part_of(last_name(second), one)
-        if max(crossed) == 1 and (min(crossed) > max(straight) or (is_near and not max(straight))):
+        if min(crossed) > max(straight) or (is_near and not max(straight)):
             return Swap(signature, (one, other), (Place(call.source, first), Place(call.source, second)), has_two_kinds)
     return None
 

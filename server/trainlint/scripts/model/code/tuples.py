@@ -19,7 +19,13 @@ from trainlint.scripts.engine.values import (
     Value,
     is_a,
 )
-from trainlint.scripts.libraries.batches import batch_makers, collator_of, loader_of, whole_datasets
+from trainlint.scripts.libraries.batches import (
+    batch_makers,
+    collator_of,
+    loader_of,
+    may_have_other_collator,
+    whole_datasets,
+)
 from trainlint.scripts.libraries.tensors import PARTS_OF_EXTREMES
 from trainlint.scripts.model.code.signatures import keeps_signature
 from trainlint.scripts.model.networks.modules import unwrapped
@@ -111,8 +117,8 @@ def _has_unread_return(function: Function) -> bool:
 
 
 def _batch(loader: Call) -> Returned | None:
-    datasets = [] if "collate_fn" in loader.result.attrs else whole_datasets(loader)
-    dataset = datasets[0] if len(datasets) == 1 and not loader.spread and not collator_of(loader) else None
+    datasets = [] if collator_of(loader) or may_have_other_collator(loader) else whole_datasets(loader)
+    dataset = datasets[0] if len(datasets) == 1 else None
     if type(dataset) is Result and is_a(dataset, E.TENSOR_DATASET):
         tensors = dataset.made_by.args
         is_plain = tensors and not dataset.made_by.spread and not any(type(one) is Seq for one in tensors)

@@ -6,6 +6,7 @@ from itertools import islice, takewhile
 from typing import NamedTuple
 
 from trainlint.scripts.effects import E
+from trainlint.scripts.engine.iteration import called_loader
 from trainlint.scripts.engine.logic import possible
 from trainlint.scripts.engine.trace import Arm, Call, Detached, Event, Loop
 from trainlint.scripts.engine.values import (
@@ -17,7 +18,6 @@ from trainlint.scripts.engine.values import (
     Seq,
     Value,
     held,
-    is_a,
     objects,
     sources,
 )
@@ -86,8 +86,8 @@ def loaders_in(iterable: Value, loop: Loop, depth: int = 0) -> Iterator[tuple[Ca
         call = one.made_by
         if call is not None and call.does(E.LOADER):
             yield call, loop
-        elif call is not None and not call.arguments and is_a(call.callee, E.LOADER):  # Paddle's `loader()`
-            yield from loaders_in(call.callee, loop, depth + 1)
+        elif loader := called_loader(one):
+            yield from loaders_in(loader, loop, depth + 1)
         elif call is not None and (call.name in _PASS_ON or call.does(E.ITERATES) or call.skipped):
             for argument in call.args:
                 yield from loaders_in(argument, loop, depth + 1)

@@ -83,16 +83,12 @@ def _last_statement(function: Function) -> ast.stmt:
 def _lost_result(function: Function) -> Place | None:
     """The variable that a function sets in its last statement, if it returns nothing and stores nothing."""
     source, node = function.place
-    last, uses = node.body[-1] if type(node) is ast.FunctionDef else None, uses_of(source, node)
-    if (
-        type(last) is not ast.Assign
-        or not variable_set_by(last)
-        or uses.returns
-        or uses.changes_objects
-        or source.holes
-    ):
+    if type(node) is not ast.FunctionDef or type(last := node.body[-1]) is not ast.Assign:
         return None
-    return None if getattr(last.targets[0], "id", "").startswith("_") else Place(source, last.targets[0])
+    name, uses = variable_set_by(last), uses_of(source, node)
+    if not name or name.startswith("_") or uses.returns or uses.changes_objects or source.holes:
+        return None
+    return Place(source, last.targets[0])
 
 
 def _origin(value: Value) -> object:
